@@ -1,0 +1,3 @@
+# @package _global_
+# Mel-cepstra alone.
+feature: mcep

@@ -1,0 +1,3 @@
+# @package _global_
+# A joint Gaussian mixture.
+mapper: gmm

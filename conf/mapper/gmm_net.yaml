@@ -1,0 +1,3 @@
+# @package _global_
+# The joint Gaussian mixture, refined by the network.
+mapper: gmm_net

@@ -1,0 +1,3 @@
+# @package _global_
+# A small network over neighbouring frames.
+mapper: net

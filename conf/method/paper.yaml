@@ -1,0 +1,9 @@
+# @package _global_
+# The baseline of Toth & Black (2007), section 3.
+method: paper
+analysis: baseline
+mapper: gmm
+generation: mlpg_gv
+synthesis: mlsa
+gmm: {M: 32, covariance: diagonal, temperature: 0, iterations: 20}
+align: {features: all, realignments: 2}

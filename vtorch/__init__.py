@@ -1,0 +1,1 @@
+"""Voice conversion with articulatory (EMA) features, after Toth & Black (2007)."""

@@ -1,0 +1,28 @@
+"""Errors that users can act on. Each message names the file, the cause and the remedy."""
+
+from collections.abc import Sequence
+
+
+class VtorchError(Exception):
+    """Anything that the commands print without a traceback."""
+
+
+class DataError(VtorchError):
+    """A recording, list or model that can't be used."""
+
+
+class SettingsError(VtorchError):
+    """A setting that is unknown, out of range or at odds with another."""
+
+
+class TrainingError(VtorchError):
+    """Data and settings that can't give a usable voice."""
+
+
+def raise_together(problems: Sequence[DataError]) -> None:
+    """Raise one error that lists every problem, so that all can be mended in one go."""
+    if len(problems) == 1:
+        raise problems[0]
+    if problems:
+        lines = "\n".join(f"  {problem}" for problem in problems)
+        raise DataError(f"{len(problems)} files can't be used:\n{lines}")
