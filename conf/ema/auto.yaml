@@ -1,0 +1,12 @@
+# Take what the file says, and recognise MOCHA, mngu0, Haskins and microbeam files.
+# Any value set here, such as ema.rate=200, wins over the file.
+name: auto
+sensors: []  # those to use, in order; [] is all that hold data
+lips: null  # [upper, lower]; null looks for ul and ll, ulip and llip, or upper_lip and lower_lip
+forwards: null  # the axis that grows forwards, such as +x; -x if x grows backwards
+up: null
+units: null  # mm, cm, m, 0.01mm or um
+rate: null  # Hz
+columns: []  # names for a file that has none
+axes: []  # if given, each of `columns` is a sensor with these columns
+format: null  # in a shipped layout, the format in which `auto` recognises it

@@ -1,0 +1,11 @@
+# Haskins HPRC: the six sensors on the midline, without ML and JAWL.
+name: haskins
+sensors: [TR, TB, TT, UL, LL, JAW]
+lips: [UL, LL]
+forwards: +x
+up: +z
+units: mm
+rate: null
+columns: []
+axes: []
+format: MVIEW

@@ -1,0 +1,11 @@
+# mngu0's basic EMA files, not the normalised ones. py grows backwards.
+name: mngu0
+sensors: [T1, T2, T3, jaw, upperlip, lowerlip]
+lips: [upperlip, lowerlip]
+forwards: -py
+up: +pz
+units: cm
+rate: null
+columns: []
+axes: []
+format: EST Track

@@ -1,0 +1,11 @@
+# Ignore EMA files.
+name: none
+sensors: []
+lips: null
+forwards: null
+up: null
+units: null
+rate: null
+columns: []
+axes: []
+format: null

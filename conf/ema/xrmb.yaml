@@ -1,0 +1,11 @@
+# Wisconsin X-ray microbeam: lips, tongue from front to back, incisor and molar.
+name: xrmb
+sensors: [UL, LL, T1, T2, T3, T4, MI, MM]
+lips: [UL, LL]
+forwards: +x
+up: +y
+units: um
+rate: null
+columns: []
+axes: []
+format: X-ray microbeam

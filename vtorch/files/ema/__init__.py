@@ -1,0 +1,25 @@
+"""EMA files. A format gives a `RawEma`; an `EmaLayout` turns that into an `Articulation`."""
+
+from vtorch.files.ema.articulation import Articulation, read_ema, read_raw, resolve_layout
+from vtorch.files.ema.dropouts import Dropout, LongDropout, fill_dropouts, find_dropouts
+from vtorch.files.ema.layout import EmaLayout
+from vtorch.files.ema.raw import RawEma
+from vtorch.files.ema.writing import write_ema_csv, write_est
+
+EMA_SUFFIXES = frozenset({".ema", ".est", ".pos", ".tsv", ".csv", ".txy", ".mat", ".npy"})
+
+__all__ = [
+    "EMA_SUFFIXES",
+    "Articulation",
+    "Dropout",
+    "EmaLayout",
+    "LongDropout",
+    "RawEma",
+    "fill_dropouts",
+    "find_dropouts",
+    "read_ema",
+    "read_raw",
+    "resolve_layout",
+    "write_ema_csv",
+    "write_est",
+]

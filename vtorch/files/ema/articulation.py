@@ -1,0 +1,174 @@
+"""From a file and a layout to mid-sagittal positions in mm."""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from vtorch import config
+from vtorch.files.ema import formats
+from vtorch.files.ema.layout import MAX_RATE, MIN_RATE, MM_PER_UNIT, EmaLayout
+from vtorch.files.ema.raw import TIME_COLUMNS, RawEma, plain
+from vtorch.files.reading import Unreadable, read_whole, reading
+
+log = logging.getLogger(__name__)
+
+_FARTHEST_MM = 2000  # no articulograph's field is this wide
+_WIDEST_MOVEMENT_MM = 200
+_LIP_NAMES = (("ul", "ll"), ("upperlip", "lowerlip"), ("ulip", "llip"))
+
+
+@dataclass
+class Articulation:
+    sensors: tuple[str, ...]
+    positions: np.ndarray  # (T, S, 2) float64 mm, [forwards, up]; NaN if missing
+    times: np.ndarray  # (T,) s, increasing
+
+
+def read_raw(path: Path, layout: EmaLayout | None = None) -> RawEma:
+    """The file as stored. The layout only names the columns of a file that has no names."""
+    # Damaged floats overflow; they become missing values or are refused, so NumPy needn't warn.
+    with reading(path), np.errstate(all="ignore"):
+        raw = formats.parse(read_whole(Path(path)))
+        return _named(raw, layout) if layout and layout.columns and not raw.columns else raw
+
+
+def resolve_layout(path: Path, layout: EmaLayout) -> EmaLayout:
+    """`layout` with its blanks filled from this file, so that other files are read alike."""
+    if layout.name == "none":
+        return layout
+    raw = read_raw(path, layout)
+    with reading(path):
+        return _resolved(raw, layout)
+
+
+def read_ema(path: Path, layout: EmaLayout) -> Articulation:
+    config.require(layout.name != "none", f"ema=none can't read {path}. Choose another layout.")
+    raw = read_raw(path, layout)
+    with reading(path), np.errstate(over="ignore"):
+        layout = _resolved(raw, layout)
+        assert layout.forwards and layout.up and layout.units
+        axes = layout.forwards, layout.up
+        stored = np.array([[raw.track(sensor, axis) for axis in axes] for sensor in layout.sensors])
+        scale = [MM_PER_UNIT[layout.units] * (-1 if axis[0] == "-" else 1) for axis in axes]
+        positions = np.ascontiguousarray(stored.transpose(2, 0, 1)) * scale
+        _check_scale(path, positions)
+        return Articulation(layout.sensors, positions, _times(raw, layout))
+
+
+@cache
+def _shipped() -> tuple[EmaLayout, ...]:
+    return tuple(map(EmaLayout.named, config.entries("ema")))
+
+
+def _column_names(layout: EmaLayout) -> list[str]:
+    names = []
+    for name in layout.columns:
+        single = not layout.axes or name == "present" or plain(name) in TIME_COLUMNS
+        names += [name] if single else [f"{name}_{axis}" for axis in layout.axes]
+    return names
+
+
+def _named(raw: RawEma, layout: EmaLayout) -> RawEma:
+    names, width = _column_names(layout), raw.values.shape[1]
+    # Spreadsheets add empty columns at the end.
+    if width < len(names) or not np.isnan(raw.values[:, len(names) :]).all():
+        raise Unreadable(
+            f"has {raw.frames} rows of {width} columns, but ema={layout.name} names {len(names)} "
+            "columns. Choose another layout, or set ema.columns."
+        )
+    named = RawEma.from_columns(raw.format, names, raw.values[:, : len(names)])
+    columns, values = named.columns, named.values
+    if "present" in columns:
+        at = columns.index("present")
+        values = np.where(values[:, [at]] == 0, np.nan, np.delete(values, at, 1))
+        columns = columns[:at] + columns[at + 1 :]
+    times = raw.times if named.times is None else named.times
+    return replace(raw, columns=columns, values=values, times=times)
+
+
+def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
+    if not raw.columns:
+        width = raw.values.shape[1]
+        fitting = [
+            f"ema={known.name}" for known in _shipped() if len(_column_names(known)) == width
+        ]
+        raise Unreadable(
+            f"has {width} columns and no names for them. Set ema.columns, or choose a layout"
+            + (f" ({' or '.join(fitting)} has as many)." if fitting else ".")
+        )
+    if layout.name == "auto":
+        layout = _recognised(raw, layout)
+    forwards, up = layout.forwards or raw.forwards, layout.up or raw.up
+    units, rate = layout.units or raw.units, layout.rate or raw.rate
+    if not (forwards and up and units and rate):
+        given = {"forwards": forwards, "up": up, "units": units, "rate": rate}
+        needed = ", ".join(f"ema.{key}" for key, value in given.items() if not value)
+        raise Unreadable(
+            f"doesn't say enough to be read ({raw.format}). Choose an ema= layout or set {needed}. "
+            + raw.describe_names()
+        )
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise Unreadable(
+            f"has a rate of {rate:.3g} Hz, outside {MIN_RATE} to {MAX_RATE} Hz. "
+            "Give its times in seconds, or set ema.rate."
+        )
+    sensors = layout.sensors or _recorded_sensors(raw, forwards, up)
+    for sensor in sensors:
+        raw.track(sensor, forwards), raw.track(sensor, up)  # raises if one is absent
+    lips = layout.lips or _lips_among(sensors)
+    return replace(layout, sensors=sensors, lips=lips, forwards=forwards, up=up, units=units)
+
+
+def _recognised(raw: RawEma, auto: EmaLayout) -> EmaLayout:
+    """The shipped layout that fits the file, with the user's own values on top."""
+    for known in _shipped():
+        if known.format == raw.format and all(raw.has(s, known.up or "") for s in known.sensors):
+            given = {key: value for key, value in asdict(auto).items() if value and key != "name"}
+            return replace(known, **{"lips": None if auto.sensors else known.lips, **given})
+    return replace(auto, name=raw.format)
+
+
+def _recorded_sensors(raw: RawEma, forwards: str, up: str) -> tuple[str, ...]:
+    sensors = tuple(
+        sensor
+        for sensor in raw.sensors
+        if (raw.has(sensor, forwards) or raw.has(sensor, up))
+        and not np.isnan([raw.track(sensor, forwards), raw.track(sensor, up)]).all()
+    )
+    if not sensors:
+        raise Unreadable(
+            f"has no sensor with values along {forwards} and {up}. {raw.describe_names()} "
+            "Set ema.forwards and ema.up."
+        )
+    return sensors
+
+
+def _lips_among(sensors: tuple[str, ...]) -> tuple[str, str] | None:
+    spelling = {plain(sensor): sensor for sensor in sensors}
+    for upper, lower in _LIP_NAMES:
+        if upper in spelling and lower in spelling:
+            return spelling[upper], spelling[lower]
+    return None
+
+
+def _times(raw: RawEma, layout: EmaLayout) -> np.ndarray:
+    rate = layout.rate or raw.rate
+    assert rate
+    if raw.times is None or raw.rate is None:
+        return np.arange(raw.frames) / rate
+    return raw.times * (raw.rate / rate)  # rescaling, unlike counting frames, keeps holes
+
+
+def _check_scale(path: Path, positions: np.ndarray) -> None:
+    """Catch wrong units, and numbers such as -9999 that stand for missing values."""
+    highest, lowest = np.fmax.reduce(positions), np.fmin.reduce(positions)
+    remedy = "Check ema.units, and write missing values as NaN."
+    farthest = np.nan_to_num([highest, -lowest]).max()
+    if farthest > _FARTHEST_MM:
+        raise Unreadable(f"puts a sensor {farthest:.6g} mm from the origin. {remedy}")
+    movement = np.nan_to_num(highest - lowest).max()
+    if movement > _WIDEST_MOVEMENT_MM:
+        log.warning("%s: a sensor moves %.0f mm. %s", path, movement, remedy)

@@ -1,0 +1,68 @@
+"""What an EMA file doesn't say: which sensors to use, and their axes, units and rate."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from vtorch import config
+from vtorch.errors import SettingsError
+from vtorch.files.ema.raw import plain
+from vtorch.files.reading import read_whole, reading
+
+MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "0.01mm": 0.01, "um": 0.001}
+MIN_RATE, MAX_RATE = 10, 20_000
+
+
+@dataclass(frozen=True)
+class EmaLayout:
+    """The values of `conf/ema/<name>.yaml`. What is left empty is taken from the file."""
+
+    name: str = "auto"
+    sensors: tuple[str, ...] = ()
+    lips: tuple[str, str] | None = None  # upper, lower
+    forwards: str | None = None  # the axis that grows forwards: "+x", or "-x" if x grows backwards
+    up: str | None = None
+    units: str | None = None
+    rate: float | None = None  # Hz; replaces the file's own times
+    columns: tuple[str, ...] = ()  # names for a file that has none
+    axes: tuple[str, ...] = ()  # if given, each of `columns` is a sensor with these columns
+    format: str | None = None  # `auto` picks a shipped layout for this format, if its sensors fit
+
+    def __post_init__(self) -> None:
+        spelling = {plain(sensor): sensor for sensor in self.sensors}
+        config.require(len(spelling) == len(self.sensors), "ema.sensors names a sensor twice.")
+        if self.lips and self.sensors:
+            lips = tuple(spelling.get(plain(lip)) for lip in self.lips)
+            config.require(
+                None not in lips and lips[0] != lips[1],
+                f"ema.lips=[{','.join(self.lips)}] must be two of ema.sensors, or null.",
+            )
+            object.__setattr__(self, "lips", lips)
+        for key, axis in (("forwards", self.forwards), ("up", self.up)):
+            valid = axis is None or re.fullmatch(r"[+-]?\w+", axis) is not None
+            config.require(valid, f"ema.{key}={axis} must be an axis, such as +x or -y.")
+        if self.forwards and self.up:
+            distinct = plain(self.forwards) != plain(self.up)
+            config.require(distinct, "ema.forwards and ema.up must be different axes.")
+        if self.units is not None:
+            config.require_choice("ema.units", self.units, MM_PER_UNIT)
+        config.require(
+            self.rate is None or MIN_RATE <= self.rate <= MAX_RATE,
+            f"ema.rate={self.rate} must be from {MIN_RATE} to {MAX_RATE} Hz.",
+        )
+
+    @classmethod
+    def named(cls, name: str | Path) -> "EmaLayout":
+        """A shipped layout, such as "mocha", or the path of a YAML file."""
+        path = Path(name).expanduser()
+        if path.suffix.lower() not in (".yaml", ".yml"):
+            return config.build(cls, config.read_entry("ema", str(name)), "ema.")
+        try:
+            with reading(path):
+                values = yaml.safe_load(read_whole(path, 1_000_000))
+            config.require(isinstance(values, dict), "a layout is lines of `key: value`.")
+            return config.build(cls, {"name": path.stem, **values}, "ema.")
+        except (yaml.YAMLError, SettingsError) as error:
+            raise SettingsError(f"{path}: {' '.join(str(error).split())}") from error
