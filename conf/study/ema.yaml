@@ -1,0 +1,13 @@
+# Each EMA feature against MCEPs alone, cross-validated. method= and gmm.M= choose the model.
+name: ema
+title: Does articulatory data help voice conversion?
+directions: both
+seeds: [0]
+folds: 4
+settings:
+  generation: mlpg       # global variance sounds better but adds to the MCD
+  align.features: mcep   # so that EMA changes the mapping, not the first alignment
+tables:
+  features:
+    condition: each EMA feature and MCEPs alone
+    grid: {feature: [mcep, emamcep, lip_distance, ema_distance, ema_projection]}

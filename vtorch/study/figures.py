@@ -1,0 +1,142 @@
+"""The report's charts and sounds, as data URIs, so that the page is one file."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from vtorch.errors import DataError
+from vtorch.files.audio import Audio, read_audio
+from vtorch.plots import draw_spectrogram
+from vtorch.study.findings import Findings, lowest
+from vtorch.study.results import Cell, Results, grouped
+from vtorch.study.settings import describe
+from vtorch.study.tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# These two keep the page to a few MB.
+LONGEST_CLIP_S = 5.0
+MOST_SAMPLES = 4
+MOST_LINES = 10  # as many as there are colours
+STYLE: Any = {
+    "text.parse_math": False,  # a $ in a name is a dollar
+    "svg.fonttype": "none",  # the browser draws the text, so that any script shows
+    "svg.hashsalt": "vtorch",
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+@dataclass(frozen=True)
+class Clip:
+    title: str
+    detail: str
+    sound: str
+    picture: str
+
+
+def chart(table: Table, findings: Findings) -> str | None:
+    """MCD against M, a panel for each direction; None unless M varies in the table."""
+    cells = [cell for cell in table.cells if cell.runs and "gmm" in cell.settings["mapper"]]
+    sizes = sorted({cell.settings["gmm.M"] for cell in cells})
+    names = list(grouped(cells, _line_name))
+    directions = grouped(cells, lambda cell: cell.direction)
+    if len(sizes) < 2 or "gmm.M" not in cells[0].labels or len(names) > MOST_LINES:
+        return None
+    with _figure(3.1 * len(directions) + 0.3, 2.3 + 0.18 * (len(names) // 3)) as figure:
+        legend = {}
+        for axes, (direction, own) in zip(
+            figure.subplots(1, len(directions), squeeze=False)[0], directions.items(), strict=True
+        ):
+            for name, line in grouped(own, _line_name).items():
+                colour = "0.25" if name == "mcep" else f"C{names.index(name)}"
+                [legend[name]] = axes.plot(*_points(line), "o-", color=colour, markersize=3.5)
+                matches = [findings.comparisons[c].match for c in line if c in findings.comparisons]
+                if matches and not set(matches) & set(own):
+                    [legend["matched mcep"]] = axes.plot(*_points(matches), "--", color="0.55")
+            axes.set(xscale="log", title=direction, xlabel="M", ylabel="MCD (dB)")
+            axes.set_xticks(sizes, map(str, sizes))
+            axes.minorticks_off()
+            axes.grid(color="0.93")
+        figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
+        return _saved(figure, "svg", "image/svg+xml", metadata={"Date": None})
+
+
+def _line_name(cell: Cell) -> str:
+    others = {key: value for key, value in cell.labels.items() if key != "gmm.M"}
+    return describe(others) or cell.settings["feature"]
+
+
+def _points(cells: list[Cell]) -> tuple[list[int], list[float]]:
+    cells = sorted(cells, key=lambda cell: cell.settings["gmm.M"])
+    return [cell.settings["gmm.M"] for cell in cells], [cell.mean() for cell in cells]
+
+
+def samples(results: Results, findings: Findings) -> dict[str, list[Clip]]:
+    """For each direction and analysis, one test sentence: recorded, and from the best runs."""
+    audible = [cell for cell in results.finished if _sample(cell)]
+    groups = grouped(audible, lambda cell: (cell.direction, cell.measure))
+    shown = {}
+    for cells in list(groups.values())[:MOST_SAMPLES]:
+        compared = [cell for cell in cells if cell in findings.comparisons]
+        best = lowest(compared or cells)
+        chosen = {"Lowest MCD with EMA" if compared else "Lowest MCD": best}
+        if compared and (match := findings.comparisons[best].match) in cells:
+            chosen["Its match, without EMA"] = match
+        files = _sample(best)
+        clips = [("Source", best.source, files["source"]), ("Target", best.target, files["target"])]
+        clips += [
+            (title, f"{cell.name}, {cell.mean():.2f} dB", _sample(cell)["converted"])
+            for title, cell in chosen.items()
+        ]
+        synthetic = ", synthetic" if best.synthetic else ""
+        try:
+            shown[f"{best.direction}, sentence {files['name']} ({best.measure}{synthetic})"] = [
+                _clip(title, detail, read_audio(results.folder / file))
+                for title, detail, file in clips
+            ]
+        except DataError as error:  # the figures don't depend on the sounds
+            results.notes.append(f"A sample is not shown. {error}")
+    return shown
+
+
+def _sample(cell: Cell) -> dict[str, str]:
+    return next((runs[0].sample for runs in cell.runs.values() if runs[0].sample), {})
+
+
+def _clip(title: str, detail: str, audio: Audio) -> Clip:
+    import soundfile
+
+    audio = Audio(audio.samples[: round(LONGEST_CLIP_S * audio.rate)], audio.rate)
+    sound = io.BytesIO()
+    soundfile.write(sound, audio.samples, audio.rate, format="FLAC")
+    with _figure(5.2, 1.9) as figure:
+        draw_spectrogram(figure.subplots(), audio)
+        picture = _saved(figure, "jpeg", "image/jpeg", dpi=140, pil_kwargs={"quality": 80})
+    return Clip(title, detail, _uri("audio/flac", sound), picture)
+
+
+@contextmanager
+def _figure(width_in: float, height_in: float) -> Iterator["Figure"]:
+    from matplotlib.figure import Figure
+    from matplotlib.style import context
+
+    with context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has it
+        yield Figure((width_in, height_in), layout="constrained")
+
+
+def _saved(figure: "Figure", kind: str, media_type: str, **options: Any) -> str:
+    figure.savefig(content := io.BytesIO(), format=kind, **options)
+    return _uri(media_type, content)
+
+
+def _uri(media_type: str, content: io.BytesIO) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -1,0 +1,152 @@
+"""Cells laid out as the paper lays them out, as plain text, and as the rows of results.csv."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from vtorch.study.findings import Findings, lowest
+from vtorch.study.results import PENDING, Cell, Results, grouped
+from vtorch.study.settings import ROW, as_typed, describe
+
+CSV_COLUMNS = (
+    *("table", "condition", "feature", "source", "target", "M", "mcd_mean", "mcd_std"),
+    *("seed", "label", "method", "analysis", "corpus", "synthetic", "mcd_unconverted"),
+    *("sentences", "status", "difference", "difference_low", "difference_high", "verdict"),
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of one analysis: a row for each value of their first label, directions across."""
+
+    cells: list[Cell]
+
+    @property
+    def title(self) -> str:
+        first = self.cells[0]
+        name = f"Table {first.table}" if first.table else "Runs"
+        return f"{name}: {first.condition}" if first.condition else name
+
+    @property
+    def subtitle(self) -> str:
+        methods = dict.fromkeys(cell.settings["method"] for cell in self.cells)
+        synthetic = ", synthetic data" if any(cell.synthetic for cell in self.cells) else ""
+        return f"method {' and '.join(methods)}, {self.cells[0].measure}{synthetic}"
+
+    @property
+    def corner(self) -> str:
+        key = next(iter(self.cells[0].labels))
+        return {ROW: "", "gmm.M": "M"}.get(key, key)
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        """Each direction's column headings."""
+        directions = grouped(self.cells, lambda cell: cell.direction)
+        return {name: list(grouped(cells, _column)) for name, cells in directions.items()}
+
+    @property
+    def rows(self) -> dict[str, list[Cell | None]]:
+        places = [(name, column) for name, columns in self.columns.items() for column in columns]
+        rows = {}
+        for row, cells in grouped(self.cells, self._row).items():
+            found = {(cell.direction, _column(cell)): cell for cell in cells}
+            rows[row] = [found.get(place) for place in places]
+        return rows
+
+    @property
+    def best(self) -> list[Cell]:
+        """Each direction's lowest cell."""
+        finished = grouped((cell for cell in self.cells if cell.runs), lambda c: c.direction)
+        return [lowest(cells) for cells in finished.values() if len(cells) > 1]
+
+    def _row(self, cell: Cell) -> str:
+        row, method = next(iter(cell.labels.values())), cell.settings["method"]
+        mixed = any(other.settings["method"] != method for other in self.cells)
+        return f"{row} [{method}]" if mixed and method not in describe(cell.labels) else row
+
+    def __str__(self) -> str:
+        columns = self.columns
+        lines = [
+            ["", *(text for name, own in columns.items() for text in [name] + [""] * len(own[1:]))],
+            [self.corner, *(column for own in columns.values() for column in own)],
+            *([row, *map(entry, cells)] for row, cells in self.rows.items()),
+        ]
+        return f"{self.title} ({self.subtitle})\n{aligned(lines)}"
+
+
+def _column(cell: Cell) -> str:
+    return describe(dict(list(cell.labels.items())[1:])) or "MCD"
+
+
+def lay_out(results: Results) -> list[Table]:
+    """A table that mixes analyses is split, since their figures can't be compared."""
+    return [Table(c) for c in grouped(results.cells, lambda c: (c.table, c.measure)).values()]
+
+
+def entry(cell: Cell | None) -> str:
+    """`mean (std)` in dB, starred if some seeds are missing, or why there is no figure."""
+    if cell is None:
+        return ""
+    if not cell.runs:
+        return PENDING if set(cell.missing.values()) == {PENDING} else "failed"
+    return f"{cell.mean():.2f} ({cell.mean('mcd_std'):.2f})" + "*" * bool(cell.missing)
+
+
+def aligned(lines: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def published(cell: Cell) -> str | None:
+    """The paper's own entry, if it ran this cell: its method, its speakers, its study's table."""
+    if cell.synthetic or (cell.study, cell.settings["method"]) != ("paper", "paper"):
+        return None
+    series = _published().get(cell.direction, {}).get(f"{cell.table} {cell.settings['feature']}")
+    if series is None:
+        return None
+    figures = series.get(cell.settings["gmm.M"] if cell.settings["mapper"] == "gmm" else "tree")
+    return "{:.2f} ({:.2f})".format(*figures) if figures else "N/A"
+
+
+@cache
+def _published() -> dict[str, Any]:
+    return yaml.safe_load(Path(__file__).with_name("published.yaml").read_bytes())
+
+
+def csv_table(results: Results, findings: Findings) -> tuple[list[str], list[list[Any]]]:
+    """The header and a row for each cell and seed; the last columns hold the other settings."""
+    records = []
+    for cell in results.cells:
+        common = {key: as_typed(value) for key, value in cell.settings.items()}
+        common |= {key: getattr(cell, key) for key in ("table", "condition", "source", "target")}
+        common |= {
+            "M": common["gmm.M"] if "gmm" in cell.settings["mapper"] else "",
+            "label": describe(cell.labels),
+            "corpus": cell.corpus,
+            "synthetic": "synthetic" if cell.synthetic else "no",
+        }
+        del common["gmm.M"]
+        records += [
+            common | {"seed": seed} | _figures(cell, seed, findings)
+            for seed in sorted(cell.runs.keys() | cell.missing.keys())
+        ]
+    records += [{"label": name, "status": status} for name, status in results.unscored.items()]
+    header = list(dict.fromkeys([*CSV_COLUMNS, *(key for record in records for key in record)]))
+    return header, [[record.get(key, "") for key in header] for record in records]
+
+
+def _figures(cell: Cell, seed: int, findings: Findings) -> dict[str, Any]:
+    if seed in cell.missing:
+        return {"status": cell.missing[seed]}
+    score = cell.scores[seed]
+    db = {"mcd_mean": score.mcd, "mcd_std": score.mcd_std, "mcd_unconverted": score.mcd_unconverted}
+    other = {"sentences": len(score.sentences), "status": "done"}
+    if comparison := findings.comparisons.get(cell):
+        other["verdict"] = comparison.verdict
+        db["difference"] = comparison.difference.db
+        if interval := comparison.difference.interval():
+            db["difference_low"], db["difference_high"] = interval
+    return other | {key: round(value, 4) for key, value in db.items()}
