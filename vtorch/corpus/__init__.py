@@ -1,0 +1,20 @@
+"""From folders of recordings to pairs of the same sentence, and their splits."""
+
+from vtorch.corpus.loading import load_corpus, open_corpus
+from vtorch.corpus.pairing import Pair, pair_recordings
+from vtorch.corpus.parallel import Corpus
+from vtorch.corpus.recordings import Recording, find_recordings
+from vtorch.corpus.settings import CorpusSettings
+from vtorch.corpus.speaker import Speaker
+
+__all__ = [
+    "Corpus",
+    "CorpusSettings",
+    "Pair",
+    "Recording",
+    "Speaker",
+    "find_recordings",
+    "load_corpus",
+    "open_corpus",
+    "pair_recordings",
+]

@@ -1,0 +1,44 @@
+"""Opening a corpus by name. A new corpus is a loader here and a file in `conf/corpus/`."""
+
+from pathlib import Path
+from typing import Any
+
+from vtorch import config
+from vtorch.corpus.folders import load_folders
+from vtorch.corpus.parallel import Corpus
+from vtorch.corpus.settings import CorpusSettings
+from vtorch.files.ema import EmaLayout
+
+LOADERS = {"folders": load_folders}
+
+
+def open_corpus(
+    kind: str = "folders",
+    *,
+    ema: str | EmaLayout = "auto",
+    target_ema: str | EmaLayout | None = None,
+    cache: Path | str | None = None,
+    **changes: Any,
+) -> Corpus:
+    """The corpus that `conf/corpus/<kind>.yaml` describes, with `changes` to its values.
+
+    >>> corpus = open_corpus(source="recordings/ann", target="recordings/bob")
+    >>> train_set, test_set = corpus.split(test=10)
+    """
+    from vtorch.analysis.cache import default_cache
+
+    settings = config.build(CorpusSettings, config.read_entry("corpus", kind) | changes, "corpus.")
+    return load_corpus(
+        settings,
+        EmaLayout.named(ema) if isinstance(ema, str) else ema,
+        EmaLayout.named(target_ema) if isinstance(target_ema, str) else target_ema,
+        Path(cache).expanduser() if cache else default_cache(),
+    )
+
+
+def load_corpus(
+    settings: CorpusSettings, ema: EmaLayout, target_ema: EmaLayout | None, cache: Path
+) -> Corpus:
+    """The corpus that `settings` describe. Without `target_ema`, `ema` serves both speakers."""
+    config.require_choice("corpus.name", settings.name, LOADERS)
+    return LOADERS[settings.name](settings, (ema, target_ema or ema), cache)

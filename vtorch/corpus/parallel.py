@@ -1,0 +1,77 @@
+"""A parallel corpus: two speakers and the sentences that both say."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from vtorch.corpus import splits
+from vtorch.corpus.pairing import Pair
+from vtorch.corpus.speaker import Speaker
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`notes` says what was left out and why. `test` and `train` are `split`'s defaults."""
+
+    name: str
+    synthetic: bool
+    source: Speaker = field(repr=False)
+    target: Speaker = field(repr=False)
+    pairs: tuple[Pair, ...] = field(repr=False)
+    notes: tuple[str, ...] = ()
+    test: int | Path | None = None
+    train: int | None = None
+
+    def split(
+        self, test: int | Path | None = None, train: int | None = None
+    ) -> tuple["Corpus", "Corpus"]:
+        """The training set and the test set, which share no group.
+
+        `test` is a number of sentences, rounded up to whole groups, or a file that lists them.
+        `train` limits the training set. Without settings, a tenth is tested and the rest trains.
+        """
+        tested = splits.held_out(self.pairs, self.test if test is None else test)
+        return self._divided(tested, self.train if train is None else train)
+
+    def folds(self, count: int) -> list[tuple["Corpus", "Corpus"]]:
+        """Training and test sets for cross-validation: every group is tested once."""
+        return [self._divided(test, self.train) for test in splits.fold_tests(self.pairs, count)]
+
+    def reversed(self) -> "Corpus":
+        """The other direction of conversion. It splits in the same way."""
+        pairs = tuple(replace(pair, source=pair.target, target=pair.source) for pair in self.pairs)
+        return replace(self, source=self.target, target=self.source, pairs=pairs)
+
+    def with_pairs(self, pairs: Iterable[Pair]) -> "Corpus":
+        return replace(self, pairs=tuple(pairs))
+
+    def digest(self) -> str:
+        """A hash of all that results depend on. Moving the folders doesn't change it."""
+        facts: list[object] = [(pair.name, pair.group) for pair in self.pairs]
+        for speaker, recordings in (
+            (self.source, [pair.source for pair in self.pairs]),
+            (self.target, [pair.target for pair in self.pairs]),
+        ):
+            facts += [(r.name, r.channel, _file_digest(r.audio)) for r in recordings]
+            if speaker.layout:  # drift correction reads the EMA of unpaired recordings too
+                facts.append(asdict(speaker.layout))
+                facts += [(r.name, _file_digest(r.ema)) for r in speaker.recordings if r.ema]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+    def _divided(self, test: Sequence[Pair], train: int | None) -> tuple["Corpus", "Corpus"]:
+        def part(chosen: Sequence[Pair]) -> "Corpus":
+            names = {pair.name for pair in chosen}
+            pairs = tuple(pair for pair in self.pairs if pair.name in names)
+            return replace(self, pairs=pairs, test=None, train=None)
+
+        return part(splits.for_training(self.pairs, test, train)), part(test)
+
+
+def _file_digest(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:  # analysis reports such a file, together with the other bad ones
+        return None

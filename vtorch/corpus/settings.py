@@ -1,0 +1,45 @@
+"""What `conf/corpus/<name>.yaml` holds."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from vtorch.config import require
+from vtorch.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class CorpusSettings:
+    """`source` and `target` are folders, or the speakers' names in a named corpus."""
+
+    name: str = "folders"
+    source: Path | None = None
+    target: Path | None = None
+    test: int | Path | None = None
+    train: int | None = None
+    group: str | None = None
+    channel: int | None = None
+    root: Path | None = None
+    download: bool = False
+    url: str | None = None
+
+    def __post_init__(self) -> None:
+        require(
+            self.source is not None and self.target is not None,
+            "Name both speakers' folders: corpus.source=DIR corpus.target=DIR.",
+        )
+        require(
+            self.channel is None or self.channel >= 1,
+            f"corpus.channel={self.channel} must be 1 or more: channels count from 1.",
+        )
+        try:
+            re.compile(self.group or "")
+        except re.error as error:
+            raise SettingsError(
+                f"corpus.group={self.group} is not a regular expression ({error})."
+            ) from error
+
+    @property
+    def speakers(self) -> tuple[Path, Path]:
+        assert self.source is not None and self.target is not None
+        return self.source, self.target

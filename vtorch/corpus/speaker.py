@@ -1,0 +1,52 @@
+"""A speaker: their recordings, and the layout of their EMA if it can be used."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vtorch.corpus.recordings import Recording
+from vtorch.errors import DataError
+from vtorch.files.ema import EmaLayout, resolve_layout
+
+_FILES_TRIED = 3  # so that one damaged file doesn't hide the layout of the rest
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """All of a speaker's recordings, paired or not, in recording order. Splits keep them all.
+
+    Without usable EMA, `layout` is None and `no_ema_reason` gives the cause and the remedy.
+    """
+
+    name: str
+    layout: EmaLayout | None
+    no_ema_reason: str
+    recordings: tuple[Recording, ...]
+
+
+def make_speaker(name: str, recordings: Sequence[Recording], layout: EmaLayout) -> Speaker:
+    """The speaker, with `auto` turned into the layout of their own files."""
+    try:
+        return Speaker(name, _concrete_layout(name, recordings, layout), "", tuple(recordings))
+    except DataError as error:
+        return Speaker(name, None, str(error), tuple(recordings))
+
+
+def _concrete_layout(name: str, recordings: Sequence[Recording], layout: EmaLayout) -> EmaLayout:
+    if layout.name == "none":
+        raise DataError("ema=none ignores EMA. Leave that setting out, or name a layout.")
+    files = [recording.ema for recording in recordings if recording.ema]
+    if not files:
+        raise DataError(f"{name} has no EMA files. Put each beside its audio, under the same name.")
+    # Training keeps to the utterances that have EMA, which a few stray files must not bring about.
+    if layout.name == "auto" and 2 * len(files) < len(recordings):
+        raise DataError(
+            f"Only {len(files)} of {name}'s {len(recordings)} recordings have an EMA file. "
+            "Add the others, or name a layout with ema= to use these alone."
+        )
+    errors = []
+    for file in files[:_FILES_TRIED]:
+        try:
+            return resolve_layout(file, layout)
+        except DataError as error:
+            errors.append(error)
+    raise errors[0]

@@ -1,0 +1,94 @@
+"""Choosing test and training sentences. The choice depends on the pairs' names alone."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from vtorch.config import require
+from vtorch.corpus.names import Key, name_key, some_of
+from vtorch.corpus.pairing import Pair
+from vtorch.corpus.sentence_list import read_sentence_list
+from vtorch.errors import DataError
+
+
+def grouped(pairs: Sequence[Pair], pattern: str) -> list[Pair]:
+    """The pairs, each in the group named by the part of its name that `pattern` matches."""
+    found = [match[0] if (match := re.search(pattern, pair.name)) else "" for pair in pairs]
+    missed = [pair.name for pair, group in zip(pairs, found, strict=True) if not group]
+    require(
+        not missed,
+        f"corpus.group={pattern} matches nothing in {some_of(missed, 5)}. "
+        "It must match the part of each name that stands for the text, such as '..$'.",
+    )
+    spellings: dict[Key, str] = {}
+    return [
+        replace(pair, group=spellings.setdefault(name_key(group), group))
+        for pair, group in zip(pairs, found, strict=True)
+    ]
+
+
+def held_out(pairs: Sequence[Pair], test: int | Path | None) -> list[Pair]:
+    """The listed pairs, or whole groups until there are `test` pairs (None: a tenth)."""
+    groups = _shuffled_groups(pairs)
+    if test is None:
+        test = max(1, round(len(pairs) / 10)) if len(groups) > 1 else 0
+    if not isinstance(test, int):
+        return _listed(Path(test), pairs)
+    require(test >= 0, f"corpus.test={test} must be 0 or more, or a file that lists sentences.")
+    chosen: list[Pair] = []
+    for group in groups:
+        if len(chosen) < test:
+            chosen += group
+    return chosen
+
+
+def for_training(pairs: Sequence[Pair], test: Sequence[Pair], count: int | None) -> list[Pair]:
+    """`count` of the pairs that aren't tested (None: all). A larger count only adds pairs."""
+    tested = {pair.name for pair in test}
+    # From the far end of the shuffle, so that the size of the test set doesn't change the choice.
+    rest = [p for group in _shuffled_groups(pairs)[::-1] for p in group if p.name not in tested]
+    require(
+        bool(rest),
+        f"corpus.test holds out all {len(pairs)} sentences, leaving none to train on. "
+        "Hold out fewer; 0 trains on all.",
+    )
+    require(
+        count is None or 1 <= count <= len(rest),
+        f"corpus.train={count} must be from 1 to {len(rest)}, the sentences that aren't held out. "
+        "corpus.train=null takes them all.",
+    )
+    return rest[:count]
+
+
+def fold_tests(pairs: Sequence[Pair], count: int) -> list[list[Pair]]:
+    """`count` test sets, which together hold every group once."""
+    groups = _shuffled_groups(pairs)
+    require(
+        2 <= count <= len(groups),
+        f"{count} folds can't be made. Choose from 2 to the number of groups, {len(groups)}.",
+    )
+    return [[pair for group in groups[fold::count] for pair in group] for fold in range(count)]
+
+
+def _shuffled_groups(pairs: Sequence[Pair]) -> list[list[Pair]]:
+    """Ordered by a hash of the name: the same on every machine, and stable as files come and go."""
+    groups = defaultdict(list)
+    for pair in pairs:
+        groups[pair.group].append(pair)
+    hashes = {name: hashlib.sha256(ascii(name_key(name)).encode()).digest() for name in groups}
+    return [groups[name] for name in sorted(groups, key=hashes.__getitem__)]
+
+
+def _listed(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
+    chosen = read_sentence_list(path, pairs)
+    names, groups = {pair.name for pair in chosen}, {pair.group for pair in chosen}
+    missing = [pair.name for pair in pairs if pair.group in groups and pair.name not in names]
+    if missing:
+        raise DataError(
+            f"{path}: lists only part of a group, so a text would be both trained on and tested. "
+            f"Add {some_of(missing)}, or change corpus.group."
+        )
+    return chosen
