@@ -46,7 +46,7 @@ def chart(table: Table, findings: Findings) -> str | None:
     """MCD against M, a panel for each direction; None unless M varies in the table."""
     cells = [cell for cell in table.cells if cell.runs and "gmm" in cell.settings["mapper"]]
     sizes = sorted({cell.settings["gmm.M"] for cell in cells})
-    names = list(grouped(cells, _line_name))
+    names = [name for name in grouped(cells, _line_name) if name != "mcep"]
     directions = grouped(cells, lambda cell: cell.direction)
     if len(sizes) < 2 or "gmm.M" not in cells[0].labels or len(names) > MOST_LINES:
         return None

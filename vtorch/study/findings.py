@@ -69,8 +69,8 @@ def _compare(cell: Cell, match: Cell | None, family: int) -> Comparison:
     if match is None or not seeds:
         raise DataError("No finished run has the same settings and seed with feature=mcep.")
     sides = [[side.runs[seed] for seed in seeds] for side in (match, cell)]
-    trained = [[run.training for folds in side for run in folds] for side in sides]
-    if trained[0] != trained[1]:
+    left_out = [[set(run.left_out) for folds in side for run in folds] for side in sides]
+    if left_out[0] != left_out[1]:
         raise DataError("It did not train on the same utterances as its MCEP-only match.")
     baseline, other = ([[run.score for run in folds] for folds in side] for side in sides)
     return Comparison(cell, match, compare_folds(baseline, other), family)
@@ -90,12 +90,12 @@ def _ema_answer(comparisons: list[Comparison], results: Results) -> str:
     helped = [c for c in judged if c.verdict == HELPS]
     hurt = sum(c.verdict == HURTS for c in judged)
     among = f"of {len(judged)} comparison{'s' * (len(judged) > 1)}"
-    harm = f" and raises it in {hurt}" if hurt else ""
+    harm = f" and hurts in {hurt}" if hurt else ""
     if not helped:
-        return f"EMA is not shown to help: it clearly lowers MCD in none {among}{harm}."
+        return f"EMA is not shown to help: it clearly lowers MCD in 0 {among}{harm}."
     best = min(helped, key=lambda comparison: comparison.difference.db)
     return (
-        f"EMA helps: it clearly lowers MCD in {len(helped)} {among}{harm}; the largest gain is "
+        f"EMA helps in {len(helped)} {among}{harm}; at best it changes MCD by "
         f"{best.difference} with {best.cell.name}, {best.cell.direction}."
     )
 

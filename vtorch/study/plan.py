@@ -11,9 +11,8 @@ from vtorch.corpus import Corpus
 from vtorch.errors import DataError, SettingsError
 from vtorch.files.atomic import write_atomically
 from vtorch.settings import Settings
-from vtorch.study.results import read_json
 from vtorch.study.settings import StudySettings, canonical, describe, dotted, variants
-from vtorch.study.store import MANIFEST, failure_path, key_of, read_run
+from vtorch.study.store import MANIFEST, failure_path, key_of, read_manifest, read_run
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ def plan_study(
     directions = [corpus, corpus.reversed()] if study.directions == "both" else [corpus]
     if any(variant.settings.feature != "mcep" for variant in planned):
         _require_ema(directions)
-    identity = [study.name, *sorted([corpus.source.name, corpus.target.name])]
-    _require_own_folder(out, identity)
+    names = sorted([corpus.source.name, corpus.target.name])
+    _require_own_folder(out, study.name, names)
 
     cells: list[dict[str, Any]] = []
     jobs: dict[tuple[str, Settings], Job] = {}
@@ -72,8 +71,8 @@ def plan_study(
             )
 
     manifest = {
-        "identity": identity,
         "study": study.name,
+        "speakers": names,
         "title": study.title or study.name,
         "corpus": corpus.name,
         "synthetic": corpus.synthetic,
@@ -115,13 +114,13 @@ def _require_ema(directions: list[Corpus]) -> None:
             )
 
 
-def _require_own_folder(out: Path, identity: list[str]) -> None:
+def _require_own_folder(out: Path, study: str, speakers: list[str]) -> None:
     if (out / MANIFEST).exists():
-        held = read_json(out / MANIFEST).get("identity", ["?"] * 3)
-        if held != identity:
+        held = read_manifest(out)
+        if (held["study"], held["speakers"]) != (study, speakers):
             raise DataError(
-                f"{out}: holds the study '{held[0]}' of {held[1]} and {held[2]}, whose report "
-                "would be replaced. Choose another out=."
+                f"{out}: holds the study '{held['study']}' of {' and '.join(held['speakers'])}, "
+                "whose report would be replaced. Choose another out=."
             )
     elif any((out / name).exists() for name in ("results.csv", "report.html", "metrics.json")):
         raise DataError(f"{out}: holds results that are not a study's. Choose another out=.")

@@ -6,7 +6,7 @@ from vtorch.files.atomic import write_atomically
 from vtorch.files.tables import write_csv
 from vtorch.study.figures import LONGEST_CLIP_S, chart, samples
 from vtorch.study.findings import Comparison, Findings, find
-from vtorch.study.results import PENDING, Results, grouped, read_results
+from vtorch.study.results import PENDING, Cell, Results, grouped, read_results
 from vtorch.study.settings import as_typed, describe
 from vtorch.study.tables import Table, aligned, csv_table, entry, lay_out, published
 
@@ -14,7 +14,7 @@ MOST_PRINTED = 20  # differences or problems; the page has them all
 
 
 def write_report(folder: Path) -> str:
-    """Write the two files in `folder`, finished or not, and return the tables and answer as text."""
+    """Write both files in `folder`, finished or not. Return the tables and the answer as text."""
     results = read_results(Path(folder))
     findings = find(results)
     tables = lay_out(results)
@@ -89,6 +89,20 @@ def _facts(results: Results) -> list[str]:
     return facts + [f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"] * bool(seeds)
 
 
+def _unconverted(cells: list[Cell]) -> str:
+    """The MCD before conversion, or its range where cells scored different frames."""
+    figures = [cell.mean("mcd_unconverted") for cell in cells]
+    return " to ".join(dict.fromkeys(f"{end(figures):.2f}" for end in (min, max)))
+
+
+def _notes(results: Results) -> list[str]:
+    runs = [run for cell in results.cells for folds in cell.runs.values() for run in folds]
+    left_out = {name: reason for run in runs for name, reason in run.left_out.items()}
+    return results.notes + [
+        f"Left out of training: {name}. {why}" for name, why in left_out.items()
+    ]
+
+
 def _page(results: Results, findings: Findings, tables: list[Table]) -> str:
     import jinja2
 
@@ -110,9 +124,10 @@ def _page(results: Results, findings: Findings, tables: list[Table]) -> str:
         facts=_facts(results),
         problems=_problems(results, findings),
         tables=[(table, chart(table, findings)) for table in tables],
-        unconverted={name: cells[0].mean("mcd_unconverted") for name, cells in before.items()},
+        unconverted={name: _unconverted(cells) for name, cells in before.items()},
         reach=_reach(list(findings.comparisons.values())),
         samples=samples(results, findings),
+        notes=_notes(results),
         clip_s=LONGEST_CLIP_S,
         recipes=dict.fromkeys(score.recipe for score in scores),
         settings=_shared_settings(results),

@@ -1,6 +1,5 @@
 """Reading a study's folder, or a sweep's folder of runs, as the cells of tables."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -19,6 +18,8 @@ from vtorch.study.store import (
     failure_path,
     key_of,
     read_cause,
+    read_json,
+    read_manifest,
     read_run,
     score_from,
 )
@@ -55,8 +56,8 @@ class Cell:
 
     @property
     def name(self) -> str:
-        place = f" (table {self.table})" if self.table else ""
-        return describe(self.labels) + place
+        place = f"table {self.table}" if self.table.isdigit() else self.table
+        return describe(self.labels) + (f" ({place})" if place else "")
 
     @cached_property
     def scores(self) -> dict[int, Score]:
@@ -94,13 +95,6 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise DataError(f"{path}: can't be read ({error}). Delete it and run again.") from error
-
-
 def read_results(folder: Path) -> Results:
     if not folder.is_dir():
         raise DataError(f"{folder}: no such folder. Give the folder of a study or a sweep.")
@@ -108,7 +102,7 @@ def read_results(folder: Path) -> Results:
 
 
 def _read_study(folder: Path) -> Results:
-    study = read_json(folder / MANIFEST)
+    study = read_manifest(folder)
     cells = []
     for entry in study["cells"]:
         keys = entry.pop("keys")
@@ -164,7 +158,7 @@ def _read_run_folder(place: Path, root: Path) -> tuple[Cell, int, Run]:
             score_from(metrics),
         )
         settings |= {f"corpus.{key}": corpus[key] for key in ("name", "train", "test", "digest")}
-        seed, left_out = settings.pop("seed"), sorted(metrics["left_out"])
+        seed, left_out = settings.pop("seed"), metrics["left_out"]
         speakers = corpus["source"], corpus["target"]
         cell = Cell("", "", {}, *speakers, corpus["name"], corpus["synthetic"], settings)
     except (KeyError, TypeError) as error:
@@ -173,8 +167,8 @@ def _read_run_folder(place: Path, root: Path) -> tuple[Cell, int, Run]:
         files = {role: place / "samples" / f"{sentence.name}.{role}.wav" for role in ROLES}
         if all(path.exists() for path in files.values()):
             sample = {role: path.relative_to(root).as_posix() for role, path in files.items()}
-            return cell, seed, Run(score, key_of(left_out), sample | {"name": sentence.name})
-    return cell, seed, Run(score, key_of(left_out), {})
+            return cell, seed, Run(score, left_out, sample | {"name": sentence.name})
+    return cell, seed, Run(score, left_out, {})
 
 
 def _labelled(cells: list[Cell]) -> list[Cell]:
@@ -182,10 +176,10 @@ def _labelled(cells: list[Cell]) -> list[Cell]:
 
     def varies(key: str) -> bool:
         # What merely follows from the method, or from the choice of data, says nothing new.
-        fixed = [] if key == "method" else ["method"]
+        data = key.startswith("corpus.")
+        fixed = [] if data or key == "method" else ["method"]
         if key == "corpus.digest":
             fixed = ["corpus.name", "corpus.train", "corpus.test"]
-        data = key.startswith("corpus.")
         peers = grouped(cells, lambda c: (data and c.direction, *(c.settings[k] for k in fixed)))
         return any(len({as_typed(c.settings.get(key)) for c in p}) > 1 for p in peers.values())
 

@@ -67,7 +67,7 @@ def run_job(job: Job, workspace: "Workspace") -> None:
                 score = converter.score(job.test, workspace, generation=settings.generation)
                 first = score.sentences[0].name
                 sample = _write_sample(job, converter, first, key, settings) if job.sample else {}
-                write_run(job.out, key, Run(score, key_of(sorted(converter.trained_on)), sample))
+                write_run(job.out, key, Run(score, dict(converter.left_out), sample))
     if errors:
         raise errors[0]
 

@@ -27,8 +27,9 @@ class Table:
     @property
     def title(self) -> str:
         first = self.cells[0]
-        name = f"Table {first.table}" if first.table else "Runs"
-        return f"{name}: {first.condition}" if first.condition else name
+        number = f"Table {first.table}" if first.table.isdigit() else ""
+        title = ": ".join(filter(None, [number, first.condition])) or first.table or "Runs"
+        return title[0].upper() + title[1:]
 
     @property
     def subtitle(self) -> str:

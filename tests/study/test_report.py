@@ -1,0 +1,148 @@
+import base64
+import io
+import re
+
+import numpy as np
+import pytest
+import soundfile
+
+from vtorch.errors import DataError
+from vtorch.study import figures, write_report
+
+PLAIN = np.linspace(5, 6, 12)
+WOBBLE = np.resize([0.1, -0.1], 12)  # a standard error of 0.030 dB
+
+
+@pytest.fixture(autouse=True)
+def one_sample(monkeypatch):
+    monkeypatch.setattr(figures, "MOST_SAMPLES", 1)
+
+
+def page(folder):
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_sweep_becomes_one_table_and_one_self_contained_page(
+    tmp_path, write_run_folder, read_csv
+):
+    for size in 16, 4:
+        write_run_folder(f"deep/{size}/a", PLAIN, gmm={"M": size})
+        write_run_folder(
+            f"deep/{size}/b", PLAIN + WOBBLE - 1 / size, gmm={"M": size}, feature="ema"
+        )
+    text = write_report(tmp_path)
+    assert re.search(r"M +mcep +ema\n +4 +5.50 \S+ +5.25 \S+\n +16 ", text)
+    assert "EMA helps in 1 of 2 comparisons" in text
+
+    rows = read_csv(tmp_path)
+    assert ",".join(rows[0]).startswith("table,condition,feature,source,target,M,mcd_mean,mcd_std,")
+    assert [row["verdict"] for row in rows] == ["", "helps", "", "unclear"]
+    assert (rows[1]["difference"], rows[1]["analysis"]) == ("-0.25", "world")
+
+    links = re.findall(r'(?:src|href)="([^"]*)"', page(tmp_path))
+    assert all(link.startswith("data:") for link in links)
+    assert sum(link.startswith("data:image/svg") for link in links) == 1
+    sounds = [base64.b64decode(link.split(",")[1]) for link in links if "audio/" in link[:12]]
+    assert [len(soundfile.read(io.BytesIO(sound))[0]) for sound in sounds] == [1600] * 4
+
+
+def test_a_gain_that_stands_alone_is_no_finding_among_many(tmp_path, write_run_folder):
+    write_run_folder("plain", PLAIN)
+    write_run_folder("lucky", PLAIN + WOBBLE - 0.075, feature="emamcep")
+    assert "EMA helps" in write_report(tmp_path)
+    for feature in "ema_distance", "lip_distance":
+        write_run_folder(feature, PLAIN + WOBBLE, feature=feature)
+    write_run_folder("worse", PLAIN + WOBBLE + 1, feature="ema")
+    assert "not shown to help: it clearly lowers MCD in 0 of 4 comparisons and hurts in 1" in (
+        write_report(tmp_path)
+    )
+
+
+def test_few_groups_get_no_verdict_however_large_the_gain(tmp_path, write_run_folder, read_csv):
+    write_run_folder("a", PLAIN[:4])
+    write_run_folder("b", PLAIN[:4] - 2, feature="emamcep")
+    assert re.search("no verdict on EMA.* have 4, so cross-validate", write_report(tmp_path))
+    assert read_csv(tmp_path)[1]["difference_low"] == ""
+
+
+def test_seeds_pair_up_and_a_better_plain_run_is_pointed_out(tmp_path, write_run_folder, read_csv):
+    for seed in 0, 1, 2:
+        write_run_folder(f"a{seed}", PLAIN + seed, seed=seed)
+    for seed in 1, 2:
+        write_run_folder(f"b{seed}", PLAIN + seed + WOBBLE - 0.5, seed=seed, feature="emamcep")
+    write_run_folder("c", PLAIN - 2, gmm={"M": 64})
+    assert "MCEPs alone with M=64, mcep still reach a lower MCD (3.50 dB)" in write_report(tmp_path)
+    assert [row["difference"] for row in read_csv(tmp_path)] == ["", "", "", "-0.5", "-0.5", ""]
+
+
+@pytest.mark.parametrize(
+    ("difference", "reason"),
+    [
+        ({"left_out": {"s40": "a dropout"}}, "same utterances"),
+        ({"corpus": {"digest": "other"}}, "No finished run"),
+        ({"cleanup": {"first_frame": "delete"}}, "No finished run"),
+    ],
+)
+def test_unmatched_runs_are_not_compared(tmp_path, write_run_folder, difference, reason):
+    write_run_folder("a", PLAIN)
+    write_run_folder("b", PLAIN + WOBBLE - 1, feature="emamcep", **difference)
+    text = write_report(tmp_path)
+    assert reason in text
+    assert "EMA helps" not in text
+
+
+def test_methods_and_analyses_are_named_and_kept_apart(tmp_path, write_run_folder):
+    write_run_folder("a", PLAIN, method="paper", corpus={"synthetic": True})
+    write_run_folder("b", PLAIN - 1, corpus={"synthetic": True})
+    text = write_report(tmp_path)
+    assert "(method paper, baseline analysis at 16 kHz, synthetic data)" in text
+    assert "(method default, world analysis at 16 kHz, synthetic data)" in text
+    assert "On synthetic data, with the world analysis at 16 kHz, the lowest MCD is 4.50" in text
+    assert "covariance" not in text
+    assert "EMA" not in text + re.sub('"data:[^"]*"', "", page(tmp_path))
+
+
+def test_runs_that_repeat_or_differ_in_data_are_all_shown(tmp_path, write_run_folder):
+    write_run_folder("cpu", PLAIN)
+    write_run_folder("cuda", PLAIN + 0.01)
+    write_run_folder("small", PLAIN + 1, corpus={"train": 25})
+    text = write_report(tmp_path)
+    assert all(figure in text for figure in ("5.50", "5.51", "6.50", "corpus.train"))
+
+
+def test_failed_running_and_damaged_runs_are_shown(tmp_path, write_run_folder, read_csv):
+    (tmp_path / "running" / ".hydra").mkdir(parents=True)
+    assert "No run has a score yet" in write_report(tmp_path)
+    for name in "good", "damaged":
+        write_run_folder(name, PLAIN)
+    (tmp_path / "good/samples/s0.converted.wav").write_bytes(b"")
+    (tmp_path / "damaged/metrics.json").write_text("{")
+    (tmp_path / "failed").mkdir()
+    (tmp_path / "failed/failure.txt").write_text("Too few frames.\nTraceback")
+    text = write_report(tmp_path)
+    for shown in text, page(tmp_path):
+        assert "failed: failed: Too few frames." in shown
+        assert "Runs not finished: 1" in shown
+        assert "metrics.json: can" in shown
+        assert "With some runs missing" in shown
+    assert "A sample is not shown" in page(tmp_path)
+    assert len(read_csv(tmp_path)) == 4
+
+
+def test_names_stay_text(tmp_path, write_run_folder, read_csv):
+    names = {"source": "<script>$\\x$", "target": "=1+1 张"}
+    for size in 2, 4:
+        write_run_folder(str(size), PLAIN, corpus=names, gmm={"M": size})
+    write_report(tmp_path)
+    assert "<script>" not in page(tmp_path)
+    chart = base64.b64decode(re.search(r'svg\+xml;base64,([^"]*)', page(tmp_path))[1]).decode()
+    assert "&lt;script&gt;$\\x$ to =1+1 张" in chart
+    assert read_csv(tmp_path)[0]["target"] == "'=1+1 张"
+
+
+def test_a_folder_without_runs_is_refused_and_left_alone(tmp_path):
+    with pytest.raises(DataError, match="holds no runs"):
+        write_report(tmp_path)
+    with pytest.raises(DataError, match="no such folder"):
+        write_report(tmp_path / "absent")
+    assert not list(tmp_path.iterdir())

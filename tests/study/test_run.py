@@ -1,0 +1,122 @@
+import pickle
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import vtorch
+from vtorch.config import build
+from vtorch.corpus import open_corpus
+from vtorch.errors import DataError, SettingsError, TrainingError
+from vtorch.study import StudySettings, plan_study, run_job, run_study, write_report
+
+QUICK = {"method": "paper", "gmm.M": 2, "gmm.covariance": "full", "align.realignments": 0}
+
+
+def study(grid, name="own", **values):
+    defaults = {"name": name, "directions": "forward", "tables": {"a": {"grid": grid}}}
+    return build(StudySettings, defaults | values)
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    return vtorch.Workspace("cpu", tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def speakers(tmp_path_factory, write_planted):
+    return write_planted(tmp_path_factory.mktemp("informative"), informative=True)
+
+
+@pytest.fixture(scope="module")
+def corpus(speakers):
+    return open_corpus(**speakers, test=4)
+
+
+def test_an_informative_channel_is_found_to_help(corpus, workspace, tmp_path, read_csv):
+    planted = study({"feature": ["emamcep"]}, folds=3, seeds=[0, 1])
+    assert "EMA helps" in run_study(planted, corpus, tmp_path, workspace, QUICK)
+    assert [(r["feature"], r["seed"], r["sentences"]) for r in read_csv(tmp_path)] == [
+        (feature, seed, "24") for feature in ("emamcep", "mcep") for seed in "01"
+    ]
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<audio") == 4
+
+
+def test_noise_as_ema_is_not(workspace, tmp_path, write_planted):
+    noisy = open_corpus(**write_planted(tmp_path, informative=False))
+    planted = study({"feature": ["emamcep", "ema_projection", "ema_distance"]}, folds=3)
+    assert "not shown to help" in run_study(planted, noisy, tmp_path / "out", workspace, QUICK)
+
+
+def test_a_cell_scores_as_a_run_of_its_own_does(corpus, workspace, tmp_path, read_csv):
+    shared = study({"generation": ["means", "mlpg"]}, seeds=[3])
+    [job] = plan_study(shared, QUICK, corpus, tmp_path)
+    run_job(pickle.loads(pickle.dumps(job)), workspace)
+    write_report(tmp_path)
+    train, test = corpus.split()
+    for row in read_csv(tmp_path):
+        settings = vtorch.Settings.create(**QUICK, generation=row["generation"], seed=3)
+        alone = vtorch.train(train, settings, workspace).score(test, workspace)
+        assert float(row["mcd_mean"]) == pytest.approx(alone.mcd, abs=1e-3)
+
+
+def test_the_papers_study_trains_each_model_once(corpus, tmp_path):
+    jobs = plan_study(StudySettings.named("paper"), {}, corpus, tmp_path)
+    # In each direction, 70 cells; table 6 takes its 8 models from tables 1 and 5.
+    assert (sum(len(job.results) for job in jobs), len(jobs)) == (2 * 70, 2 * 62)
+
+
+def test_a_study_resumes_but_never_with_other_settings_or_data(speakers, workspace, tmp_path):
+    copies = {role: shutil.copytree(path, tmp_path / path.name) for role, path in speakers.items()}
+    corpus, out = open_corpus(**copies, test=4), tmp_path / "out"
+    two = study({"gmm.iterations": [1, 2]})
+    first, second = plan_study(two, QUICK, corpus, out)
+    run_job(first, workspace)
+    assert "Runs not finished: 1" in write_report(out)
+    assert [job.name for job in plan_study(two, QUICK, corpus, out)] == [second.name]
+
+    assert len(plan_study(two, QUICK | {"gmm.M": 3}, corpus, out)) == 2
+    assert "No run has a score yet" in write_report(out)
+    assert len(plan_study(two, QUICK, open_corpus(**copies, test=5), out)) == 2
+    assert len(plan_study(two, QUICK, corpus, out)) == 1
+
+    [result] = (out / "results").iterdir()
+    whole = result.read_bytes()
+    result.write_bytes(whole[:50])
+    assert len(plan_study(two, QUICK, corpus, out)) == 2
+    result.write_bytes(whole)
+    shutil.copy(tmp_path / "ann/ann_01.csv", tmp_path / "ann/ann_00.csv")
+    assert len(plan_study(two, QUICK, open_corpus(**copies, test=4), out)) == 2
+
+
+def test_a_failed_cell_is_shown_and_stops_no_other(corpus, workspace, tmp_path, read_csv):
+    no_lips = study({"feature": ["lip_distance", "mcep"]})
+    with pytest.raises(TrainingError, match=r"1 of 2 jobs failed.*lip_distance"):
+        run_study(no_lips, corpus, tmp_path, workspace, QUICK)
+    failed, done = read_csv(tmp_path)
+    assert (failed["status"][:7], failed["mcd_mean"], done["status"]) == ("failed:", "", "done")
+    assert 'class="failed"' in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert len(plan_study(no_lips, QUICK, corpus, tmp_path)) == 1
+
+
+def test_what_cannot_work_is_refused_before_anything_is_written(speakers, tmp_path):
+    with pytest.raises(DataError, match="needs ann's EMA"):
+        plan_study(study({"feature": ["ema"]}), {}, open_corpus(**speakers, ema="none"), tmp_path)
+    with pytest.raises(SettingsError, match="needs test sentences"):
+        plan_study(study({"gmm.M": [1]}), {}, open_corpus(**speakers, test=0), tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_another_report_is_never_replaced(corpus, tmp_path):
+    plan_study(study({"gmm.M": [1]}), {}, corpus, tmp_path / "study")
+    with pytest.raises(DataError, match="holds the study 'own' of ann and bob"):
+        plan_study(study({"gmm.M": [1]}, name="other"), {}, corpus, tmp_path / "study")
+    (tmp_path / "results.csv").write_text("mine")
+    with pytest.raises(DataError, match="not a study's"):
+        plan_study(study({"gmm.M": [1]}), {}, corpus, tmp_path)
+
+
+def test_importing_studies_loads_nothing_slow():
+    code = "import sys, vtorch.study; print({'torch', 'scipy', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
