@@ -26,6 +26,7 @@ MIN_RATE, MAX_RATE = 4000, 384_000
 MAX_CHANNELS = 64
 
 _BLOCK = 1 << 20  # samples, over all channels
+_UNKNOWN_LENGTH = 2**63 - 1
 _FULL_SCALE = 0.999
 _CLIPPED_SHARE = 0.001
 
@@ -98,6 +99,10 @@ def write_audio(path: Path, audio: Audio) -> None:
 
 
 class _Stream(soundfile.SoundFile):
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as file:  # given no name, libsndfile goes by content alone
+            super().__init__(os.dup(file.fileno()))
+
     def seekable(self) -> bool:
         """No: soundfile would seek after every block, which upsets the MP3 decoder."""
         return False
@@ -114,9 +119,10 @@ def _opened(path: Path) -> Iterator[tuple[AudioInfo, Iterator[np.ndarray]]]:
         yield _checked("MVIEW", rate, *signal.shape), iter([signal])
         return
     try:
-        with path.open("rb") as file, _Stream(os.dup(file.fileno())) as sound:
+        with _Stream(path) as sound:
             name = f"{sound.format} {sound.subtype}"
-            yield _checked(name, sound.samplerate, sound.frames, sound.channels), _blocks(sound)
+            frames = _count_frames(path) if sound.frames == _UNKNOWN_LENGTH else sound.frames
+            yield _checked(name, sound.samplerate, frames, sound.channels), _blocks(sound)
     except soundfile.LibsndfileError as error:
         raise Unreadable(
             f"is damaged or isn't audio ({error.error_string.rstrip('.')}). "
@@ -148,6 +154,17 @@ def _blocks(sound: soundfile.SoundFile) -> Iterator[np.ndarray]:
     while left and len(block := sound.read(min(size, left), "float32", always_2d=True)):
         left -= len(block)
         yield block
+
+
+def _count_frames(path: Path) -> int:
+    """The length of a file that declares none, as when it was encoded into a pipe."""
+    frames = 0
+    with _Stream(path) as sound:
+        for block in _blocks(sound):
+            frames += len(block)
+            if frames > MAX_SECONDS * sound.samplerate:
+                break
+    return frames
 
 
 def _checked(name: str, rate: float, frames: int, channels: int) -> AudioInfo:

@@ -16,7 +16,8 @@ from vtorch.files.reading import Unreadable, read_whole, reading
 log = logging.getLogger(__name__)
 
 _FARTHEST_MM = 2000  # no articulograph's field is this wide
-_WIDEST_MOVEMENT_MM = 200
+_LEAST_MOVEMENT_MM, _MOST_MOVEMENT_MM = 0.5, 200  # of the liveliest sensor, in speech
+_LATEST_START_S = 0.5
 _LIP_NAMES = (("ul", "ll"), ("upperlip", "lowerlip"), ("ulip", "llip"))
 
 
@@ -117,7 +118,8 @@ def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
         )
     sensors = layout.sensors or _recorded_sensors(raw, forwards, up)
     for sensor in sensors:
-        raw.track(sensor, forwards), raw.track(sensor, up)  # raises if one is absent
+        for axis in (forwards, up):
+            raw.track(sensor, axis)  # raises if it is absent
     lips = layout.lips or _lips_among(sensors)
     return replace(layout, sensors=sensors, lips=lips, forwards=forwards, up=up, units=units)
 
@@ -159,7 +161,10 @@ def _times(raw: RawEma, layout: EmaLayout) -> np.ndarray:
     assert rate
     if raw.times is None or raw.rate is None:
         return np.arange(raw.frames) / rate
-    return raw.times * (raw.rate / rate)  # rescaling, unlike counting frames, keeps holes
+    times = raw.times * (raw.rate / rate)  # rescaling, unlike counting frames, keeps holes
+    if times[0] > _LATEST_START_S or times[-1] <= 0:
+        raise Unreadable(f"starts at {times[0]:g} s. Count its times from the start of the audio.")
+    return times
 
 
 def _check_scale(path: Path, positions: np.ndarray) -> None:
@@ -170,5 +175,5 @@ def _check_scale(path: Path, positions: np.ndarray) -> None:
     if farthest > _FARTHEST_MM:
         raise Unreadable(f"puts a sensor {farthest:.6g} mm from the origin. {remedy}")
     movement = np.nan_to_num(highest - lowest).max()
-    if movement > _WIDEST_MOVEMENT_MM:
-        log.warning("%s: a sensor moves %.0f mm. %s", path, movement, remedy)
+    if not _LEAST_MOVEMENT_MM <= movement <= _MOST_MOVEMENT_MM:
+        log.warning("%s: its widest movement is %.3g mm. %s", path, movement, remedy)

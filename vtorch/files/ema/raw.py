@@ -75,7 +75,7 @@ class RawEma:
 
     def track(self, sensor: str, axis: str) -> np.ndarray:
         """One column, (T,), as stored."""
-        wanted = plain(sensor + axis)
+        wanted, axis = plain(sensor + axis), axis.lstrip("+-")
         found = [at for at, name in enumerate(self.columns) if plain(name) == wanted]
         if len(found) > 1:
             raise Unreadable(f"has {len(found)} columns named {sensor}_{axis}. Rename the others.")
@@ -101,15 +101,16 @@ class RawEma:
 
 def frame_step(times: np.ndarray) -> float:
     """The mean seconds between frames, holes left out: single steps jitter or are rounded."""
+    remedy = "Give every frame its own time, in order."
+    for at in np.flatnonzero(~(np.abs(times) < 1e15)):
+        raise Unreadable(f"has no usable time at frame {at + 1}. {remedy}")
     steps = np.diff(times)
-    wrong = np.flatnonzero(~(np.isfinite(steps) & (steps > 0)))
-    if len(wrong):
-        before, after = times[wrong[0] : wrong[0] + 2]
+    for at in np.flatnonzero(steps <= 0):
         raise Unreadable(
-            f"has times that don't increase: {before:g} then {after:g} at frame {wrong[0] + 2}. "
-            "Give every frame its own time, in order."
+            f"has times that don't increase: {times[at]:g} then {times[at + 1]:g} at frame "
+            f"{at + 2}. {remedy}"
         )
-    return float(steps[steps <= 1.5 * np.median(steps)].mean())
+    return float(steps[steps <= 1.75 * np.median(steps)].mean())
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -13,7 +13,8 @@ from vtorch.files.tables import decode, find_delimiter, split_cells, split_lines
 
 MAX_LINES = 5_000_000
 _MAX_LINE_LENGTH = 100_000
-_MISSING = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+_MISSING = {"-", "nan", "na", "n/a", "#n/a", "null", "none"}
+_NUMERIC = re.compile(r"[-+(]?[.,]?\d[\W\de]*")
 _EMPTY_ROW = re.compile(r'[\s,;|"]*')
 
 
@@ -33,16 +34,20 @@ class TextTable:
             raise Unreadable("has lines too long to be frames. Keep one frame to a row.")
         filled = [at for at, line in enumerate(lines) if not _EMPTY_ROW.fullmatch(line)]
         self._delimiter = _delimiter([lines[at] for at in filled])
-        first = next((n for n, at in enumerate(filled[:1000]) if self._holds_numbers(at)), None)
+        shares = map(self._numeric_share, filled[:1000])
+        first = next((n for n, share in enumerate(shares) if share > 0.5), None)
         if first is None:
             raise Unreadable("has no rows of numbers. Save one frame to a row, as CSV.")
-        self._body = filled[first:]
         self.width = len(self._cells(filled[first]))
+        header_at = next(filter(self._is_header, reversed(filled[:first])), None)
+        self.header = [] if header_at is None else self._cells(header_at)
+        if header_at is not None:  # under a header, one number makes a row a frame
+            below = range(filled.index(header_at), first + 1)
+            first = next(n for n in below if self._numeric_share(filled[n]))
+        self._body = filled[first:]
         check_shape(len(self._body), self.width)
-        above = (self._cells(at) for at in reversed(filled[:first]))
-        self.header = next(filter(self._is_header, above), [])
         if not any(plain(name) in TIME_COLUMNS for name in self.header):
-            self._refuse_empty_rows()
+            self._refuse_empty_rows(self._body[0] if header_at is None else header_at)
 
     def rows(self) -> Iterator[list[str]]:
         for at in self._body:
@@ -84,20 +89,24 @@ class TextTable:
         return values
 
     def _cells(self, at: int) -> list[str]:
-        return split_cells(self._lines[at].lstrip("# "), self._delimiter)
+        return split_cells(self._lines[at].removeprefix("# "), self._delimiter)
 
-    def _holds_numbers(self, at: int) -> bool:
-        cells = self._cells(at)
-        numeric = [bool(re.match(r"(?i)[-+]?([.,]?\d|nan$)", cell)) for cell in cells if cell]
-        return len(cells) > 1 and 2 * sum(numeric) > len(numeric) and self._lines[at][0] != "#"
+    def _numeric_share(self, at: int) -> float:
+        cells = [cell.lower() for cell in self._cells(at)]
+        numeric = [cell in _MISSING or bool(_NUMERIC.fullmatch(cell)) for cell in cells if cell]
+        if len(cells) < 2 or not numeric or self._lines[at].startswith("# "):
+            return 0
+        return sum(numeric) / len(numeric)
 
-    def _is_header(self, cells: list[str]) -> bool:
-        return 2 * sum(map(bool, cells)) > self.width
+    def _is_header(self, at: int) -> bool:
+        """Not a title, which fills few cells, nor a row that only confirms the default units."""
+        names = [cell for cell in self._cells(at) if plain(cell) not in ("", "s", "mm")]
+        return 2 * len(names) > self.width and not self._numeric_share(at)
 
-    def _refuse_empty_rows(self) -> None:
+    def _refuse_empty_rows(self, start: int) -> None:
         """Without times, a row of empty cells may be a lost frame or only a spacer."""
-        for at in sorted(set(range(self._body[0], self._body[-1])) - set(self._body)):
-            if self._delimiter and self._delimiter in self._lines[at]:
+        for at, line in enumerate(self._lines[start : self._body[-1]], start):
+            if self._delimiter and self._delimiter in line and _EMPTY_ROW.fullmatch(line):
                 raise Unreadable(
                     f"line {at + 1} is empty, and no time column says whether it is a frame. "
                     "Delete it, or fill it with NaN."

@@ -26,8 +26,8 @@ def parse_frames(format: str, data: bytes, sensors: int, rate: float) -> RawEma:
     check_shape(len(data) // max(4 * width, 1), width)
     if len(data) % (4 * width):
         raise Unreadable(f"ends within a frame of its {sensors} sensors. Copy it again.")
-    values = np.frombuffer(data, "<f4").reshape(-1, sensors, len(AXES))
-    unused = (values[..., :3] == 0).all(axis=2, keepdims=True)
-    values = np.where(unused, np.nan, values).reshape(-1, width)
+    stored = np.frombuffer(data, "<f4").reshape(-1, sensors, len(AXES))
+    unused = (stored[..., :3] == 0).all(axis=2, keepdims=True)
+    values = np.where(unused, np.nan, stored).reshape(-1, width)
     names = column_names((f"Ch{number + 1}" for number in range(sensors)), AXES)
     return RawEma(format, names, values, rate=rate, units="mm")

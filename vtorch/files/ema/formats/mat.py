@@ -15,16 +15,16 @@ def parse(data: bytes) -> RawEma:
     variables = matlab.read_variables(data)
     if signals := matlab.mview_signals(variables):
         return _mview(signals)
-    matrices = {
-        name: value
-        for name, value in variables.items()
+    matrices = [
+        value
+        for value in variables.values()
         if isinstance(value, np.ndarray) and value.ndim == 2 and min(value.shape) > 1
-    }
+    ]
     if len(matrices) != 1:
         raise Unreadable(
             f"holds {len(matrices)} matrices. Save just one, with a row for each frame."
         )
-    return RawEma("MATLAB matrix", (), *matrices.values())
+    return RawEma("MATLAB matrix", (), matrices[0])
 
 
 def _mview(signals: dict[str, tuple[float, np.ndarray]]) -> RawEma:

@@ -9,7 +9,6 @@ from vtorch.files.ema.text import TextTable, opening
 from vtorch.files.reading import Unreadable
 from vtorch.files.tables import decode
 
-_POSITIONS = (["tx", "ty", "tz"], ["xmm", "ymm", "zmm"])
 _MISSING_BELOW = -1e28
 
 
@@ -20,12 +19,16 @@ def matches(data: bytes) -> bool:
 def parse(data: bytes) -> RawEma:
     table = TextTable(decode(data))
     keys = [plain(name) for name in table.header[: table.width]]
-    sensors, columns, states = [], [0], {}
+    sensors: list[str] = []
+    columns = [0]  # the time, then x, y and z of each sensor
+    states = {}  # sensor to column
     for at in range(len(keys)):
-        if at >= 8 and keys[at : at + 3] == _POSITIONS[0] and keys[at - 5] == "state":
+        if at >= 8 and keys[at : at + 3] == ["tx", "ty", "tz"] and keys[at - 5] == "state":
+            # <name> Frame State Q0 Qx Qy Qz Tx Ty Tz
             states[len(sensors)] = at - 5
             sensors.append(table.header[at - 7])
-        elif at >= 3 and keys[at : at + 3] == _POSITIONS[1]:
+        elif at >= 3 and keys[at : at + 3] == ["xmm", "ymm", "zmm"]:
+            # "<name> Id" "<name> Status" X[mm] Y[mm] Z[mm]; the status doesn't tell what is missing
             sensors.append(re.sub(r"(?i) id$", "", table.header[at - 2]))
         else:
             continue

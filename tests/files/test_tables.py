@@ -1,0 +1,40 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+from vtorch.errors import DataError
+from vtorch.files.tables import read_rows, write_csv
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'source,target\n"é, 1",2\n',
+        "source;target\r\n;\r\né, 1;2\r\n\r\n",
+        "sep=;\rsource;target\ré, 1;2",
+        '"source"\t"target"\n é, 1 \t2\n',
+    ],
+)
+def test_spreadsheet_dialects(saved, text, encoding):
+    assert read_rows(saved(text.encode(encoding))) == [["source", "target"], ["é, 1", "2"]]
+
+
+def test_a_list_keeps_its_commas_and_spaces(saved):
+    assert read_rows(saved("a 1\nb, again\n\nc\n")) == [["a 1"], ["b, again"], ["c"]]
+
+
+def test_another_encoding_is_named_as_the_cause(saved):
+    with pytest.raises(DataError, match=r"recording: isn't UTF-8"):
+        read_rows(saved("é1\né2\n".encode("cp1252")))
+
+
+def test_written_text_is_never_a_formula(tmp_path):
+    row = ["=1+1", " @x", Path("-a"), "+A1", "-0.5", -0.5, None, 'é,"\n', "\udcff"]
+    write_csv(tmp_path / "a.csv", ["=h"], [row])
+    with (tmp_path / "a.csv").open(newline="", encoding="utf-8") as file:
+        assert list(csv.reader(file)) == [
+            ["'=h"],
+            ["'=1+1", "' @x", "'-a", "'+A1", "-0.5", "-0.5", "", 'é,"\n', "\\udcff"],
+        ]
