@@ -63,7 +63,7 @@ def test_sphere_named_wav(saved, order, dtype):
 
 @pytest.mark.parametrize("declared", [16000, 900_000, 2**32 - 1])
 def test_wav_shorter_than_its_header_claims(saved, declared):
-    path = saved(riff(PCM.tobytes(), declared), "é, #1.raw")
+    path = saved(riff(PCM.tobytes(), declared), "é, #1.WAV")
     assert probe_audio(path).seconds == 0.5
     np.testing.assert_array_equal(read_audio(path).samples * 32768, PCM)
 
@@ -136,6 +136,7 @@ def test_files_that_are_not_audio(saved, tmp_path):
     for path, cause in [
         (saved(b"", "a.wav"), "is empty"),
         (saved("notes\n" * 50, "b.wav"), "isn't audio"),
+        (saved(PCM.tobytes(), "c.raw"), "raw samples"),
         (tmp_path / "absent.wav", "No such file"),
         (tmp_path, "can't be read"),
     ]:
@@ -159,6 +160,11 @@ def test_flac_from_a_pipe_declares_no_length(sound):
     path = flac_declaring(sound(PCM, None, "FLAC"), 0)
     assert probe_audio(path).frames == 8000
     np.testing.assert_array_equal(read_audio(path).samples * 32768, PCM)
+
+
+def test_mp3_with_padding_in_front(sound, saved):
+    path = saved(bytes(300) + sound(TONE, None, "MP3").read_bytes(), "a.mp3")
+    assert len(read_audio(path).samples) == 8000
 
 
 def test_mview_audio(saved, matlab_bytes):

@@ -173,6 +173,10 @@ def test_a_bad_file_is_named_with_its_cause(saved, content, cause):
         read_raw(saved(content))
 
 
+def test_a_row_of_units_is_no_frame(saved):
+    assert read_raw(saved("a_x,a_y\n-,-\n1,2\n3,4\n")).values.tolist() == [[1, 2], [3, 4]]
+
+
 def test_two_matrices_are_ambiguous(saved, matlab_bytes):
     with pytest.raises(DataError, match="2 matrices"):
         read_raw(saved(matlab_bytes(a=np.eye(2), b=np.eye(2))))

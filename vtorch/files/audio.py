@@ -19,7 +19,7 @@ from vtorch.files.reading import Unreadable, read_whole, reading
 log = logging.getLogger(__name__)
 
 AUDIO_SUFFIXES = frozenset(
-    {".wav", ".flac", ".sph", ".nist", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".au", ".w64"}
+    {".wav", ".flac", ".sph", ".nist", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".w64"}
 )
 MIN_SECONDS, MAX_SECONDS = 0.05, 3 * 3600
 MIN_RATE, MAX_RATE = 4000, 384_000
@@ -100,8 +100,9 @@ def write_audio(path: Path, audio: Audio) -> None:
 
 class _Stream(soundfile.SoundFile):
     def __init__(self, path: Path) -> None:
-        with path.open("rb") as file:  # given no name, libsndfile goes by content alone
-            super().__init__(os.dup(file.fileno()))
+        if path.suffix.lower() == ".raw":  # the one name that soundfile trusts over the content
+            raise Unreadable("is named as raw samples, which have no rate. Save it as WAV.")
+        super().__init__(os.fsencode(path))
 
     def seekable(self) -> bool:
         """No: soundfile would seek after every block, which upsets the MP3 decoder."""

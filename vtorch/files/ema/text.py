@@ -13,7 +13,7 @@ from vtorch.files.tables import decode, find_delimiter, split_cells, split_lines
 
 MAX_LINES = 5_000_000
 _MAX_LINE_LENGTH = 100_000
-_MISSING = {"-", "nan", "na", "n/a", "#n/a", "null", "none"}
+_MISSING = {"nan", "na", "n/a", "#n/a", "null", "none"}
 _NUMERIC = re.compile(r"[-+(]?[.,]?\d[\W\de]*")
 _EMPTY_ROW = re.compile(r'[\s,;|"]*')
 
