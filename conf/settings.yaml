@@ -3,6 +3,8 @@ method: default
 feature: mcep
 analysis: world        # baseline: SPTK's mel-cepstra; world: those of WORLD's envelope
 rate: 16000            # Hz; recordings are resampled to it
+frames: all            # train on all frames, or on speech alone
+prosody: converted     # converted: energy, pitch and voicing are mapped too; source: as in the paper
 mapper: gmm
 generation: mlpg_gv    # means, mlpg or mlpg_gv (MLPG with global variance)
 synthesis: world       # mlsa, world or differential (filters the source's waveform)
@@ -13,7 +15,7 @@ gmm:
   covariance: full     # full, or diagonal (in each quarter)
   shrinkage: 300       # frames of the pooled covariance added to each full one
   temperature: 2       # softens the mixing of components; 0 takes the likeliest alone
-  iterations: 20       # of EM, at most
+  iterations: 3        # of EM, at most
 
 net:
   units: 384           # in each hidden layer
@@ -32,6 +34,6 @@ cleanup:               # of EMA
   first_frame: keep    # keep, repeat (EMA one frame later) or delete (one earlier)
 
 f0:
-  tracker: rapt        # rapt, dio or harvest
+  tracker: dio         # dio, rapt or harvest
   source_range: null   # [low,high] in Hz; null finds it from the recordings
   target_range: null

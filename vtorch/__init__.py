@@ -1,1 +1,38 @@
-"""Voice conversion with articulatory (EMA) features, after Toth & Black (2007)."""
+"""Voice conversion with articulatory (EMA) features, after Toth & Black (2007).
+
+Names are imported when first used, so that `import vtorch` and `--help` don't wait for torch.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vtorch.converter import Converter
+    from vtorch.corpus import open_corpus
+    from vtorch.errors import VtorchError
+    from vtorch.settings import Settings
+    from vtorch.study import compare
+    from vtorch.training import train
+    from vtorch.workspace import Workspace
+
+__all__ = ["Converter", "Settings", "VtorchError", "Workspace", "compare", "open_corpus", "train"]
+
+_MODULES = {
+    "Converter": "converter",
+    "Settings": "settings",
+    "VtorchError": "errors",
+    "Workspace": "workspace",
+    "compare": "study",
+    "open_corpus": "corpus",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'vtorch' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"vtorch.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -92,7 +92,9 @@ def _checked(hint: Any, value: Any, name: str) -> Any:
         return float(value)
     if hint is Path and (isinstance(value, str | Path) or type(value) is int):
         return Path(str(value)).expanduser()
-    if hint is Any or type(value) is hint:
+    if hint is Any or (
+        origin is None and isinstance(value, hint) and (hint, type(value)) != (int, bool)
+    ):
         return value
     raise SettingsError(f"{name}={value} must be {_TYPE_NAMES.get(origin or hint, 'a group')}.")
 

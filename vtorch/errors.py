@@ -1,6 +1,9 @@
 """Errors that users can act on. Each message names the file, the cause and the remedy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class VtorchError(Exception):
@@ -17,6 +20,14 @@ class SettingsError(VtorchError):
 
 class TrainingError(VtorchError):
     """Data and settings that can't give a usable voice."""
+
+
+def attempt(function: Callable[..., T], *arguments: Any) -> T | DataError:
+    """The result, or the problem with one file, so that the other files can go on."""
+    try:
+        return function(*arguments)
+    except DataError as error:
+        return error
 
 
 def raise_together(problems: Sequence[DataError]) -> None:

@@ -11,6 +11,7 @@ from vtorch.config import CONF, build, entries, merged, read_entry, require, req
 Analysis = Literal["baseline", "world"]
 Generation = Literal["means", "mlpg", "mlpg_gv"]
 Synthesis = Literal["mlsa", "world", "differential"]
+Tracker = Literal["dio", "harvest", "rapt"]
 F0Range = tuple[float, float]
 
 F0_LIMITS_HZ = (40.0, 1000.0)
@@ -75,7 +76,7 @@ class CleanupSettings:
 
 @dataclass(frozen=True)
 class F0Settings:
-    tracker: Literal["rapt", "dio", "harvest"]
+    tracker: Tracker
     source_range: F0Range | None
     target_range: F0Range | None
 
@@ -94,6 +95,8 @@ class Settings:
     feature: str
     analysis: Analysis
     rate: int
+    frames: Literal["speech", "all"]
+    prosody: Literal["source", "converted"]
     mapper: str
     generation: Generation
     synthesis: Synthesis

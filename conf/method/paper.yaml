@@ -2,6 +2,8 @@
 # The baseline of Toth & Black (2007), section 3.
 method: paper
 analysis: baseline
+frames: speech
+prosody: source
 mapper: gmm
 generation: mlpg_gv
 synthesis: mlsa

@@ -3,6 +3,8 @@
 method: paper_best
 feature: ema_projection
 analysis: baseline
+frames: speech
+prosody: source
 mapper: gmm
 generation: means
 synthesis: mlsa

@@ -1,0 +1,133 @@
+"""Exact dynamic time warping of many pairs at once.
+
+With d the Euclidean distance between frames, the path between fixed ends minimises
+
+    G(i, j) = min(G(i-1, j-1) + 2 d(i, j),  G(i, j-1) + d(i, j),  G(i-1, j) + d(i, j))
+
+No cell of an anti-diagonal depends on another, so each is filled for all pairs in one step.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from vtorch.batch import Batch
+from vtorch.runtime import chunk_bytes
+
+_UNREACHABLE = 1e30
+_STEPS_BETWEEN_CHECKS = 64
+_GROUP_CHUNKS = 8
+
+
+@dataclass(frozen=True)
+class Paths:
+    """The K steps of B paths in a row, each path in time order."""
+
+    source: Tensor  # (K,) rows of the source batch
+    target: Tensor  # (K,) rows of the target batch
+    weight: Tensor  # (K,) 2 for a path's first step and for diagonal ones, otherwise 1
+    lengths: tuple[int, ...]  # steps in each path
+
+    def distances(self, source: Tensor, target: Tensor) -> Batch:
+        """(K, 1) the Euclidean distance at each step, between rows of two (N, D) tensors."""
+        difference = source.index_select(0, self.source) - target.index_select(0, self.target)
+        return Batch(difference.norm(dim=1, keepdim=True), self.lengths)
+
+
+def dtw(source: Batch, target: Batch) -> Paths:
+    """The cheapest path for each pair of sequences.
+
+    >>> up = Batch.of([torch.tensor([[0.0], [1.0], [2.0]])])
+    >>> slowly_up = Batch.of([torch.tensor([[0.0], [1.0], [1.0], [2.0]])])
+    >>> dtw(up, slowly_up).source.tolist()
+    [0, 1, 1, 2]
+    """
+    sources, targets = source.split(), target.split()
+    cells = _GROUP_CHUNKS * chunk_bytes(source.values.device) // source.values.element_size()
+    found: dict[int, Tensor] = {}
+    storage = source.values.new_empty(0)
+    for group in _groups(source.lengths, target.lengths, cells):
+        xs, ys = [sources[pair] for pair in group], [targets[pair] for pair in group]
+        shape = (max(map(len, xs)) + 1, max(map(len, ys)) + 1, len(group))
+        table = storage.resize_(shape)  # reused, as fresh memory is slow to touch
+        _fill_distances(table, xs, ys)
+        _accumulate(table)
+        found.update(zip(group, _trace_back(table, xs, ys), strict=True))
+    steps = Batch.of([found[pair] for pair in range(len(sources))])
+    i, j = steps.values.unbind(1)
+    diagonal = (i + j - (i + j).roll(1) == 2) | (i + j == 0)
+    return Paths(
+        i + source.starts[steps.owner],
+        j + target.starts[steps.owner],
+        1 + diagonal.to(source.values.dtype),
+        steps.lengths,
+    )
+
+
+def _groups(rows: Sequence[int], columns: Sequence[int], cells: int) -> list[list[int]]:
+    """Pairs of like size, longest first, in groups whose padded table has at most `cells`."""
+    groups: list[list[int]] = []
+    height = width = 0
+    for pair in sorted(range(len(rows)), key=lambda pair: -rows[pair] - columns[pair]):
+        height, width = max(height, rows[pair]), max(width, columns[pair])
+        if groups and height * width * (len(groups[-1]) + 1) <= cells:
+            groups[-1].append(pair)
+        else:
+            groups.append([pair])
+            height, width = rows[pair], columns[pair]
+    return groups
+
+
+def _fill_distances(table: Tensor, xs: list[Tensor], ys: list[Tensor]) -> None:
+    """Write d(i, j) to table[i + 1, j + 1], behind a border that only (0, 0) can be entered from."""
+    x, y = pad_sequence(xs, batch_first=True), pad_sequence(ys, batch_first=True)
+    x, y = x - x[:, :1], y - x[:, :1]  # a shared offset would cost precision
+    # |x - y|^2 as one product: [x, |x|^2, 1] . [-2y, 1, |y|^2]
+    x_norm, y_norm = x.square().sum(2, keepdim=True), y.square().sum(2, keepdim=True)
+    x = torch.cat([x, x_norm, torch.ones_like(x_norm)], 2)
+    y = torch.cat([-2 * y, torch.ones_like(y_norm), y_norm], 2).mT.contiguous()
+    block = max(1, chunk_bytes(table.device) // (8 * table.stride(0)))
+    for start in range(0, x.shape[1], block):
+        distances = (x[:, start : start + block] @ y).clamp_min_(0).sqrt_()
+        table[1 + start : 1 + start + block, 1:] = distances.permute(1, 2, 0)
+    table[0], table[:, 0], table[0, 0] = _UNREACHABLE, _UNREACHABLE, 0
+
+
+def _accumulate(table: Tensor) -> None:
+    """Turn d into G in place, an anti-diagonal at a time."""
+    height, width, pairs = table.shape
+    strides = ((width - 1) * pairs, 1)
+    for diagonal in range(2, height + width - 1):
+        first, last = max(1, diagonal - width + 1), min(height - 1, diagonal - 1)
+        shape = (last - first + 1, pairs)
+        start = (first * width + diagonal - first) * pairs
+        cells = table.as_strided(shape, strides, start)
+        left = table.as_strided(shape, strides, start - pairs)
+        above = table.as_strided(shape, strides, start - width * pairs)
+        corner = table.as_strided(shape, strides, start - (width + 1) * pairs)
+        cells += torch.minimum(left, above).clamp_max_(corner + cells)
+
+
+def _trace_back(table: Tensor, xs: list[Tensor], ys: list[Tensor]) -> tuple[Tensor, ...]:
+    """Each pair's path as (steps, 2) frame indices."""
+    _, width, pairs = table.shape
+    device = table.device
+    ends = [(len(x) * width + len(y)) * pairs for x, y in zip(xs, ys, strict=True)]
+    place = torch.tensor(ends, device=device) + torch.arange(pairs, device=device)
+    moves = torch.tensor([width + 1, 1, width, 0], device=device) * pairs  # corner, left, above
+    # A cell was entered diagonally if the mean of its G and the corner's is least.
+    compare = table.new_tensor([[0.5, 0, 0], [0, 1, 0], [0, 0, 1], [0.5, 0, 0]])
+    origin = (width + 1) * pairs + torch.arange(pairs, device=device)
+    visited = [place]
+    while not torch.equal(place, origin):
+        for _ in range(_STEPS_BETWEEN_CHECKS):
+            choice = (table.take(place[:, None] - moves) @ compare).argmin(1)
+            place = torch.maximum(place - moves.take(choice), origin)
+            visited.append(place)
+    cell = torch.stack(visited[::-1], 1) // pairs
+    moved = cell != torch.nn.functional.pad(cell[:, 1:], (0, 1))
+    steps = torch.stack([cell // width - 1, cell % width - 1], 2)
+    return steps[moved].split(moved.sum(1).tolist())

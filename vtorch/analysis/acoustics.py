@@ -1,0 +1,103 @@
+"""What is measured in a recording every 5 ms: mel-cepstra, power and F0."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vtorch.analysis import native
+from vtorch.analysis.f0 import track_f0
+from vtorch.analysis.grid import Grid
+from vtorch.analysis.mcep import envelope_mcep, fit_mcep
+from vtorch.analysis.waveform import highpass, periodogram, resample, windowed_frames
+from vtorch.batch import Batch
+from vtorch.files.audio import Audio
+from vtorch.settings import F0Range, Tracker
+
+SPEECH_THRESHOLD = 0.01  # -20 dB
+_SPECTRAL_FLOOR = 1e-11  # of the mean power: it gives digital silence a flat spectrum
+_SILENT = 1e-20
+
+
+def speech_power(power: Tensor) -> Tensor:
+    """() the mean power of the frames that are within 20 dB of that very mean."""
+    level = power.mean()
+    for _ in range(4):
+        speech = power >= SPEECH_THRESHOLD * level
+        level = (power * speech).sum() / speech.sum()
+    return level.clamp_min(_SILENT)
+
+
+@dataclass(frozen=True)
+class Utterance:
+    mcep: Tensor  # (T, order + 1), c0 first
+    power: Tensor  # (T,) mean square of the windowed frame, full scale 1
+    f0: Tensor  # (T,) Hz, 0 if unvoiced
+    level: Tensor  # () the `speech_power` of the whole recording
+    ema: Tensor | None = None  # (T, sensors, 2) mm, forwards and up
+
+    def __len__(self) -> int:
+        return len(self.mcep)
+
+    def speech(self) -> Tensor:
+        """(T,) the paper's rule: frames within 20 dB of the utterance's mean power."""
+        return self.power >= SPEECH_THRESHOLD * self.power.mean()
+
+    def part(self, frames: slice | Tensor) -> "Utterance":
+        ema = None if self.ema is None else self.ema[frames]
+        return Utterance(self.mcep[frames], self.power[frames], self.f0[frames], self.level, ema)
+
+    def with_ema(self, ema: Tensor) -> "Utterance":
+        """Truncated to the shorter of the audio and the EMA."""
+        return replace(self, ema=ema).part(slice(min(len(self), len(ema))))
+
+
+@dataclass(frozen=True)
+class Analyser:
+    """How one speaker's recordings are analysed."""
+
+    grid: Grid
+    tracker: Tracker
+    f0_range: F0Range
+
+    def wave(self, audio: Audio, device: torch.device) -> Tensor:
+        """(samples,) at the grid's rate and with no DC offset."""
+        wave = torch.as_tensor(audio.samples, dtype=torch.float32, device=device)
+        return resample(wave - wave.mean(), audio.rate, self.grid.rate)
+
+    def __call__(self, waves: Sequence[Tensor]) -> list[Utterance]:
+        grid, device = self.grid, waves[0].device
+        filtered = [highpass(wave, grid.rate) for wave in waves]
+        on_host = [wave.cpu().numpy() for wave in filtered]
+        f0s = native.on_all_cores(lambda w: track_f0(w, grid, self.f0_range, self.tracker), on_host)
+        powers, spectra = [], []
+        for wave in filtered:
+            frames = windowed_frames(wave, grid)
+            powers.append(torch.linalg.vecdot(frames, frames))
+            if grid.analysis == "baseline":
+                spectra.append(periodogram(frames, grid))
+        if grid.analysis == "world":
+            envelopes = native.on_all_cores(self._envelope, on_host, f0s)
+            spectra = [torch.as_tensor(envelope, device=device) for envelope in envelopes]
+        for spectrum, power in zip(spectra, powers, strict=True):
+            spectrum += _SPECTRAL_FLOOR * power.mean() + _SILENT
+        batch = Batch.of(spectra)
+        fit = fit_mcep if grid.analysis == "baseline" else envelope_mcep
+        mceps = batch.like(fit(batch.values, grid)).split()
+        return [
+            Utterance(mcep, power, torch.as_tensor(f0, device=device), speech_power(power))
+            for mcep, power, f0 in zip(mceps, powers, f0s, strict=True)
+        ]
+
+    def _envelope(self, wave: np.ndarray, f0: np.ndarray) -> np.ndarray:
+        times = np.arange(len(f0)) * self.grid.frame_seconds
+        envelope = native.load("pyworld").cheaptrick(
+            wave.astype(np.float64),
+            f0.astype(np.float64),
+            times,
+            self.grid.rate,
+            fft_size=2 * self.grid.fft_size,
+        )
+        return envelope.astype(np.float32)

@@ -1,0 +1,114 @@
+"""Mel-cepstra, whose model of a spectrum is log|H| = sum of c_m cos(m * warped frequency)."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vtorch.analysis.grid import Grid
+from vtorch.runtime import chunks
+
+_NEWTON_PASSES = 40
+_GRADIENT_STEPS = 4
+_CONVERGED = 3e-3  # size of a Newton step; what is left after it is far smaller
+_LONGEST_STEP = 1.0
+
+
+@dataclass(frozen=True)
+class WarpedBasis:
+    """Matrices between C coefficients and K frequency bins."""
+
+    cosines: Tensor  # (C, K) coefficients to log amplitude
+    sines: Tensor  # (C, K) coefficients to minimum phase
+    projection: Tensor  # (K, C) log amplitude to coefficients
+    bin_weights: Tensor  # (K,) average over the whole circle
+    # The Hessian of the fit is a sum over the bins, which 2C - 1 nodes reproduce exactly.
+    to_nodes: Tensor  # (2C - 1, K)
+    node_cosines: Tensor  # (2C - 1, C)
+    preconditioner: Tensor  # (C, C) the inverse Hessian of a perfect fit
+
+
+@cache
+def warped_basis(grid: Grid, fft_size: int, device: torch.device) -> WarpedBasis:
+    warped = grid.warped_frequencies(fft_size)
+    orders = np.arange(2 * grid.order + 1)
+    wide = np.cos(np.outer(orders, warped))
+    cosines = wide[: grid.order + 1]
+    sines = -np.sin(np.outer(orders[: grid.order + 1], warped))
+    weights = np.r_[1, np.full(len(warped) - 2, 2), 1] / fft_size
+    slope = (1 + grid.alpha**2 + 2 * grid.alpha * np.cos(warped)) / (1 - grid.alpha**2)
+    projection = (cosines * weights * slope).T * np.r_[1, np.full(grid.order, 2)]
+    nodes = np.cos(np.outer(orders, np.pi * (orders + 0.5) / len(orders)))
+    matrices = (
+        cosines,
+        sines,
+        projection,
+        weights,
+        np.linalg.solve(nodes, 2 * wide * weights),
+        nodes[: grid.order + 1].T,
+        np.linalg.inv(2 * cosines * weights @ cosines.T),
+    )
+    return WarpedBasis(*(torch.tensor(m, dtype=torch.float32, device=device) for m in matrices))
+
+
+def envelope_mcep(envelope: Tensor, grid: Grid) -> Tensor:
+    """(N, order + 1) the warped cepstra of smooth power spectra (N, K), by least squares."""
+    basis = warped_basis(grid, 2 * (envelope.shape[1] - 1), envelope.device)
+    return envelope.log() @ (0.5 * basis.projection)
+
+
+def fit_mcep(periodogram: Tensor, grid: Grid) -> Tensor:
+    """(N, order + 1) SPTK's mel-cepstra of positive periodograms (N, K).
+
+    They minimise the mean of Q - log Q - 1, where Q = periodogram / |H|^2. All frames take
+    Newton steps together, and those that have converged drop out.
+    """
+    basis = warped_basis(grid, 2 * (periodogram.shape[1] - 1), periodogram.device)
+    parts = chunks(*periodogram.shape, periodogram.device)
+    mcep = torch.cat([_first_guess(periodogram[rows], grid, basis) for rows in parts])
+    active = torch.arange(len(mcep), device=mcep.device)
+    for _ in range(_NEWTON_PASSES):
+        current = mcep.index_select(0, active)
+        parts = chunks(len(active), periodogram.shape[1], mcep.device)
+        curvature = mcep.new_empty(len(basis.to_nodes), len(active))
+        for rows in parts:
+            whole = len(active) == len(mcep)
+            spectra = periodogram[rows] if whole else periodogram.index_select(0, active[rows])
+            curvature[:, rows] = basis.to_nodes @ _misfit(spectra, current[rows], basis).T
+        step = _newton_step(curvature, basis)
+        size = step.square().sum(0).sqrt()
+        mcep[active] = current + (step * (_LONGEST_STEP / size).clamp_max(1)).T
+        active = active[size > _CONVERGED]
+        if not len(active):
+            break
+    return mcep
+
+
+def _misfit(periodogram: Tensor, mcep: Tensor, basis: WarpedBasis) -> Tensor:
+    return (mcep @ (-2 * basis.cosines)).exp_().mul_(periodogram)
+
+
+def _first_guess(periodogram: Tensor, grid: Grid, basis: WarpedBasis) -> Tensor:
+    """The plain warped cepstrum, at the gain that makes Q average 1."""
+    mcep = envelope_mcep(periodogram, grid)
+    mcep[:, 0] += 0.5 * (_misfit(periodogram, mcep, basis) @ basis.bin_weights).log()
+    return mcep
+
+
+def _newton_step(curvature: Tensor, basis: WarpedBasis) -> Tensor:
+    """(C, N) by preconditioned conjugate gradients, so that no Hessian is ever formed."""
+    residual = 0.5 * basis.node_cosines.T @ curvature - (basis.cosines @ basis.bin_weights)[:, None]
+    step = torch.zeros_like(residual)
+    direction = basis.preconditioner @ residual
+    fit = (residual * direction).sum(0)
+    for remaining in reversed(range(_GRADIENT_STEPS)):
+        bent = basis.node_cosines.T @ (basis.node_cosines @ direction).mul_(curvature)
+        length = fit / (direction * bent).sum(0).clamp_min(1e-30)
+        step.addcmul_(direction, length)
+        if remaining:
+            scaled = basis.preconditioner @ residual.addcmul_(bent, length, value=-1)
+            previous, fit = fit, (residual * scaled).sum(0)
+            direction = scaled.addcmul_(direction, fit / previous.clamp_min(1e-30))
+    return step

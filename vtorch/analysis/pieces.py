@@ -1,0 +1,61 @@
+"""Cutting a long recording at quiet moments, so that it converts in bounded memory."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from vtorch.analysis.grid import Grid
+
+LONGEST_FRAMES = 6000  # 30 s
+_MARGIN_FRAMES = 200  # further than any frame's influence reaches
+_FADE_FRAMES = 4
+_QUIET_FRAMES = 20
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Frames `start` to `stop` are its own; `frames` adds context on both sides."""
+
+    start: int
+    stop: int
+    total: int  # frames in the recording
+
+    @property
+    def frames(self) -> slice:
+        return slice(
+            max(0, self.start - _MARGIN_FRAMES), min(self.total, self.stop + _MARGIN_FRAMES)
+        )
+
+    @property
+    def own(self) -> slice:
+        """Its own frames, counted from the first of `frames`."""
+        return slice(self.start - self.frames.start, self.stop - self.frames.start)
+
+    def samples(self, grid: Grid) -> slice:
+        stop = None if self.frames.stop == self.total else self.frames.stop * grid.hop
+        return slice(self.frames.start * grid.hop, stop)
+
+    def paste(self, whole: Tensor, wave: Tensor, grid: Grid) -> None:
+        """Write this piece's `wave` into the recording's, fading over from the piece before."""
+        place, wave = whole[self.start * grid.hop :], wave[self.own.start * grid.hop :]
+        fade = _FADE_FRAMES * grid.hop if self.start else 0
+        ramp = torch.linspace(0, 1, fade, device=wave.device)
+        place[:fade].lerp_(wave[:fade], ramp)
+        place[fade : len(wave)] = wave[fade:]
+
+
+def hop_power(wave: Tensor, grid: Grid) -> Tensor:
+    """(T,) the mean square of each whole hop of samples."""
+    return wave.unfold(0, grid.hop, grid.hop).norm(dim=1).square() / grid.hop
+
+
+def cut(wave: Tensor, grid: Grid) -> list[Piece]:
+    total, cuts = grid.frames(len(wave)), [0]
+    if total > LONGEST_FRAMES:
+        loudness = hop_power(wave, grid).unfold(0, _QUIET_FRAMES, 1).sum(1).cpu()
+        while total - cuts[-1] > LONGEST_FRAMES:
+            first = cuts[-1] + LONGEST_FRAMES // 2
+            last = min(cuts[-1] + LONGEST_FRAMES, total - _MARGIN_FRAMES) - _QUIET_FRAMES
+            cuts.append(first + int(loudness[first:last].argmin()) + _QUIET_FRAMES // 2)
+    return [Piece(start, stop, total) for start, stop in zip(cuts, [*cuts[1:], total], strict=True)]

@@ -1,0 +1,83 @@
+"""Sequences of different lengths, laid end to end so that nothing is padded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`values`: (N, D), the frames of B sequences in a row. `lengths`: B frame counts."""
+
+    values: Tensor
+    lengths: tuple[int, ...]
+
+    @classmethod
+    def of(cls, sequences: Sequence[Tensor]) -> "Batch":
+        """From B tensors of shape (T, D), each with at least one frame."""
+        return cls(torch.cat(list(sequences)), tuple(len(sequence) for sequence in sequences))
+
+    def split(self) -> tuple[Tensor, ...]:
+        """A view of each sequence."""
+        return self.values.split(self.lengths)
+
+    def like(self, values: Tensor) -> "Batch":
+        """Other values for the same frames."""
+        return Batch(values, self.lengths)
+
+    @cached_property
+    def sizes(self) -> Tensor:
+        """(B,) the lengths, on the device."""
+        return torch.tensor(self.lengths, device=self.values.device)
+
+    @cached_property
+    def starts(self) -> Tensor:
+        """(B,) the row of each sequence's first frame."""
+        return self.sizes.cumsum(0) - self.sizes
+
+    @cached_property
+    def owner(self) -> Tensor:
+        """(N,) the sequence that each frame belongs to."""
+        return torch.repeat_interleave(self.sizes, output_size=len(self.values))
+
+    def neighbours(self, offsets: Sequence[int], rows: Tensor | slice = slice(None)) -> Tensor:
+        """(rows, offsets) the rows of frames t + offset, held at the ends of each sequence."""
+        device, owner = self.values.device, self.owner[rows]
+        if isinstance(rows, slice):
+            rows = torch.arange(*rows.indices(len(self.values)), device=device)
+        first = self.starts[owner, None]
+        wanted = rows[:, None] + torch.tensor(offsets, device=device)
+        return wanted.clamp(first, first + self.sizes[owner, None] - 1)
+
+    def mean(self) -> Tensor:
+        """(B, D) each sequence's mean over time."""
+        return torch.segment_reduce(self.values, "mean", lengths=self.sizes, unsafe=True)
+
+    def centred(self) -> "Batch":
+        """Each sequence less its mean."""
+        return self.like(self.values - self.mean()[self.owner])
+
+    def variance(self) -> Tensor:
+        """(B, D) each sequence's variance over time."""
+        return self.like(self.centred().values.square()).mean()
+
+    def with_deltas(self) -> "Batch":
+        """(N, 2D) the values, then their slopes: central, and one-sided at the ends."""
+        before, after = self.neighbours([-1, 1]).unbind(1)
+        rise = self.values.index_select(0, after).sub_(self.values.index_select(0, before))
+        slopes = rise.div_((after - before).clamp_min(1)[:, None].to(rise.dtype))
+        return self.like(torch.cat([self.values, slopes], 1))
+
+
+def runs(sizes: Sequence[int], limit: int) -> list[slice]:
+    """Consecutive items in runs whose sizes sum to at most `limit`; a larger item runs alone."""
+    found, start, total = [], 0, 0
+    for index, size in enumerate(sizes):
+        if total and total + size > limit:
+            found.append(slice(start, index))
+            start, total = index, 0
+        total += size
+    return [*found, slice(start, len(sizes))] if sizes else []

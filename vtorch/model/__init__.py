@@ -1,0 +1,1 @@
+"""Mappings from the source speaker to the target."""

@@ -1,0 +1,61 @@
+"""What mappers learn from, and what they predict."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from vtorch.batch import Batch
+from vtorch.runtime import chunks
+
+
+@dataclass(frozen=True)
+class AlignedFrames:
+    """K matched frames of two speakers. Their vectors are statics, then deltas."""
+
+    source: Batch  # (Nx, Dx) whole utterances
+    target: Batch  # (Ny, Dy)
+    source_rows: Tensor  # (K,)
+    target_rows: Tensor  # (K,)
+    weight: Tensor  # (K,) how many times each match counts
+    partner: Tensor  # (Dy,) the source's column for the same feature, or -1 if it has none
+    spectrum_width: int  # the target's first columns are this many mel-cepstra
+
+    @classmethod
+    def matched(cls, source: Tensor, target: Tensor) -> "AlignedFrames":
+        """From two (K, D) tensors whose rows and columns already correspond."""
+        rows = torch.arange(len(source), device=source.device)
+        partner = torch.arange(source.shape[1], device=source.device)
+        weight = source.new_ones(len(rows))
+        return cls(
+            Batch.of([source]), Batch.of([target]), rows, rows, weight, partner, len(partner)
+        )
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    @property
+    def source_width(self) -> int:
+        return self.source.values.shape[1]
+
+    def joint(self, matches: slice | Tensor) -> Tensor:
+        """(matches, Dx + Dy) both vectors side by side."""
+        source = self.source.values.index_select(0, self.source_rows[matches])
+        return torch.cat([source, self.target.values.index_select(0, self.target_rows[matches])], 1)
+
+    @cached_property
+    def mean(self) -> Tensor:
+        """(Dx + Dy,) close to that of the joint vectors; sums are taken about it."""
+        return torch.cat([self.source.values.mean(0), self.target.values.mean(0)])
+
+    def chunks(self, width: int) -> list[slice]:
+        return chunks(len(self), width, self.weight.device)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Each frame's distribution over the target's vector."""
+
+    means: Batch  # (N, Dy)
+    variances: Batch  # (N, Dy)

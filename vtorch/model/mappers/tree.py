@@ -1,0 +1,83 @@
+"""One regression tree for the whole target vector (paper, section 5.4).
+
+scikit-learn grows it. It tries every threshold, where the paper's wagon tries ten a feature.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from vtorch.batch import Batch
+from vtorch.model.frames import AlignedFrames, Prediction
+from vtorch.model.gmm.em import GMM
+from vtorch.model.gmm.mixture import TINY_VARIANCE, VARIANCE_FLOOR
+from vtorch.model.mappers import Mapper
+from vtorch.settings import Settings
+
+
+@dataclass(frozen=True)
+class Tree(Mapper):
+    children: Tensor  # (nodes, 2) left, for values up to the threshold, and right; -1 at a leaf
+    column: Tensor  # (nodes,)
+    threshold: Tensor  # (nodes,)
+    counts: Tensor  # (nodes,) frames
+    means: Tensor  # (nodes, Dy)
+    variances: Tensor  # (nodes, Dy)
+
+    @classmethod
+    def fit(cls, frames: AlignedFrames, settings: Settings, aligner: GMM | None) -> Self:
+        from sklearn.tree import DecisionTreeRegressor
+
+        x, y = frames.joint(slice(None)).tensor_split([frames.source_width], 1)
+        grower = DecisionTreeRegressor(
+            min_samples_leaf=settings.tree.leaf, random_state=settings.seed
+        )
+        # The splits serve the spectrum. Z-scored EMA would otherwise outweigh it.
+        spectrum = y[:, : frames.spectrum_width]
+        tree = grower.fit(
+            x.cpu().numpy(), spectrum.cpu().numpy(), frames.weight.cpu().numpy()
+        ).tree_
+        left, right, column, threshold, counts, leaf = (
+            torch.as_tensor(array, device=x.device)
+            for array in (
+                tree.children_left,
+                tree.children_right,
+                tree.feature,
+                tree.threshold,
+                tree.weighted_n_node_samples,
+                grower.apply(x.cpu().numpy()),
+            )
+        )
+        counts = counts.float()
+        share = (frames.weight / counts[leaf])[:, None]
+        empty = y.new_zeros(len(counts), y.shape[1])
+        means = empty.index_add(0, leaf, share * y)
+        variances = empty.index_add(0, leaf, share * (y - means[leaf]).square())
+        floor = (VARIANCE_FLOOR * y.var(0)).clamp_min(TINY_VARIANCE)
+        children = torch.stack([left, right], 1)
+        return cls(
+            children, column.clamp_min(0), threshold, counts, means, variances.maximum(floor)
+        )
+
+    def predict(self, source: Batch, known: Tensor | None = None) -> Prediction:
+        """A frame that lacks a node's column goes down both sides, shared as the training frames."""
+        values = source.values
+        rows = torch.arange(len(values), device=values.device)
+        node, share = torch.zeros_like(rows), values.new_ones(len(rows))
+        table = torch.cat([self.means, self.variances], 1)
+        result = values.new_zeros(len(rows), table.shape[1])
+        while len(rows):
+            leaf = self.children[node, 0] < 0
+            result.index_add_(0, rows[leaf], share[leaf, None] * table[node[leaf]])
+            rows, node, share = rows[~leaf], node[~leaf], share[~leaf]
+            right = values[rows, self.column[node]] > self.threshold[node]
+            sides = torch.stack([~right, right], 1).to(share.dtype)
+            if known is not None:
+                usual = self.counts[self.children[node]] / self.counts[node, None]
+                sides = torch.where(known[self.column[node], None], sides, usual)
+            parent, side = sides.nonzero().unbind(1)
+            rows, share = rows[parent], share[parent] * sides[parent, side]
+            node = self.children[node[parent], side]
+        return Prediction(*map(source.like, result.chunk(2, 1)))

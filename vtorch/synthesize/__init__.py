@@ -1,0 +1,1 @@
+"""From mel-cepstra and F0 to a waveform."""

@@ -1,0 +1,144 @@
+"""Analysed recordings, shared by everything that runs in one process."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from vtorch.analysis import native
+from vtorch.analysis.acoustics import Analyser, Utterance
+from vtorch.analysis.cache import Arrays, FeatureCache, default_cache, entry_key, file_digest
+from vtorch.analysis.ema import read_on_grid
+from vtorch.analysis.f0 import RANGE_RECORDINGS, range_of, survey_f0
+from vtorch.analysis.grid import Grid
+from vtorch.batch import runs
+from vtorch.corpus import Recording
+from vtorch.errors import DataError, attempt, raise_together
+from vtorch.files.audio import Audio, probe_audio, read_audio
+from vtorch.files.ema import EmaLayout
+from vtorch.runtime import resolve_device
+from vtorch.settings import F0Range
+
+LONGEST_SENTENCE_SECONDS = 60  # aligning two of these exactly takes 0.6 GB
+_BATCH_MILLISECONDS = 200_000  # of audio analysed at once
+_REMEMBERED_ENTRIES = 5000
+
+
+class Workspace:
+    """A device and a feature cache. `seconds` holds the time spent in each stage so far."""
+
+    def __init__(self, device: str | torch.device = "auto", cache: Path | str | None = None):
+        self.device = resolve_device(device)
+        self.cache = FeatureCache(Path(cache or default_cache()) / "features")
+        self.seconds: dict[str, float] = defaultdict(float)
+        self._remembered: dict[str, Arrays | DataError] = {}
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+        self.seconds[stage] += time.perf_counter() - start
+
+    def f0_range(self, speaker: str, recordings: Sequence[Recording]) -> F0Range:
+        """From a few of a speaker's recordings, spread over the session."""
+
+        def survey(audio: list[Audio]) -> list[Arrays]:
+            return [{"f0": f0} for f0 in native.on_all_cores(survey_f0, audio)]
+
+        chosen = recordings[:: max(1, len(recordings) // RANGE_RECORDINGS)]
+        surveys = self._of_audio("F0 survey", chosen, survey)
+        voiced = [found["f0"] for found in surveys if not isinstance(found, DataError)]
+        limits = range_of(np.concatenate([np.zeros(0), *voiced]))
+        if limits is None:
+            raise_together([found for found in surveys if isinstance(found, DataError)])
+            raise DataError(
+                f"{speaker}: no voiced speech was found in recordings such as {chosen[0].audio}. "
+                "Check that they hold speech that isn't whispered, on the channel that is read."
+            )
+        return limits
+
+    def utterances(
+        self, recordings: Sequence[Recording], analyser: Analyser
+    ) -> list[Utterance | DataError]:
+        """Each recording's analysis, or what is wrong with it."""
+
+        def analyse(audio: list[Audio]) -> list[Arrays]:
+            waves = [analyser.wave(each, self.device) for each in audio]
+            return [
+                {name: value.cpu().numpy() for name, value in vars(found).items() if name != "ema"}
+                for found in analyser(waves)
+            ]
+
+        return [
+            found
+            if isinstance(found, DataError)
+            else Utterance(**{k: torch.as_tensor(v, device=self.device) for k, v in found.items()})
+            for found in self._of_audio(analyser, recordings, analyse)
+        ]
+
+    def articulation(
+        self, paths: Sequence[Path], layout: EmaLayout, grid: Grid
+    ) -> list[Arrays | DataError]:
+        """Each EMA file's `sensors` and `positions` on the grid, or what is wrong with it."""
+
+        def read(missing: list[Path]) -> list[Arrays | DataError]:
+            return [attempt(read_on_grid, path, layout, grid) for path in missing]
+
+        kind = (layout, grid.frame_seconds)
+        keys = [attempt(lambda path: entry_key(kind, file_digest(path)), path) for path in paths]
+        return self._fetch(kind, keys, paths, read)
+
+    def _of_audio(
+        self,
+        kind: object,
+        recordings: Sequence[Recording],
+        compute: Callable[[list[Audio]], list[Arrays]],
+    ) -> list[Arrays | DataError]:
+        def key_of(recording: Recording) -> str:
+            return entry_key(kind, recording.channel, file_digest(recording.audio))
+
+        def read_and_compute(missing: list[Recording]) -> list[Arrays | DataError]:
+            sizes = [attempt(sentence_milliseconds, recording) for recording in missing]
+            found: list[Arrays | DataError] = []
+            for run in runs([s if isinstance(s, int) else 0 for s in sizes], _BATCH_MILLISECONDS):
+                audio = [
+                    size if isinstance(size, DataError) else attempt(read_audio, r.audio, r.channel)
+                    for r, size in zip(missing[run], sizes[run], strict=True)
+                ]
+                readable = [each for each in audio if isinstance(each, Audio)]
+                results = iter(compute(readable) if readable else [])
+                found += [each if isinstance(each, DataError) else next(results) for each in audio]
+            return found
+
+        keys = [attempt(key_of, recording) for recording in recordings]
+        return self._fetch(kind, keys, recordings, read_and_compute)
+
+    def _fetch(
+        self, kind: object, keys: Sequence[str | DataError], items: Sequence, compute: Callable
+    ) -> list[Arrays | DataError]:
+        if len(self._remembered) > _REMEMBERED_ENTRIES:
+            self._remembered.clear()
+        wanted = {
+            key: item
+            for key, item in zip(keys, items, strict=True)
+            if isinstance(key, str) and key not in self._remembered
+        }
+        self._remembered |= self.cache.fetch(kind, wanted, compute)
+        return [self._remembered[key] if isinstance(key, str) else key for key in keys]
+
+
+def sentence_milliseconds(recording: Recording) -> int:
+    """From the header, refusing what is too long to align."""
+    seconds = probe_audio(recording.audio).seconds
+    if seconds > LONGEST_SENTENCE_SECONDS:
+        raise DataError(
+            f"{recording.audio}: lasts {seconds:.0f} s, and a sentence to align may last "
+            f"{LONGEST_SENTENCE_SECONDS} s. Cut both speakers' recordings into sentences."
+        )
+    return round(1000 * seconds)
