@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-from vtorch.evaluate.score import Score, SentenceScore
 
+from vtorch.evaluate.score import Score, SentenceScore
 from vtorch.files.audio import Audio, write_audio
 from vtorch.files.ema import Articulation, write_ema_csv
 from vtorch.settings import Settings
@@ -19,7 +19,7 @@ def make_score():
         """A score with one sentence in each group."""
         steps = [100] * len(mcds) if steps is None else steps
         sentences = (
-            SentenceScore(f"s{index}", f"g{index}", int(count), float(mcd), 1.5, 8.0)
+            SentenceScore(f"s{index}", f"g{index}", int(count), float(mcd), 1.5, 8.0, int(count))
             for index, (mcd, count) in enumerate(zip(mcds, steps, strict=True), first)
         )
         return Score(tuple(sentences), "the recipe")

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from vtorch.evaluate.score import Score
 
 from vtorch.errors import DataError
+from vtorch.evaluate.score import Score
 from vtorch.study import compare
 from vtorch.study.statistics import compare_folds
 

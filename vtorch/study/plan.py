@@ -22,6 +22,7 @@ class Job:
     name: str
     train: Corpus
     test: Corpus
+    data: str  # changes whenever either set does
     results: dict[str, Settings]  # by key; they differ in generation and synthesis alone
     sample: bool  # whether to convert a test sentence for the report
     out: Path
@@ -63,7 +64,8 @@ def plan_study(
                         f"table {variant.table} ({describe(variant.labels)}), "
                         f"{' to '.join(speakers.values())}, seed {seed}"
                     ) + (f", fold {fold + 1}" if study.folds else "")
-                    job = Job(name, train, test, {}, (fold, seed) == (0, study.seeds[0]), out)
+                    sample = (fold, seed) == (0, study.seeds[0])
+                    job = Job(name, train, test, data, {}, sample, out)
                     training = replace(own, generation="means", synthesis="mlsa")
                     jobs.setdefault((data, training), job).results[key] = own
             cells.append(

@@ -92,12 +92,12 @@ def _write_sample(
     options = ConversionSettings(generation=settings.generation, synthesis=settings.synthesis)
     [(_, conversion)] = converter.convert_all([pair.source], options)
     if isinstance(conversion, DataError):
-        raise conversion
+        logger.warning("No sample: %s", conversion)
+        return {}
     sample = {"name": name, "converted": f"samples/{key}.wav"}
     write_audio(job.out / sample["converted"], conversion.audio)
-    content = job.test.with_pairs([pair]).digest()
     for role, recording in ("source", pair.source), ("target", pair.target):
-        sample[role] = f"samples/{key_of(content, role)}.wav"
+        sample[role] = f"samples/{key_of(job.data, name, role)}.wav"
         if not (job.out / sample[role]).exists():
             write_audio(job.out / sample[role], read_audio(recording.audio, recording.channel))
     return sample

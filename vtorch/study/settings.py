@@ -13,7 +13,7 @@ from vtorch.settings import Settings
 MOST_RUNS = 20_000
 ROW = "row"  # the label that holds a labelled row's text
 # What turns a run into its MCEP-only match. first_frame stays, as it decides which frames count.
-MCEP_ONLY = {
+MCEP_ONLY: dict[str, object] = {
     "feature": "mcep",
     "cleanup.lowpass_hz": None,
     "cleanup.drift": False,
@@ -134,7 +134,7 @@ def canonical(settings: Settings) -> Settings:
 
 def dotted(values: Mapping[str, Any] | Settings) -> dict[str, Any]:
     """Nested values under dotted keys: `{"gmm": {"M": 8}}` gives `{"gmm.M": 8}`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in (asdict(values) if isinstance(values, Settings) else values).items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{inner}": item for inner, item in dotted(value).items()}
