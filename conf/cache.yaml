@@ -1,0 +1,1 @@
+cache: null            # the folder; null is the user's cache

@@ -1,0 +1,15 @@
+model: ???             # a run's folder, or its model.safetensors
+input: ???             # a recording, or a folder of them; subfolders are mirrored
+out: converted         # the folder to write to
+overwrite: false       # replace earlier outputs; a recording given as input is never replaced
+
+generation: null       # means, mlpg or mlpg_gv; null keeps the model's choice
+synthesis: null        # mlsa, world or differential; null keeps the model's choice
+pitch_shift: 0         # semitones
+strength: 1            # of the conversion; 0 keeps the source's voice
+without_ema: false     # let a model trained with EMA convert recordings that have none
+channel: null          # from 1; null averages the channels
+
+save_features: false   # also write <name>.mcep.npy: frames x coefficients, c0 first
+save_ema: false        # also write <name>.ema.csv: the target's predicted EMA, in mm
+device: auto           # auto, cpu or cuda

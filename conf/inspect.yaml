@@ -1,0 +1,10 @@
+defaults:
+  - ema: auto
+  - ema@target_ema: null
+  - _self_
+
+input: ???             # an audio or EMA file, a speaker's folder, or a folder of two speakers
+target: null           # a second speaker's folder, to see how the recordings pair
+channel: null          # from 1; null averages the channels
+plot: null             # a .png file to draw the sensors and the first recording in
+overwrite: false       # replace that file

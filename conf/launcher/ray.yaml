@@ -1,0 +1,15 @@
+# @package _global_
+# Tasks on a Ray cluster. Needs the extra [ray].
+defaults:
+  - override /hydra/launcher: ray
+
+hydra:
+  launcher:
+    ray:
+      init:
+        address: null  # null joins a running cluster, or else starts one on this machine
+        include_dashboard: false
+        logging_level: warning
+      remote:          # what each job reserves
+        num_cpus: 1
+        num_gpus: 0

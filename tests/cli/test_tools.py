@@ -1,0 +1,62 @@
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+from matplotlib.image import imread
+
+
+def test_inspect_describes_a_corpus_and_draws_it(vtorch, speakers):
+    for speaker in speakers:
+        shutil.copytree(speaker, Path("corpus", speaker.name))
+    Path("corpus/synthetic_high/synthetic_high_003.wav").unlink()
+    result = vtorch("inspect", "input=corpus", "plot=corpus.png")
+    assert result.status == 0
+    for text in "(synthetic)", "16000 Hz", "500 Hz", "mocha", "F0 range", "7, such as":
+        assert text in result.out
+    assert re.search(r"Unpaired +synthetic_low_003.wav", result.out)
+    assert imread("corpus.png").shape[:2] == (1200, 1400)
+    assert "overwrite=true" in vtorch("inspect", "input=corpus", "plot=corpus.png").err
+
+
+def test_inspect_shows_a_lone_table_before_and_after_it_has_a_layout(vtorch):
+    rows = [f"{t / 100},{'' if 10 <= t < 30 else np.sin(t)},{np.cos(t)}" for t in range(50)]
+    Path("a.csv").write_text("\n".join(["time,tt_x,tt_z", *rows]))
+    bare = vtorch("inspect", "input=a.csv").out
+    assert "50 frames" in bare
+    assert "100 Hz" in bare
+    read = vtorch("inspect", "input=a.csv", "ema.forwards=+x", "ema.up=+z", "ema.units=mm").out
+    assert "1 of tt; the longest 200 ms" in read
+    assert "Left out" in read
+
+
+def test_inspect_lists_bad_files_and_fails(vtorch, speakers):
+    shutil.copytree(speakers[0], "low")
+    Path("low/broken.wav").write_text("not audio")
+    result = vtorch("inspect", "input=low")
+    assert result.status == 1
+    assert "8 x" in result.out
+    assert "broken.wav" in result.err
+
+
+def test_evaluate_finds_no_distance_between_a_speaker_and_itself(vtorch, speakers):
+    Path("system").mkdir()
+    for number in 1, 2:
+        shutil.copy(speakers[1] / f"synthetic_high_00{number}.wav", "system")
+    result = vtorch("evaluate", "converted=system", f"target={speakers[1]}")
+    assert result.status == 0
+    assert re.search(r"MCD +0\.0\d", result.out)
+    assert "Recipe" in result.out
+
+
+def test_clearing_the_cache_removes_only_feature_entries(vtorch, trained, speakers):
+    cache = Path(shutil.copytree(speakers[0].parent / "cache", "cache"))
+    count = len(list(cache.glob("features/*.npz")))
+    kept = [cache / "features/mine.npz", cache / "corpora/mocha/a.wav", cache / "notes.txt"]
+    for file in kept:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("keep")
+    assert count and f" {count} entries" in vtorch("cache", "cache=cache").out
+    assert vtorch("cache", "clear", "cache=cache").status == 0
+    assert list(cache.glob("features/*.npz")) == kept[:1]
+    assert all(file.exists() for file in kept)

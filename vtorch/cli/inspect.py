@@ -1,0 +1,198 @@
+"""`vtorch inspect`: what vtorch makes of a recording, a speaker or a corpus."""
+
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vtorch.cli.arguments import Arguments
+from vtorch.cli.compose import command_values, take
+from vtorch.config import require
+from vtorch.corpus import Recording, find_recordings, pair_recordings
+from vtorch.corpus.folders import SYNTHETIC_NOTE
+from vtorch.corpus.names import some_of
+from vtorch.errors import DataError, VtorchError, raise_together
+from vtorch.files import ema
+from vtorch.files.audio import AUDIO_SUFFIXES, Audio, has_embedded_audio, probe_audio, read_audio
+from vtorch.files.ema import EmaLayout
+
+F0_SECONDS = 120  # of a speaker's audio, kept to find the F0 range and to draw
+
+
+@dataclass(frozen=True)
+class Request:
+    input: Path
+    target: Path | None
+    channel: int | None
+    plot: Path | None
+    overwrite: bool
+    ema: EmaLayout
+    target_ema: EmaLayout | None = None
+
+
+@dataclass
+class Seen:
+    """One speaker's files, as far as they could be read. Both dicts are by recording."""
+
+    title: str
+    audio: dict[str, Audio] = field(default_factory=dict)
+    tracks: dict[str, ema.Articulation] = field(default_factory=dict)
+    problems: list[DataError] = field(default_factory=list)
+
+
+def main(arguments: Arguments) -> None:
+    request = take(Request, command_values(arguments))
+    if plot := request.plot:
+        require(plot.suffix.lower() == ".png", f"plot={plot} must name a .png file.")
+        require(request.overwrite or not plot.exists(), f"{plot}: exists. Add overwrite=true.")
+    places = [request.input, request.target] if request.target else _speakers(request.input)
+    layouts = request.ema, request.target_ema or request.ema
+    found = [_recordings(place, request.channel) for place in places]
+    speakers = [_describe(*side) for side in zip(places, found, layouts, strict=False)]
+    if len(found) == 2:
+        _describe_pairing(*found)
+    if plot and any(seen.audio or seen.tracks for seen in speakers):
+        from vtorch.cli.inspect_plot import write_plot
+
+        write_plot(plot, speakers)
+        print(f"Drew {plot}")
+    raise_together([problem for seen in speakers for problem in seen.problems])
+
+
+def _speakers(place: Path) -> list[Path]:
+    """The two speakers' folders in `place` if its recordings are all in two that pair."""
+    if place.is_dir():
+        tops = {r.audio.relative_to(place).parts[0] for r in find_recordings(place)}
+        folders = [place / name for name in sorted(tops)]
+        if len(folders) == 2 and all(folder.is_dir() for folder in folders):
+            with suppress(DataError):
+                pair_recordings(*map(find_recordings, folders))
+                return folders
+    return [place]
+
+
+def _recordings(place: Path, channel: int | None) -> list[Recording]:
+    """None for an EMA file with no audio in or beside it."""
+    if not (place.is_file() and place.suffix.lower() in ema.EMA_SUFFIXES):
+        return find_recordings(place, channel)
+    beside = (file for file in sorted(place.parent.iterdir()) if file.stem == place.stem)
+    audio = [file for file in beside if file.suffix.lower() in AUDIO_SUFFIXES]
+    audio += [place] * has_embedded_audio(place)
+    return [Recording(place.stem, file, place, channel) for file in audio[:1]]
+
+
+def _describe(place: Path, recordings: list[Recording], layout: EmaLayout) -> Seen:
+    synthetic = ((place if place.is_dir() else place.parent) / SYNTHETIC_NOTE).exists()
+    seen = Seen(place.resolve().name + " (synthetic)" * synthetic)
+    print(f"{place}{' (synthetic)' * synthetic}")
+    _describe_audio(recordings, seen)
+    files = {r.name: r.ema for r in recordings if r.ema} if recordings else {place.stem: place}
+    if layout.name != "none":
+        _describe_ema(files, layout, seen)
+        if files and (without := [r.name for r in recordings if not r.ema]):
+            _show("No EMA for", some_of(without, 10))
+    return seen
+
+
+def _describe_audio(recordings: list[Recording], seen: Seen) -> None:
+    infos, kept_s = [], 0.0
+    for recording in recordings:
+        try:
+            audio = read_audio(recording.audio, recording.channel)
+            infos.append(probe_audio(recording.audio))
+        except DataError as error:
+            seen.problems.append(error)
+            continue
+        if kept_s < F0_SECONDS:
+            seen.audio[recording.name] = Audio(audio.samples[: F0_SECONDS * audio.rate], audio.rate)
+            kept_s += audio.seconds
+    if not infos:
+        return
+    kinds = (
+        f"{i.format}, {i.rate} Hz, {i.channels} channel{'s' * (i.channels > 1)}" for i in infos
+    )
+    _show("Audio", _tally(kinds))
+    _show("", f"{_span(i.frames for i in infos)} samples; {sum(i.seconds for i in infos):.2f} s")
+
+    from vtorch.analysis.f0 import estimate_range
+
+    try:
+        _show("F0 range", "{:.0f} to {:.0f} Hz".format(*estimate_range(list(seen.audio.values()))))
+    except VtorchError as error:
+        _show("F0 range", str(error))
+
+
+def _describe_ema(files: dict[str, Path], layout: EmaLayout, seen: Seen) -> None:
+    """First as the files have it, which needs no layout, then as the layout reads it."""
+    kinds, sensors, frames, unread = [], [], [], []
+    read_as = None
+    for name, file in files.items():
+        try:
+            raw = ema.read_raw(file, layout)
+        except DataError as error:
+            seen.problems.append(error)
+            continue
+        rate = f"{raw.rate:.5g} Hz" if raw.rate else "rate not stated"
+        kinds.append(f"{raw.format}, {rate}, {raw.values.shape[1]} columns")
+        sensors.append(raw.describe_names() if raw.columns else "The columns have no names.")
+        frames.append(raw.frames)
+        try:
+            read_as = read_as or ema.resolve_layout(file, layout)
+            seen.tracks[name] = ema.read_ema(file, read_as)
+        except DataError as error:
+            unread.append(error)
+    if not kinds:
+        _show("EMA", "none")
+        return
+    _show("EMA", _tally(kinds))
+    _show("", f"{_span(frames)} frames")
+    _show("", _tally(sensors))
+    if not read_as:  # the files are sound, and all lack the same thing: a layout
+        _show("Not usable", str(unread[0]))
+        return
+    seen.problems += unread
+    rate = f", {read_as.rate:g} Hz" if read_as.rate else ""
+    axes = f"forwards {read_as.forwards}, up {read_as.up}, {read_as.units}{rate}"
+    _show("Read as", f"{read_as.name}: {', '.join(read_as.sensors)}; {axes}")
+    _show("", f"{sum(t.times[-1] - t.times[0] for t in seen.tracks.values()):.2f} s")
+    _describe_dropouts(files, seen)
+
+
+def _describe_dropouts(files: dict[str, Path], seen: Seen) -> None:
+    dropouts = [dropout for tracks in seen.tracks.values() for dropout in ema.find_dropouts(tracks)]
+    counts = Counter(dropout.sensor for dropout in dropouts)
+    longest = max((dropout.seconds for dropout in dropouts), default=0)
+    listed = ", ".join(f"{count} of {sensor}" for sensor, count in counts.items())
+    _show("Dropouts", f"{listed}; the longest {longest * 1000:.0f} ms" if dropouts else "none")
+    for name, tracks in seen.tracks.items():
+        try:
+            ema.fill_dropouts(tracks, files[name])
+        except ema.LongDropout as error:
+            _show("Left out", str(error))
+
+
+def _describe_pairing(source: list[Recording], target: list[Recording]) -> None:
+    pairs, unpaired = pair_recordings(source, target)
+    first = pairs[0]
+    print("Pairing")
+    _show(
+        "Pairs", f"{len(pairs)}, such as {first.source.audio.name} with {first.target.audio.name}"
+    )
+    _show("Unpaired", some_of([r.audio.name for r in unpaired], 50) if unpaired else "none")
+
+
+def _show(label: str, text: str) -> None:
+    print(f"  {label:<12}{text}")
+
+
+def _tally(texts: Iterable[str]) -> str:
+    counts = Counter(texts)
+    if counts.total() == 1:
+        return next(iter(counts))
+    return f"\n{'':14}".join(f"{count} x {text}" for text, count in counts.most_common())
+
+
+def _span(values: Iterable[int]) -> str:
+    ordered = sorted(values)
+    return f"{ordered[0]}" if ordered[0] == ordered[-1] else f"{ordered[0]} to {ordered[-1]}"

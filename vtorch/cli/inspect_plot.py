@@ -1,0 +1,71 @@
+"""The picture of `vtorch inspect plot=FILE.png`: a row for each speaker."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+
+from vtorch.features.sets.ema_projection import fit_lines
+from vtorch.files.atomic import atomic_path
+from vtorch.files.ema import Articulation
+from vtorch.plots import draw_spectrogram
+
+if TYPE_CHECKING:
+    from vtorch.cli.inspect import Seen
+
+MOST_POINTS = 5000  # drawn for each sensor; the lines are fitted to all
+
+
+def write_plot(path: Path, speakers: list["Seen"]) -> None:
+    figure = Figure(figsize=(14, 6 * len(speakers)), layout="constrained")
+    rows = figure.subfigures(len(speakers), squeeze=False)
+    for row, seen in zip(rows[:, 0], speakers, strict=True):
+        _draw_speaker(row, seen)
+    with atomic_path(path) as partial:
+        figure.savefig(partial, format="png", dpi=100)
+
+
+def _draw_speaker(figure: SubFigure, seen: "Seen") -> None:
+    figure.suptitle(seen.title, parse_math=False)
+    both = [name for name in seen.audio if name in seen.tracks]
+    name = next(iter(both or seen.tracks or seen.audio), "")
+    panels = ["spectrogram"] * (name in seen.audio) + ["forwards", "up"] * (name in seen.tracks)
+    if not panels:
+        return
+    mosaic: Any = [["clouds"] * bool(seen.tracks) + [panel, panel] for panel in panels]
+    axes = figure.subplot_mosaic(mosaic)
+    axes[panels[0]].set_title(name, parse_math=False)
+    for panel in panels[1:]:
+        axes[panel].sharex(axes[panels[0]])
+    if name in seen.audio:
+        draw_spectrogram(axes["spectrogram"], seen.audio[name])
+    if name in seen.tracks:
+        _draw_clouds(axes["clouds"], list(seen.tracks.values()))
+        tracks = seen.tracks[name]
+        for at, direction in enumerate(("forwards", "up")):
+            axes[direction].plot(tracks.times, tracks.positions[:, :, at], linewidth=1)
+            axes[direction].set_ylabel(f"{direction.capitalize()} (mm)")
+    for panel in panels:
+        axes[panel].set_xlabel("Time (s)" * (panel == panels[-1]))
+
+
+def _draw_clouds(axes: Axes, utterances: list[Articulation]) -> None:
+    """Each sensor's positions, and the line that feature=ema_projection projects them on."""
+    positions = np.concatenate([utterance.positions for utterance in utterances])
+    for at, sensor in enumerate(utterances[0].sensors):
+        points = positions[np.isfinite(positions[:, at]).all(axis=1), at]
+        if len(points) < 2:
+            continue
+        shown = points[:: len(points) // MOST_POINTS + 1]
+        axes.scatter(shown[:, 0], shown[:, 1], s=3, alpha=0.25, color=f"C{at}", linewidths=0)
+        direction = fit_lines(torch.from_numpy(points[:, None]))[0].numpy()
+        centre = points.mean(axis=0)
+        reach = np.percentile((points - centre) @ direction, [1, 99])
+        axes.plot(*(centre + np.outer(reach, direction)).T, color="black", linewidth=1)
+        axes.plot([], [], "o", color=f"C{at}", label=sensor.replace("$", r"\$"))
+    axes.set(title="Mid-sagittal plane", xlabel="Forwards (mm)", ylabel="Up (mm)")
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.legend(fontsize="small")

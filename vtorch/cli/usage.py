@@ -1,0 +1,104 @@
+"""`--help`. The settings and their comments are read from `conf/`, so they can't fall behind."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from textwrap import indent
+
+from vtorch.config import CONF, entries
+
+# What each command does, and examples of it.
+COMMANDS = {
+    "train": (
+        "Train a voice on two speakers' recordings of the same sentences.",
+        "feature=ema_projection gmm.M=32",
+        "corpus=folders corpus.source=DIR corpus.target=DIR method=paper out=RUN",
+        "-m gmm.M=16,32,64 seed=0,1,2 launcher=local out=SWEEP",
+    ),
+    "convert": (
+        "Convert recordings with a trained voice.",
+        "model=RUN input=FILE_OR_DIR out=DIR",
+        "model=RUN input=talk.wav pitch_shift=2 save_features=true",
+    ),
+    "study": (
+        "Run a study's cells and write its report. Other settings change every cell.",
+        "study=paper out=DIR",
+        "study=mine.yaml corpus=folders corpus.source=DIR corpus.target=DIR study.folds=4 out=DIR",
+    ),
+    "report": ("Write results.csv and report.html for a sweep or study, finished or not.", "DIR"),
+    "evaluate": ("Score any system's converted audio.", "converted=DIR target=DIR"),
+    "inspect": (
+        "Show what vtorch makes of a recording or a corpus.",
+        "input=msak0_001.wav plot=msak0_001.png",
+        "input=DIR target=DIR ema=stem_e2va",
+    ),
+    "cache": ("Show the cache's place and size, or clear its features.", "", "clear [cache=DIR]"),
+}
+
+
+def overview() -> str:
+    lines = [f"  {command:<10}{purpose}" for command, (purpose, *_) in COMMANDS.items()]
+    return "\n".join(["Usage: vtorch COMMAND [key=value ...] [--help]", "", *lines])
+
+
+def command_help(command: str) -> str:
+    purpose, *examples = COMMANDS[command]
+    lines = "\n".join(f"vtorch {command} {example}".rstrip() for example in examples)
+    parts = [purpose, "Examples:\n" + indent(lines, "  ")]
+    if (CONF / f"{command}.yaml").exists():
+        rows = [_row(f"{key}={value}", comment) for key, value, comment in _settings(command)]
+        parts.append("Settings, with their defaults (??? must be given):\n" + "\n".join(rows))
+        parts += [_group_help(key, group, default) for key, group, default in _groups(command)]
+    if command == "train":
+        parts.append("-m runs a job for each combination of comma-separated values.")
+    return "\n\n".join(parts)
+
+
+@cache
+def setting_names(command: str) -> list[str]:
+    names = [key for key, _, _ in _groups(command)]
+    return names + [key for key, _, _ in _settings(command)]
+
+
+def _row(setting: str, comment: str) -> str:
+    return f"  {setting:<27} {comment}".rstrip()
+
+
+def _text(name: str) -> str:
+    return (CONF / f"{name}.yaml").read_text(encoding="utf-8")
+
+
+def _groups(command: str) -> list[tuple[str, str, str]]:
+    """(key, folder in conf/, default entry) for each group in a command's defaults list."""
+    found = re.findall(r"^  - (\w+)(?:@(\w+))?: (\w+)", _text(command), re.MULTILINE)
+    return [(key or group, group, default) for group, key, default in found]
+
+
+def _settings(command: str) -> Iterator[tuple[str, str, str]]:
+    """(dotted key, default, comment) of a command's file, and of the files that it includes."""
+    yield from _values(command)
+    groups = [key for key, _, _ in _groups(command)]
+    if "corpus" in groups:
+        yield from (row for row in _values("corpus/folders", "corpus.") if row[0] != "corpus.name")
+    for included in re.findall(r"^  - ([a-z]+)$", _text(command), re.MULTILINE):
+        yield from (row for row in _values(included) if row[0] not in groups)
+
+
+def _values(name: str, prefix: str = "") -> Iterator[tuple[str, str, str]]:
+    section = ""
+    line = r"^( *)(\w+): *([^#\n]*?) *(?:# *(.*))?$"
+    for nested, key, value, comment in re.findall(line, _text(name), re.MULTILINE):
+        if not nested:
+            section = "" if value else f"{key}."
+        if value:
+            yield prefix + section + key, value, comment
+
+
+def _group_help(key: str, group: str, default: str) -> str:
+    if key != group:
+        return f"{key}=: the target speaker's layout, where it differs from {group}="
+    rows = []
+    for name in entries(group):
+        comments = re.findall(r"^# (?!@)(.*)", _text(f"{group}/{name}"), re.MULTILINE)
+        rows.append(_row(name + " (default)" * (name == default), "".join(comments[:1])))
+    return "\n".join([f"{key}=", *rows])
