@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from matplotlib.image import imread
 
 
@@ -37,6 +38,16 @@ def test_inspect_lists_bad_files_and_fails(vtorch, speakers):
     assert result.status == 1
     assert "8 x" in result.out
     assert "broken.wav" in result.err
+
+
+def test_a_remark_on_every_file_does_not_flood_the_terminal(vtorch):
+    Path("stereo").mkdir()
+    for number in range(9):
+        soundfile.write(f"stereo/{number}.wav", np.full((1600, 2), 0.1), 16000)
+    result = vtorch("inspect", "input=stereo")
+    assert "9 x" in result.out
+    assert result.err.count("mixed 2 channels") == 3
+    assert "more files like these" in result.err
 
 
 def test_evaluate_finds_no_distance_between_a_speaker_and_itself(vtorch, speakers):

@@ -17,7 +17,7 @@ from vtorch.files import ema
 from vtorch.files.audio import AUDIO_SUFFIXES, Audio, has_embedded_audio, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
 
-F0_SECONDS = 120  # of a speaker's audio, kept to find the F0 range and to draw
+KEPT_SECONDS = 120  # of each of a few recordings, to find the F0 range and to draw
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ def _describe(place: Path, recordings: list[Recording], layout: EmaLayout) -> Se
 
 
 def _describe_audio(recordings: list[Recording], seen: Seen) -> None:
-    infos, kept_s = [], 0.0
+    from vtorch.analysis.f0 import RANGE_RECORDINGS, estimate_range
+
+    infos, stride = [], max(1, len(recordings) // RANGE_RECORDINGS)
     for recording in recordings:
         try:
             audio = read_audio(recording.audio, recording.channel)
@@ -104,9 +106,9 @@ def _describe_audio(recordings: list[Recording], seen: Seen) -> None:
         except DataError as error:
             seen.problems.append(error)
             continue
-        if kept_s < F0_SECONDS:
-            seen.audio[recording.name] = Audio(audio.samples[: F0_SECONDS * audio.rate], audio.rate)
-            kept_s += audio.seconds
+        if (len(infos) - 1) % stride == 0:
+            samples = audio.samples[: KEPT_SECONDS * audio.rate]
+            seen.audio[recording.name] = Audio(samples, audio.rate)
     if not infos:
         return
     kinds = (
@@ -114,9 +116,6 @@ def _describe_audio(recordings: list[Recording], seen: Seen) -> None:
     )
     _show("Audio", _tally(kinds))
     _show("", f"{_span(i.frames for i in infos)} samples; {sum(i.seconds for i in infos):.2f} s")
-
-    from vtorch.analysis.f0 import estimate_range
-
     try:
         _show("F0 range", "{:.0f} to {:.0f} Hz".format(*estimate_range(list(seen.audio.values()))))
     except VtorchError as error:

@@ -2,13 +2,34 @@
 
 import logging
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+MOST_ALIKE = 3
+
+
+class _Terminal(logging.StreamHandler):
+    """Readers remark on each file, as on clipping. Of remarks alike, this shows the first few."""
+
+    def __init__(self) -> None:
+        super().__init__(sys.stderr)
+        self._remarks: dict[object, set[str]] = defaultdict(set)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name.startswith("vtorch.files"):
+            alike, remark = self._remarks[record.msg], record.getMessage()
+            if remark in alike or len(alike) > MOST_ALIKE:
+                return
+            alike.add(remark)
+            if len(alike) > MOST_ALIKE:
+                record = logging.makeLogRecord({"msg": "... and more files like these."})
+        super().emit(record)
+
 
 def logging_to_terminal() -> AbstractContextManager[None]:
-    return _logging_to(logging.StreamHandler(sys.stderr))
+    return _logging_to(_Terminal())
 
 
 def logging_to_file(path: Path) -> AbstractContextManager[None]:
