@@ -62,7 +62,7 @@ def read_csv():
 def write_planted():
     """Two speakers, of whom only the second has a resonance that follows a hidden track.
 
-    Their EMA is that track, or else another one with the same statistics.
+    Their EMA is that track, or else each speaker's own noise with the same statistics.
     """
     times = np.arange(int(0.6 * RATE)) / RATE
 
@@ -77,7 +77,7 @@ def write_planted():
     def write(folder, informative, sentences=24):
         random = np.random.default_rng(0)
         for number in range(sentences):
-            shared, hidden, other = wander(random), wander(random), wander(random)
+            shared, hidden = wander(random), wander(random)
             voices = {
                 "ann": voice(170, 900 + 500 * shared),
                 "bob": voice(130, 800 + 500 * shared, 2800 + 700 * hidden),
@@ -86,7 +86,7 @@ def write_planted():
                 path = folder / speaker / f"{speaker}_{number:02}.wav"
                 hiss = random.normal(0, 1e-3, len(samples)).astype(np.float32)
                 write_audio(path, Audio(samples + hiss, RATE))
-                track = 5 * (hidden if informative else other)[::80, None, None]
+                track = 5 * (hidden if informative else wander(random))[::80, None, None]
                 positions = track + random.normal(0, 0.1, (len(track), 1, 2))
                 tongue = Articulation(("tongue",), positions, times[::80])
                 write_ema_csv(path.with_suffix(".csv"), tongue)

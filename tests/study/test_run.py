@@ -12,6 +12,7 @@ from vtorch.errors import DataError, SettingsError, TrainingError
 from vtorch.study import StudySettings, plan_study, run_job, run_study, write_report
 
 QUICK = {"method": "paper", "gmm.M": 2, "gmm.covariance": "full", "align.realignments": 0}
+MLPG = StudySettings.named("ema").settings
 
 
 def study(grid, name="own", **values):
@@ -35,7 +36,7 @@ def corpus(speakers):
 
 
 def test_an_informative_channel_is_found_to_help(corpus, workspace, tmp_path, read_csv):
-    planted = study({"feature": ["emamcep"]}, folds=3, seeds=[0, 1])
+    planted = study({"feature": ["emamcep"]}, folds=3, seeds=[0, 1], settings=MLPG)
     assert "EMA helps" in run_study(planted, corpus, tmp_path, workspace, QUICK)
     assert [(r["feature"], r["seed"], r["sentences"]) for r in read_csv(tmp_path)] == [
         (feature, seed, "24") for feature in ("emamcep", "mcep") for seed in "01"
@@ -45,7 +46,9 @@ def test_an_informative_channel_is_found_to_help(corpus, workspace, tmp_path, re
 
 def test_noise_as_ema_is_not(workspace, tmp_path, write_planted):
     noisy = open_corpus(**write_planted(tmp_path, informative=False))
-    planted = study({"feature": ["emamcep", "ema_projection", "ema_distance"]}, folds=3)
+    planted = study(
+        {"feature": ["emamcep", "ema_projection", "ema_distance"]}, folds=3, settings=MLPG
+    )
     assert "not shown to help" in run_study(planted, noisy, tmp_path / "out", workspace, QUICK)
 
 

@@ -6,10 +6,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vtorch.errors import DataError
-from vtorch.files.audio import Audio, read_audio
+from vtorch.files.audio import Audio
 from vtorch.plots import draw_spectrogram
 from vtorch.study.findings import Findings, lowest
 from vtorch.study.results import Cell, Results, grouped
@@ -99,8 +100,7 @@ def samples(results: Results, findings: Findings) -> dict[str, list[Clip]]:
         synthetic = ", synthetic" if best.synthetic else ""
         try:
             shown[f"{best.direction}, sentence {files['name']} ({best.measure}{synthetic})"] = [
-                _clip(title, detail, read_audio(results.folder / file))
-                for title, detail, file in clips
+                _clip(title, detail, results.folder / file) for title, detail, file in clips
             ]
         except DataError as error:  # the figures don't depend on the sounds
             results.notes.append(f"A sample is not shown. {error}")
@@ -111,10 +111,15 @@ def _sample(cell: Cell) -> dict[str, str]:
     return next((runs[0].sample for runs in cell.runs.values() if runs[0].sample), {})
 
 
-def _clip(title: str, detail: str, audio: Audio) -> Clip:
+def _clip(title: str, detail: str, path: Path) -> Clip:
     import soundfile
 
-    audio = Audio(audio.samples[: round(LONGEST_CLIP_S * audio.rate)], audio.rate)
+    try:  # not read_audio, which would repeat its warnings about the original recording
+        with soundfile.SoundFile(path) as file:
+            frames = round(LONGEST_CLIP_S * file.samplerate)
+            audio = Audio(file.read(frames, dtype="float32"), file.samplerate)
+    except soundfile.SoundFileError as error:
+        raise DataError(f"{path.name} is missing or damaged.") from error
     sound = io.BytesIO()
     soundfile.write(sound, audio.samples, audio.rate, format="FLAC")
     with _figure(5.2, 1.9) as figure:

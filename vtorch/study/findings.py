@@ -123,10 +123,15 @@ def _caveats(comparisons: list[Comparison], results: Results) -> list[str]:
         caveats.append("With one seed, the intervals leave out the luck of training: run several.")
     elif any(c.difference.seeds < 5 for c in judged) and not results.folds:
         caveats.append("So few seeds make wide intervals: five or more narrow them.")
+    helped = [c.cell for c in judged if c.verdict == HELPS]
+    if helped and all(cell.settings["generation"] == "mlpg_gv" for cell in helped):
+        caveats.append(
+            "Every gain is with global variance, where even noise can lower MCD: "
+            "confirm it with generation=mlpg."
+        )
     # Beating its match is less than beating every run without EMA, as the paper also notes.
     plain = [cell for cell in results.finished if cell.settings["feature"] == "mcep"]
     rivals = grouped(plain, lambda cell: (cell.direction, cell.measure))
-    helped = [c.cell for c in judged if c.verdict == HELPS]
     for key, cells in grouped(helped, lambda cell: (cell.direction, cell.measure)).items():
         if (rival := lowest(rivals[key])).mean() < lowest(cells).mean():
             caveats.append(

@@ -84,12 +84,13 @@ def plan_study(
         "cells": cells,
     }
     write_atomically(out / MANIFEST, json.dumps(manifest))
-    return [jobs[key] for key in sorted(jobs, key=lambda key: _sharing_order(*key))]
+    order = list(dict.fromkeys(data for data, _ in jobs))
+    return [jobs[k] for k in sorted(jobs, key=lambda k: _sharing_order(order.index(k[0]), k[1]))]
 
 
-def _sharing_order(data: str, settings: Settings) -> tuple[Any, ...]:
+def _sharing_order(split: int, settings: Settings) -> tuple[Any, ...]:
     """Neighbours share their analysis, then their frames, then their first alignment."""
-    frames = settings.analysis, settings.rate, data, settings.cleanup.first_frame
+    frames = settings.analysis, settings.rate, split, settings.cleanup.first_frame
     return *frames, settings.align.features, settings.feature, repr(settings.cleanup)
 
 

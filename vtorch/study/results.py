@@ -123,11 +123,13 @@ def _read_study(folder: Path) -> Results:
 
 def _read_sweep(folder: Path) -> Results:
     results = Results(folder, f"Runs in {folder.resolve().name}", [])
-    marks = ("metrics.json", "failure.txt", "config.yaml", ".hydra")
+    marks = ("metrics.json", "failure.txt", "config.yaml", "train.log", ".hydra")
     places = {path.parent for mark in marks for path in folder.rglob(mark)}
     cells: dict[str, Cell] = {}
-    for place in sorted(place for place in places if place.name != ".hydra"):
+    for place in sorted(places):
         name = place.relative_to(folder).as_posix()
+        if any(part.startswith(".") for part in place.relative_to(folder).parts):
+            continue  # Hydra's own files, or a run that is being written
         try:
             cell, seed, run = _read_run_folder(place, folder)
         except DataError as error:
