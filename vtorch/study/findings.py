@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from vtorch.errors import DataError
 from vtorch.study.results import Cell, Results, grouped
-from vtorch.study.settings import MCEP_ONLY
+from vtorch.study.settings import MCEP_ONLY, describe
 from vtorch.study.statistics import FEWEST_GROUPS, Difference, compare_folds
 from vtorch.study.store import key_of
 
@@ -80,7 +80,7 @@ def _ema_answer(comparisons: list[Comparison], results: Results) -> str:
     judged = [c for c in comparisons if c.verdict != NO_VERDICT]
     if not judged:
         groups = max(comparison.difference.groups for comparison in comparisons)
-        remedy = "cross-validate with a study and study.folds=4"
+        remedy = "cross-validate (vtorch study study.folds=4)"
         if results.folds:
             remedy = "cross-validate over more sentences"
         return (
@@ -106,7 +106,7 @@ def _lowest_answer(results: Results) -> str:
     bests = map(lowest, grouped(results.finished, lambda c: (c.measure, c.direction)).values())
     parts = [
         f"with the {measure}, the lowest MCD is "
-        + " and ".join(f"{c.mean():.2f} dB for {c.direction} with {c.name}" for c in cells)
+        + " and ".join(f"{c.mean():.2f} dB for {c.direction} ({describe(c.labels)})" for c in cells)
         for measure, cells in grouped(bests, lambda cell: cell.measure).items()
     ]
     return "; ".join(parts) + "."
