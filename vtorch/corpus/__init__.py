@@ -1,5 +1,6 @@
 """From folders of recordings to pairs of the same sentence, and their splits."""
 
+from vtorch.corpus.demo import write_demo_corpus
 from vtorch.corpus.loading import load_corpus, open_corpus
 from vtorch.corpus.pairing import Pair, pair_recordings
 from vtorch.corpus.parallel import Corpus
@@ -17,4 +18,5 @@ __all__ = [
     "load_corpus",
     "open_corpus",
     "pair_recordings",
+    "write_demo_corpus",
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from vtorch.corpus.names import name_key, some_of
+from vtorch.corpus.names import Key, name_key, some_of
 from vtorch.corpus.pairing import pair_recordings
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.recordings import Recording, find_recordings
@@ -62,7 +62,7 @@ def assemble(
     )
 
 
-def _stem_key(recording: Recording) -> tuple[str, ...]:
+def _stem_key(recording: Recording) -> Key:
     return name_key(recording.audio.stem)
 
 

@@ -4,12 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from vtorch import config
+from vtorch.corpus.arctic import load_arctic
+from vtorch.corpus.demo import load_demo
 from vtorch.corpus.folders import load_folders
+from vtorch.corpus.mocha import load_mocha
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.settings import CorpusSettings
 from vtorch.files.ema import EmaLayout
 
-LOADERS = {"folders": load_folders}
+LOADERS = {"demo": load_demo, "folders": load_folders, "mocha": load_mocha, "arctic": load_arctic}
 
 
 def open_corpus(

@@ -12,9 +12,10 @@ from vtorch.corpus.names import natural_order
 from vtorch.errors import DataError
 from vtorch.files.audio import AUDIO_SUFFIXES, has_embedded_audio
 from vtorch.files.ema import EMA_SUFFIXES
+from vtorch.files.tables import decode
 
 # Transcripts and labels have these suffixes too, so such a file's content decides.
-TEXT_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
+TEXT_SUFFIXES = frozenset({".csv", ".tsv"})
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,11 @@ def find_recordings(path: Path | str, channel: int | None = None) -> list[Record
             return [Recording(path.stem, path, _ema_for(path, beside), channel)]
         if not path.is_dir():
             raise DataError(f"{path}: there is no such file or folder. Check the path.")
+        mview_patterns: set[str] = set()
         found = {
             audio: _ema_for(audio, files)
             for files in _by_stem(_visible_files(path)).values()
-            for audio in _audio_among(files)
+            for audio in _audio_among(files, mview_patterns)
         }
     except OSError as error:
         raise DataError(f"{error.filename or path}: can't be read ({error.strerror}).") from error
@@ -82,9 +84,19 @@ def _by_stem(files: Iterable[Path]) -> dict[tuple[Path, str], list[Path]]:
     return groups
 
 
-def _audio_among(files: list[Path]) -> list[Path]:
-    audio = [file for file in files if file.suffix.lower() in AUDIO_SUFFIXES]
-    return audio or [f for f in files if f.suffix.lower() == ".mat" and has_embedded_audio(f)]
+def _audio_among(files: list[Path], mview_patterns: set[str]) -> list[Path]:
+    """The audio files, or else an MVIEW file, whose name's pattern joins `mview_patterns`."""
+    if audio := [file for file in files if file.suffix.lower() in AUDIO_SUFFIXES]:
+        return audio
+    for file in files:
+        # Looking inside is slow, so one file answers for all that differ from it only in numbers.
+        pattern = re.sub(r"\d+", "0", file.name)
+        if file.suffix.lower() == ".mat" and (
+            pattern in mview_patterns or has_embedded_audio(file)
+        ):
+            mview_patterns.add(pattern)
+            audio.append(file)
+    return audio
 
 
 def _ema_for(audio: Path, files: list[Path]) -> Path | None:
@@ -100,13 +112,15 @@ def _ema_for(audio: Path, files: list[Path]) -> Path | None:
 def _holds_tracks(path: Path) -> bool:
     """Whether a text file has rows of numbers, rather than words or timed labels."""
     with path.open("rb") as file:
-        lines = file.read(32_768).splitlines()[:60]
+        lines = decode(file.read(32_768), errors="replace").splitlines()
     rows = 0
     for line in lines:
-        fields = re.findall(rb"[^\s,;\"]+", line)
-        numbers = sum(bool(re.fullmatch(rb"(?i)[-+.\de]*\d|nan", field)) for field in fields)
+        fields = re.findall(r'[^\s,;"]+', line)
+        numbers = sum(bool(re.fullmatch(r"(?i)[-+.\de]*\d|nan", field)) for field in fields)
         rows += numbers >= 8 or numbers == len(fields) >= 3
-    return rows >= 3
+        if rows == 3:
+            return True
+    return False
 
 
 def _unique_names(files: list[Path], folder: Path) -> dict[Path, str]:

@@ -19,9 +19,9 @@ class CorpusSettings:
     train: int | None = None
     group: str | None = None
     channel: int | None = None
-    root: Path | None = None
+    root: Path = Path()
     download: bool = False
-    url: str | None = None
+    url: str = ""
 
     def __post_init__(self) -> None:
         require(
@@ -43,3 +43,18 @@ class CorpusSettings:
     def speakers(self) -> tuple[Path, Path]:
         assert self.source is not None and self.target is not None
         return self.source, self.target
+
+    @property
+    def speaker_names(self) -> list[str]:
+        names = [str(speaker) for speaker in self.speakers]
+        for name in names:
+            require(
+                name.isalnum(),
+                f"corpus={self.name} takes speakers' names, not {name}. Give its place as "
+                "corpus.root=DIR, or use corpus=folders.",
+            )
+        return names
+
+    def address(self, file: str) -> str:
+        """Where to download one of the corpus's files."""
+        return f"{self.url.rstrip('/')}/{file}"

@@ -1,7 +1,7 @@
 """A speaker: their recordings, and the layout of their EMA if it can be used."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vtorch.corpus.recordings import Recording
 from vtorch.errors import DataError
@@ -25,6 +25,9 @@ class Speaker:
 
 def make_speaker(name: str, recordings: Sequence[Recording], layout: EmaLayout) -> Speaker:
     """The speaker, with `auto` turned into the layout of their own files."""
+    if layout.name == "none":
+        reason = "ema=none ignores EMA. Leave that setting out, or name a layout."
+        return Speaker(name, None, reason, tuple(replace(r, ema=None) for r in recordings))
     try:
         return Speaker(name, _concrete_layout(name, recordings, layout), "", tuple(recordings))
     except DataError as error:
@@ -32,8 +35,6 @@ def make_speaker(name: str, recordings: Sequence[Recording], layout: EmaLayout) 
 
 
 def _concrete_layout(name: str, recordings: Sequence[Recording], layout: EmaLayout) -> EmaLayout:
-    if layout.name == "none":
-        raise DataError("ema=none ignores EMA. Leave that setting out, or name a layout.")
     files = [recording.ema for recording in recordings if recording.ema]
     if not files:
         raise DataError(f"{name} has no EMA files. Put each beside its audio, under the same name.")

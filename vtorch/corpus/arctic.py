@@ -1,0 +1,40 @@
+"""CMU ARCTIC, as its archives unpack: `cmu_us_<speaker>_arctic/wav/arctic_a0001.wav`."""
+
+import logging
+from pathlib import Path
+
+from vtorch.corpus.download import download_archive
+from vtorch.corpus.folders import Layouts, assemble
+from vtorch.corpus.parallel import Corpus
+from vtorch.corpus.recordings import Recording, find_recordings
+from vtorch.corpus.settings import CorpusSettings
+from vtorch.corpus.speaker import make_speaker
+from vtorch.errors import DataError
+
+log = logging.getLogger(__name__)
+
+LICENCE = (
+    "CMU ARCTIC belongs to Carnegie Mellon University. Any use is free, commercial use too. Keep "
+    "the copyright notice and the authors' names, and mark any changes. The full terms: %s"
+)
+
+
+def load_arctic(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
+    source, target = (
+        make_speaker(name, _recordings(settings, name), layout)
+        for name, layout in zip(settings.speaker_names, layouts, strict=True)
+    )
+    return assemble(settings, source, target)
+
+
+def _recordings(settings: CorpusSettings, speaker: str) -> list[Recording]:
+    folder = settings.root / f"cmu_us_{speaker}_arctic"
+    if settings.download and not folder.exists():
+        log.warning(LICENCE, folder / "COPYING")
+        download_archive(settings.address(f"{folder.name}.tar.bz2"), folder)
+    if not folder.exists():
+        raise DataError(
+            f"{folder}: there is no such folder. Set corpus.root to where ARCTIC is unpacked, "
+            "or add corpus.download=true."
+        )
+    return find_recordings(folder / "wav", settings.channel)

@@ -1,0 +1,77 @@
+"""Writing the synthetic speakers' files in MOCHA's formats, and opening them."""
+
+import io
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from vtorch.config import require_choice
+from vtorch.corpus.demo import acoustics, gestures
+from vtorch.corpus.demo.voices import VOICES, Voice
+from vtorch.corpus.folders import SYNTHETIC_NOTE, Layouts, load_folders
+from vtorch.corpus.parallel import Corpus
+from vtorch.corpus.settings import CorpusSettings
+from vtorch.corpus.staging import make_once
+from vtorch.files.atomic import write_atomically
+from vtorch.files.ema import write_est
+
+log = logging.getLogger(__name__)
+
+VERSION = 1  # raise it when the sound changes, so that caches are written afresh
+NOTE = (
+    "These files are synthetic. vtorch computed them from a model of the vocal tract;\n"
+    "nobody spoke them, and results on them say nothing about real speech.\n"
+)
+# MOCHA's channels, with its two unused ones and the spaces after the velum's names.
+CHANNELS = (
+    *("ui_x", "li_x", "ul_x", "ll_x", "tt_x", "ui_y", "li_y", "ul_y", "ll_y", "tt_y"),
+    *("tb_x", "td_x", "v_x ", "****", "bn_x", "tb_y", "td_y", "v_y ", "****", "bn_y"),
+)
+_UNITS_PER_MM = 100
+_COIL_NOISE_MM = 0.1
+_EMA_ENDS_EARLY_S = 0.1
+
+
+def load_demo(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
+    source, target = settings.speakers
+    require_choice("corpus.source", str(source), VOICES)
+    require_choice("corpus.target", str(target), VOICES)
+    folder = cache / "corpora" / f"demo-{VERSION}"
+    make_once(folder, write_demo_corpus)
+    settings = replace(settings, source=folder / source, target=folder / target)
+    return load_folders(settings, layouts, cache)
+
+
+def write_demo_corpus(folder: Path | str, sentences: int = 60, seed: int = 0) -> None:
+    """Write `folder/<speaker>/<speaker>_001.wav` and `.ema`, and so on, for both speakers."""
+    log.info("Writing a synthetic corpus of %d sentences", sentences)
+    for speaker, (name, voice) in enumerate(VOICES.items(), 1):
+        place = Path(folder, name)
+        write_atomically(place / SYNTHETIC_NOTE, NOTE)
+        for number in range(1, sentences + 1):
+            phones = gestures.make_sentence(np.random.default_rng([seed, number, 0]))
+            rng = np.random.default_rng([seed, number, speaker])
+            said = gestures.articulate(phones, voice, rng)
+            _write_sphere(place / f"{name}_{number:03}.wav", acoustics.speak(said, voice, rng))
+            _write_coils(place / f"{name}_{number:03}.ema", said, voice, rng)
+
+
+def _write_sphere(path: Path, samples: np.ndarray) -> None:
+    content = io.BytesIO()
+    soundfile.write(content, samples, acoustics.RATE, "PCM_16", format="NIST")
+    write_atomically(path, content.getvalue())
+
+
+def _write_coils(
+    path: Path, said: gestures.Gestures, voice: Voice, rng: np.random.Generator
+) -> None:
+    tracks = {"****": np.zeros_like(said.jaw)}
+    for coil, (back, up) in gestures.coil_positions(said, voice).items():
+        tracks |= {f"{coil}_x": back, f"{coil}_y": up}
+    mm = np.stack([tracks[channel.strip()] for channel in CHANNELS], axis=1)
+    mm = mm[: -round(_EMA_ENDS_EARLY_S * gestures.RATE)]
+    mm += rng.normal(0, _COIL_NOISE_MM, mm.shape)
+    write_est(path, CHANNELS, np.arange(len(mm)) / gestures.RATE, mm * _UNITS_PER_MM)
