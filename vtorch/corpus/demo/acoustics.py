@@ -26,7 +26,7 @@ def speak(gestures: Gestures, voice: Voice, rng: np.random.Generator) -> np.ndar
     through_nose = 0.25 * frames.velum.clip(0) + 0.03  # a little always leaks through the walls
     nose = _resonance(260, 120) + 0.2 * _resonance(17_000 / voice.sections, 250)
     tract = _tube(areas) * _single(through_mouth * frames.voicing)
-    tract += 7 * nose * _single(through_nose * frames.voicing)
+    tract += 9 * nose * _single(through_nose * frames.voicing)
     voiced = glottis * tract * ((1 + 0.4 * _DELAY) / (1 - voice.tilt * _DELAY))
 
     # Air hisses through a narrow gap, which also gives a stop its burst. The cavity in front of
@@ -37,7 +37,7 @@ def speak(gestures: Gestures, voice: Voice, rng: np.random.Generator) -> np.ndar
     hiss = noise * _resonance(peak_hz, 0.35 * peak_hz) * _single(1.2 * turbulence * frames.pressure)
 
     samples = _overlap_add(voiced + hiss)[:length]
-    return 0.018 * samples + 2e-4 * rng.standard_normal(length, np.float32)
+    return 0.014 * samples + 2e-4 * rng.standard_normal(length, np.float32)
 
 
 def _areas(frames: Gestures, voice: Voice) -> np.ndarray:
@@ -59,11 +59,11 @@ def _areas(frames: Gestures, voice: Voice) -> np.ndarray:
 
 def _tube(areas: np.ndarray) -> np.ndarray:
     """(T, bins) response of the tube: an all-pole filter from its junctions' reflections."""
-    areas = np.pad(areas, ((0, 0), (0, 1)), constant_values=120)  # the open air
+    areas = np.pad(areas, ((0, 0), (0, 1)), constant_values=60)  # the open air
     reflections = (areas[:, 1:] - areas[:, :-1]) / (areas[:, 1:] + areas[:, :-1])
     polynomial = np.zeros_like(areas)
     polynomial[:, 0] = 1
-    for order, reflection in enumerate(reflections.T[::-1], 1):
+    for order, reflection in enumerate(reflections.T, 1):
         polynomial[:, : order + 1] += reflection[:, None] * polynomial[:, order::-1]
     lossy_delays = (0.987 * _DELAY) ** np.arange(areas.shape[1], dtype=np.float32)[:, None]
     return 1 / (_single(polynomial) @ lossy_delays)

@@ -20,7 +20,7 @@ from vtorch.files.ema import write_est
 
 log = logging.getLogger(__name__)
 
-VERSION = 1  # raise it when the sound changes, so that caches are written afresh
+VERSION = 2  # raise it when the sound changes, so that caches are written afresh
 NOTE = (
     "These files are synthetic. vtorch computed them from a model of the vocal tract;\n"
     "nobody spoke them, and results on them say nothing about real speech.\n"
