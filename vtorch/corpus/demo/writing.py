@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from vtorch.config import require_choice
+from vtorch.config import require
 from vtorch.corpus.demo import acoustics, gestures
 from vtorch.corpus.demo.voices import VOICES, Voice
 from vtorch.corpus.folders import SYNTHETIC_NOTE, Layouts, load_folders
@@ -37,8 +37,10 @@ _EMA_ENDS_EARLY_S = 0.1
 
 def load_demo(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
     source, target = settings.speakers
-    require_choice("corpus.source", str(source), VOICES)
-    require_choice("corpus.target", str(target), VOICES)
+    require(
+        {str(source), str(target)} <= VOICES.keys(),
+        f"The demo's speakers are {' and '.join(VOICES)}. For your own, add corpus=folders.",
+    )
     folder = cache / "corpora" / f"demo-{VERSION}"
     make_once(folder, write_demo_corpus)
     settings = replace(settings, source=folder / source, target=folder / target)
