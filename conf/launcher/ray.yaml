@@ -8,6 +8,7 @@ hydra:
     ray:
       init:
         address: null  # null joins a running cluster, or else starts one on this machine
+        object_store_memory: null  # the plugin's own default can't join a cluster
         include_dashboard: false
         logging_level: warning
       remote:          # what each job reserves

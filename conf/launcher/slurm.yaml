@@ -13,3 +13,4 @@ hydra:
     timeout_min: 60
     array_parallelism: 64  # jobs running at once
     additional_parameters: {requeue: true}  # a pre-empted job goes back in the queue
+    setup: ["export OMP_NUM_THREADS=${hydra.launcher.cpus_per_task}"]
