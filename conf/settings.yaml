@@ -34,6 +34,6 @@ cleanup:               # of EMA
   first_frame: keep    # keep, repeat (EMA one frame later) or delete (one earlier)
 
 f0:
-  tracker: dio         # dio, rapt or harvest
+  tracker: rapt        # rapt, or harvest (slow)
   source_range: null   # [low,high] in Hz; null finds it from the recordings
   target_range: null

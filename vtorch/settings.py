@@ -11,7 +11,7 @@ from vtorch.config import CONF, build, entries, merged, read_entry, require, req
 Analysis = Literal["baseline", "world"]
 Generation = Literal["means", "mlpg", "mlpg_gv"]
 Synthesis = Literal["mlsa", "world", "differential"]
-Tracker = Literal["dio", "harvest", "rapt"]
+Tracker = Literal["rapt", "harvest"]
 F0Range = tuple[float, float]
 
 F0_LIMITS_HZ = (40.0, 1000.0)

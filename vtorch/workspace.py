@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from vtorch.analysis import native
 from vtorch.analysis.acoustics import Analyser, Utterance
 from vtorch.analysis.cache import Arrays, FeatureCache, default_cache, entry_key, file_digest
 from vtorch.analysis.ema import read_on_grid
@@ -49,7 +48,7 @@ class Workspace:
         """From a few of a speaker's recordings, spread over the session."""
 
         def survey(audio: list[Audio]) -> list[Arrays]:
-            return [{"f0": f0} for f0 in native.on_all_cores(survey_f0, audio)]
+            return [{"f0": f0} for f0 in map(survey_f0, audio)]
 
         chosen = recordings[:: max(1, len(recordings) // RANGE_RECORDINGS)]
         surveys = self._of_audio("F0 survey", chosen, survey)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from vtorch.analysis import native
-from vtorch.analysis.f0 import track_f0
+from vtorch.analysis.f0 import bridged, periodicity, track_f0
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import envelope_mcep, fit_mcep
 from vtorch.analysis.waveform import highpass, periodogram, resample, windowed_frames
@@ -35,6 +35,7 @@ class Utterance:
     mcep: Tensor  # (T, order + 1), c0 first
     power: Tensor  # (T,) mean square of the windowed frame, full scale 1
     f0: Tensor  # (T,) Hz, 0 if unvoiced
+    periodicity: Tensor  # (T,) from 0 to 1
     level: Tensor  # () the `speech_power` of the whole recording
     ema: Tensor | None = None  # (T, sensors, 2) mm, forwards and up
 
@@ -47,7 +48,9 @@ class Utterance:
 
     def part(self, frames: slice | Tensor) -> "Utterance":
         ema = None if self.ema is None else self.ema[frames]
-        return Utterance(self.mcep[frames], self.power[frames], self.f0[frames], self.level, ema)
+        tracks = self.mcep, self.power, self.f0, self.periodicity
+        mcep, power, f0, periodic = (track[frames] for track in tracks)
+        return Utterance(mcep, power, f0, periodic, self.level, ema)
 
     def with_ema(self, ema: Tensor) -> "Utterance":
         """Truncated to the shorter of the audio and the EMA."""
@@ -68,10 +71,10 @@ class Analyser:
         return resample(wave - wave.mean(), audio.rate, self.grid.rate)
 
     def __call__(self, waves: Sequence[Tensor]) -> list[Utterance]:
-        grid, device = self.grid, waves[0].device
+        grid = self.grid
         filtered = [highpass(wave, grid.rate) for wave in waves]
-        on_host = [wave.cpu().numpy() for wave in filtered]
-        f0s = native.on_all_cores(lambda w: track_f0(w, grid, self.f0_range, self.tracker), on_host)
+        f0s = track_f0(waves, grid, self.f0_range, self.tracker)
+        contours = [bridged(f0, sum(self.f0_range) / 2) for f0 in f0s]
         powers, spectra = [], []
         for wave in filtered:
             frames = windowed_frames(wave, grid)
@@ -79,25 +82,24 @@ class Analyser:
             if grid.analysis == "baseline":
                 spectra.append(periodogram(frames, grid))
         if grid.analysis == "world":
-            envelopes = native.on_all_cores(self._envelope, on_host, f0s)
-            spectra = [torch.as_tensor(envelope, device=device) for envelope in envelopes]
+            spectra = native.on_all_cores(self._envelope, filtered, contours)
         for spectrum, power in zip(spectra, powers, strict=True):
             spectrum += _SPECTRAL_FLOOR * power.mean() + _SILENT
         batch = Batch.of(spectra)
         fit = fit_mcep if grid.analysis == "baseline" else envelope_mcep
         mceps = batch.like(fit(batch.values, grid)).split()
         return [
-            Utterance(mcep, power, torch.as_tensor(f0, device=device), speech_power(power))
-            for mcep, power, f0 in zip(mceps, powers, f0s, strict=True)
+            Utterance(mcep, power, f0, periodicity(wave, contour, grid), speech_power(power))
+            for wave, mcep, power, f0, contour in zip(
+                filtered, mceps, powers, f0s, contours, strict=True
+            )
         ]
 
-    def _envelope(self, wave: np.ndarray, f0: np.ndarray) -> np.ndarray:
-        times = np.arange(len(f0)) * self.grid.frame_seconds
+    def _envelope(self, wave: Tensor, contour: Tensor) -> Tensor:
+        """WORLD's. Given an F0 everywhere, it doesn't jump where voicing starts or stops."""
+        times = np.arange(len(contour)) * self.grid.frame_seconds
+        samples, f0 = wave.double().cpu().numpy(), contour.double().cpu().numpy()
         envelope = native.load("pyworld").cheaptrick(
-            wave.astype(np.float64),
-            f0.astype(np.float64),
-            times,
-            self.grid.rate,
-            fft_size=2 * self.grid.fft_size,
+            samples, f0, times, self.grid.rate, fft_size=2 * self.grid.fft_size
         )
-        return envelope.astype(np.float32)
+        return torch.as_tensor(envelope, dtype=wave.dtype, device=wave.device)

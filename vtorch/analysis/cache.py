@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from vtorch.errors import DataError
 from vtorch.files.atomic import atomic_path
 
-VERSION = 1  # raise it when a change alters what an analysis returns
+VERSION = 2  # raise it when a change alters what an analysis returns
 
 Arrays = dict[str, np.ndarray]
 T = TypeVar("T")

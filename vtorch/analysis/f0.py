@@ -4,54 +4,74 @@ from collections.abc import Sequence
 from threading import Lock
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from vtorch.analysis import native
 from vtorch.analysis.grid import Grid
+from vtorch.analysis.waveform import resample
 from vtorch.errors import DataError
 from vtorch.files.audio import Audio
 from vtorch.settings import F0_LIMITS_HZ, F0Range, Tracker
 
-RANGE_RECORDINGS = 16  # enough to find a speaker's range
+RANGE_RECORDINGS = 12  # enough to find a speaker's range
 _RANGE_SECONDS = 30  # of each
 _WIDE_RANGE = (50.0, 800.0)
-_TRACKING_RATE = 4000  # DIO finds its candidates at about this rate; StoneMask refines them
-_LEAST_VOICED_FRAMES = 10
+_LEAST_VOICED_STEPS = 5
+
+# F0 changes slowly and lies low in the spectrum, so it is tracked at this rate and step.
+_RATE, _STEP = 8000, 80
+_RAPT_DELAY = 52  # samples from where RAPT says that it measured to where it did
+_RAPT_PEAK = 32000  # it adds noise of a fixed level, which then masks faint hum
+_RAPT_VOICING_BIAS = 0.0
 _RAPT_IN_USE = Lock()  # it keeps its state in static variables
 
 
-def track_f0(wave: np.ndarray, grid: Grid, limits: F0Range, tracker: Tracker) -> np.ndarray:
-    """(T,) for a wave at the grid's rate."""
-    frames = grid.frames(len(wave))
-    if not wave.any():
-        return np.zeros(frames, np.float32)
-    # A fixed level makes voicing independent of gain, and the trackers fail on very short input.
-    wave = np.pad(wave / np.abs(wave).max(), (0, grid.rate // 10)).astype(np.float64)
-    world, period_ms = native.load("pyworld"), 1000 * grid.frame_seconds
+def track_f0(
+    waves: Sequence[Tensor], grid: Grid, limits: F0Range, tracker: Tracker
+) -> list[Tensor]:
+    """(T,) for each wave at the grid's rate."""
+    narrow = [_narrow_band(wave, grid.rate) for wave in waves]
     if tracker == "harvest":
-        f0, _ = world.harvest(wave, grid.rate, *limits, frame_period=period_ms)
-    elif tracker == "rapt":
-        with _RAPT_IN_USE:
-            loud = (wave * 20000).astype(np.float32)
-            f0 = native.load("pysptk").rapt(loud, grid.rate, grid.hop, *limits)
+        tracks = native.on_all_cores(lambda wave: _harvest(wave, limits), narrow)
     else:
-        f0, times = _dio(wave, grid.rate, limits, period_ms)
-        f0 = world.stonemask(wave, f0, times, grid.rate)
-    return np.nan_to_num(f0[:frames]).astype(np.float32)
+        tracks = [_rapt(wave, limits) for wave in narrow]
+    return [
+        torch.as_tensor(_on_grid(track, grid, len(wave)), device=wave.device)
+        for track, wave in zip(tracks, waves, strict=True)
+    ]
 
 
-def _dio(wave: np.ndarray, rate: int, limits: F0Range, period_ms: float) -> tuple[np.ndarray, ...]:
-    speed = min(12, max(1, rate // _TRACKING_RATE))
-    return native.load("pyworld").dio(wave, rate, *limits, frame_period=period_ms, speed=speed)
+def _narrow_band(wave: Tensor, rate: int) -> np.ndarray:
+    """At a peak of 1, and padded, because the trackers fail on very short input."""
+    narrow = resample(wave, rate, _RATE, width=6).cpu().numpy()
+    return np.pad(narrow / (np.abs(narrow).max() + 1e-20), (0, _RATE // 10))
+
+
+def _rapt(wave: np.ndarray, limits: F0Range) -> np.ndarray:
+    # RAPT draws its noise in pairs. After an odd number, the next call would get other noise.
+    wave = np.pad(_RAPT_PEAK * wave, (_RAPT_DELAY, len(wave) % 2))
+    with _RAPT_IN_USE:
+        return native.load("pysptk").rapt(wave, _RATE, _STEP, *limits, _RAPT_VOICING_BIAS)
+
+
+def _harvest(wave: np.ndarray, limits: F0Range) -> np.ndarray:
+    harvest = native.load("pyworld").harvest
+    return harvest(wave.astype(np.float64), _RATE, *limits, frame_period=1000 * _STEP / _RATE)[0]
+
+
+def _on_grid(track: np.ndarray, grid: Grid, samples: int) -> np.ndarray:
+    """A frame beside a voiced step is voiced."""
+    steps = np.arange(grid.frames(samples)) * (grid.hop * _RATE / (grid.rate * _STEP))
+    f0, voiced = (np.interp(steps, np.arange(len(track)), each) for each in (track, track > 0))
+    return np.where(voiced >= 0.5, f0 / np.maximum(voiced, 0.5), 0).astype(np.float32)
 
 
 def survey_f0(audio: Audio) -> np.ndarray:
-    """The F0 of the voiced frames, by a quick search over the range of all voices."""
-    if not audio.samples.any():
-        return np.zeros(0)
-    loudest = int(audio.samples.argmax())
-    start = max(0, loudest - _RANGE_SECONDS * audio.rate // 2)
-    wave = audio.samples[start : start + _RANGE_SECONDS * audio.rate].astype(np.float64)
-    f0, _ = _dio(np.pad(wave - wave.mean(), (0, audio.rate // 10)), audio.rate, _WIDE_RANGE, 5)
+    """The voiced F0 values around a recording's loudest moment, sought over all voices' range."""
+    start = max(0, int(audio.samples.argmax()) - _RANGE_SECONDS * audio.rate // 2)
+    wave = torch.from_numpy(audio.samples[start : start + _RANGE_SECONDS * audio.rate])
+    f0 = _rapt(_narrow_band(wave - wave.mean(), audio.rate), _WIDE_RANGE)
     return f0[f0 > 0]
 
 
@@ -60,16 +80,38 @@ def range_of(voiced: np.ndarray) -> F0Range | None:
 
     It is rounded to quarter octaves, so that most splits of a corpus share cached features.
     """
-    if len(voiced) < _LEAST_VOICED_FRAMES:
+    if len(voiced) < _LEAST_VOICED_STEPS:
         return None
-    octaves = np.log2(np.percentile(voiced, [25, 75]) * [0.6, 1.8])
+    octaves = np.log2(np.percentile(voiced, [25, 75]) * [0.55, 1.8])
     low, high = np.clip(2 ** (np.round(4 * octaves) / 4), *F0_LIMITS_HZ).round()
     return float(low), float(high)
 
 
 def estimate_range(recordings: Sequence[Audio]) -> F0Range:
     """(low, high) in Hz for one speaker."""
-    found = range_of(np.concatenate(native.on_all_cores(survey_f0, recordings)))
+    found = range_of(np.concatenate([survey_f0(audio) for audio in recordings]))
     if found is None:
         raise DataError("No voiced speech was found, so there is no F0 range.")
     return found
+
+
+def bridged(f0: Tensor, otherwise: float) -> Tensor:
+    """(T,) Hz, drawn straight across unvoiced frames; `otherwise` if none is voiced."""
+    frame, voiced = torch.arange(len(f0), device=f0.device), f0 > 0
+    before = torch.where(voiced, frame, -1).cummax(0).values
+    after = torch.where(voiced, frame, len(f0)).flip(0).cummin(0).values.flip(0)
+    before, after = before.where(before >= 0, after), after.where(after < len(f0), before)
+    along = (frame - before) / (after - before).clamp_min(1)
+    line = torch.lerp(f0[before % len(f0)], f0[after % len(f0)], along)
+    return line.where(line > 0, otherwise)
+
+
+def periodicity(wave: Tensor, f0: Tensor, grid: Grid) -> Tensor:
+    """(T,) from 0 to 1: how like itself the wave is one period of `f0` (T,) later."""
+    length, lag = 3 * grid.hop, (grid.rate / f0).round().long()
+    margin = length + round(grid.rate / F0_LIMITS_HZ[0])
+    windows = torch.nn.functional.pad(wave, (margin, margin)).unfold(0, length, 1)
+    first = torch.arange(len(f0), device=f0.device) * grid.hop + margin - (length + lag) // 2
+    early, late = windows.index_select(0, first), windows.index_select(0, first + lag)
+    scale = early.norm(dim=1) * late.norm(dim=1)
+    return (torch.linalg.vecdot(early, late) / (scale + 1e-20)).clamp_min(0)

@@ -15,20 +15,20 @@ _RESAMPLING_BLOCK = 2**20
 
 
 @lru_cache(maxsize=8)
-def _resampler(down: int, up: int, device: torch.device) -> torch.nn.Module:
+def _resampler(down: int, up: int, width: int, device: torch.device) -> torch.nn.Module:
     with torch.device(device):
         return torchaudio.transforms.Resample(
-            down, up, "sinc_interp_kaiser", lowpass_filter_width=128, rolloff=1.0, beta=10.0
+            down, up, "sinc_interp_kaiser", lowpass_filter_width=width, rolloff=1.0, beta=10.0
         )
 
 
-def resample(wave: Tensor, rate: int, new_rate: int) -> Tensor:
-    """The same duration at `new_rate`, a block at a time."""
+def resample(wave: Tensor, rate: int, new_rate: int, width: int = 128) -> Tensor:
+    """The same duration at `new_rate`, a block at a time. A wider filter cuts off more sharply."""
     if rate == new_rate:
         return wave
     # The filter bank grows with the ratio's terms. All common ratios are kept exactly.
     up, down = Fraction(new_rate, rate).limit_denominator(2000).as_integer_ratio()
-    resampler = _resampler(down, up, wave.device)
+    resampler = _resampler(down, up, width, wave.device)
     result = wave.new_zeros(round(len(wave) * new_rate / rate))
     block, margin = _RESAMPLING_BLOCK // down * down, (4096 // down + 1) * down
     for start in range(0, len(wave), block):

@@ -14,7 +14,7 @@ from vtorch.evaluate.distortion import distortion
 from vtorch.runtime import full_precision
 from vtorch.workspace import Workspace
 
-_ANALYSER = Analyser(Grid("baseline", 16000), "dio", (60.0, 600.0))
+_ANALYSER = Analyser(Grid("baseline", 16000), "rapt", (60.0, 600.0))
 RECIPE = (
     f"audio analysed again by {_ANALYSER.grid}; c1 to c24, without c0; frames within 20 dB of "
     "each file's mean power; DTW on those coefficients; mean over all steps, each counted once"

@@ -1,11 +1,13 @@
 """A speaker's pitch, and contours measured against it."""
 
+import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from vtorch.analysis.acoustics import Utterance
+from vtorch.analysis.f0 import bridged
 
 _LEAST_LOG_F0_DEVIATION = 0.01
 
@@ -25,13 +27,7 @@ class Pitch:
 
     def contour(self, f0: Tensor) -> Tensor:
         """(T,) z-scored log F0, drawn straight across unvoiced frames."""
-        frame, voiced = torch.arange(len(f0), device=f0.device), f0 > 0
-        score = torch.where(voiced, (f0.log() - self.mean) / self.deviation, 0)
-        before = torch.where(voiced, frame, -1).cummax(0).values
-        after = torch.where(voiced, frame, len(f0)).flip(0).cummin(0).values.flip(0)
-        before, after = before.where(before >= 0, after), after.where(after < len(f0), before)
-        along = (frame - before) / (after - before).clamp_min(1)
-        return torch.lerp(score[before % len(f0)], score[after % len(f0)], along)
+        return (bridged(f0, math.exp(self.mean)).log() - self.mean) / self.deviation
 
     def hertz(self, contour: Tensor) -> Tensor:
         return (self.mean + self.deviation * contour).exp()

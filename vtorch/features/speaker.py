@@ -84,7 +84,7 @@ class SpeakerModel:
         if self.has_prosody:
             energy = utterance.mcep[:, 0] - 0.5 * utterance.level.log()
             pitch = PITCH_SCALE * self.pitch.contour(utterance.f0)
-            parts.append(torch.stack([energy, pitch, VOICING_SCALE * (utterance.f0 > 0)], 1))
+            parts.append(torch.stack([energy, pitch, VOICING_SCALE * utterance.periodicity], 1))
         if self.ema and utterance.ema is not None:
             parts.append(self.ema.encode(utterance.ema))
         elif self.ema:
