@@ -8,7 +8,7 @@ hydra:
     partition: null    # null is the cluster's default
     account: null
     gpus_per_node: null
-    cpus_per_task: 2
+    cpus_per_task: 1
     mem_gb: 8
     timeout_min: 60
     array_parallelism: 64  # jobs running at once

@@ -57,6 +57,18 @@ def test_changed_settings_or_data_are_never_taken_for_finished(vtorch, quick, sp
     assert not first.items() & written("sweep").items()
 
 
+def test_a_job_trains_on_one_thread_whatever_its_process_has(vtorch, quick, monkeypatch):
+    import torch
+
+    seen, before = [], torch.get_num_threads()
+    monkeypatch.setattr("vtorch.runs.Run.execute", lambda *_: seen.append(torch.get_num_threads()))
+    torch.set_num_threads(3)
+    vtorch("train", "-m", *quick)
+    seen.append(torch.get_num_threads())
+    torch.set_num_threads(before)
+    assert seen == [1, 3]
+
+
 def test_a_failed_job_stops_no_other_and_is_not_hidden(vtorch, quick):
     result = vtorch("train", "-m", *quick, "gmm.M=4000,2", "out=sweep")
     assert result.status == 1

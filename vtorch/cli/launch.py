@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shlex
 import shutil
 import tempfile
 from collections import Counter
@@ -74,8 +75,8 @@ def conclude(jobs: Sequence[Job], folder: Path) -> None:
         print("\n".join(["", *(f"{j.name}: {s}" for j, s in zip(jobs, statuses, strict=True))]))
         tally = ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items()))
         raise TrainingError(
-            f"Of {len(jobs)} jobs, {tally}. Each failure.txt has the whole cause. "
-            f"Run again with out={folder} to redo only those that didn't finish."
+            f"Jobs: {tally}. Each failure.txt has the whole cause. Run again with "
+            f"out={shlex.quote(str(folder))} to redo only those that didn't finish."
         )
 
 

@@ -4,7 +4,8 @@ import json
 import logging
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -75,7 +76,8 @@ class SweepJob:
         with claimed(self.folder, wait=True), logging_to_file(self.folder / LOG):
             try:
                 if not self.finished():
-                    self.plan.execute(self.folder, workspace)
+                    with _one_thread():
+                        self.plan.execute(self.folder, workspace)
             except Exception:
                 logger.exception("The job failed.")
                 raise
@@ -142,7 +144,7 @@ def _search(composer: Composer, config: DictConfig, folder: Path) -> None:
         if any(folder.glob(f"*/{CONFIG}")):
             print_report(folder)
     for best in folder.glob("optimization_results.yaml"):
-        print(best.read_text(encoding="utf-8"), end="")
+        print(best.read_text(encoding="utf-8").replace("++", ""), end="")
     failed = sorted(file.parent.name for file in folder.glob(f"*/{FAILURE}"))
     require(not failed, f"Some trials failed, each with a {FAILURE}: {', '.join(failed)}")
 
@@ -155,6 +157,22 @@ def search_trial(config: DictConfig) -> float:
         if error := attempt(job):
             raise error
     return float(json.loads((job.folder / METRICS).read_bytes())["mcd"])
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The same figures under every launcher, however many cores it gives a job.
+
+    Rounding depends on the number of threads, and training magnifies it as it does a new seed.
+    """
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def _whole_path(path: Path) -> str:
