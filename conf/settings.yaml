@@ -1,32 +1,36 @@
 # The settings of a voice, at the default method's values. conf/method/ and conf/feature/ change them.
 method: default
 feature: mcep
-analysis: world        # baseline: SPTK's mel-cepstra; world: those of WORLD's envelope
+analysis: baseline     # baseline: SPTK's mel-cepstra; world: those of WORLD's envelope
 rate: 16000            # Hz; recordings are resampled to it
-frames: all            # train on all frames, or on speech alone
+frames: all            # train on all frames but long pauses, or on speech alone
 prosody: converted     # converted: energy, pitch and voicing are mapped too; source: as in the paper
-mapper: gmm
+mapper: gmm_net
 generation: mlpg_gv    # means, mlpg or mlpg_gv (MLPG with global variance)
-synthesis: world       # mlsa, world or differential (filters the source's waveform)
+gv: speech             # restore the variance of all speech, or of each sentence
+synthesis: mixed       # mlsa, mixed (MLSA with noise in the voice), world, or differential
 seed: 0
 
 gmm:
-  M: 16                # components
+  M: 32                # components
   covariance: full     # full, or diagonal (in each quarter)
   shrinkage: 300       # frames of the pooled covariance added to each full one
   temperature: 2       # softens the mixing of components; 0 takes the likeliest alone
-  iterations: 3        # of EM, at most
+  iterations: 2        # of EM after each alignment, at most
 
 net:
-  units: 384           # in each hidden layer
-  steps: 1000          # of gradient descent
+  units: 256           # in each hidden layer
+  epochs: 8
+  share: 0.55          # of the prediction, with mapper=gmm_net
 
 tree:
   leaf: 100            # least frames in a leaf
 
 align:
   features: mcep       # what DTW compares: mcep, or all (EMA too)
+  normalise: true      # first align each recording less its mean, energy included
   realignments: 2
+  screen: true         # leave out pairs that are not the same sentence
 
 cleanup:               # of EMA
   lowpass_hz: null

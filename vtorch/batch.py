@@ -24,6 +24,11 @@ class Batch:
         """A view of each sequence."""
         return self.values.split(self.lengths)
 
+    def part(self, sequences: slice) -> "Batch":
+        """A view of some consecutive sequences."""
+        start, lengths = sum(self.lengths[: sequences.start]), self.lengths[sequences]
+        return Batch(self.values[start : start + sum(lengths)], lengths)
+
     def like(self, values: Tensor) -> "Batch":
         """Other values for the same frames."""
         return Batch(values, self.lengths)
@@ -81,3 +86,15 @@ def runs(sizes: Sequence[int], limit: int) -> list[slice]:
             start, total = index, 0
         total += size
     return [*found, slice(start, len(sizes))] if sizes else []
+
+
+def neighbours_where(usable: Tensor) -> tuple[Tensor, Tensor]:
+    """(T,) each: the usable frames at or before and at or after each frame of one sequence.
+
+    Where one side has none, the other stands in for it.
+    """
+    count = len(usable)
+    frame = torch.arange(count, device=usable.device)
+    before = torch.where(usable, frame, -1).cummax(0).values
+    after = torch.where(usable, frame, count).flip(0).cummin(0).values.flip(0)
+    return before.where(before >= 0, after) % count, after.where(after < count, before) % count

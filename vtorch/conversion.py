@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -139,7 +140,10 @@ def _convert_pieces(
     ]
     statics = voice.predict(sources, options.generation).split()
     made = [parameters(voice, *each, options) for each in zip(sources, statics, strict=True)]
-    outputs = [synthesize(voice, *each, options) for each in zip(waves, sources, made, strict=True)]
+    synthesis = options.synthesis or voice.settings.synthesis
+    render = partial(synthesize, synthesis, grid=grid, seed=voice.settings.seed)
+    # Torch spreads its own work over the cores; WORLD needs threads for that.
+    outputs = (native.on_all_cores if synthesis == "world" else map)(render, waves, sources, made)
     for (job, piece), output, frames, predicted in zip(pieces, outputs, made, statics, strict=True):
         piece.paste(job.output, output, grid)
         ema = predicted[piece.own, voice.target.acoustic_width :].clone()

@@ -59,7 +59,12 @@ def load_sentences(
         problems += [each for each in found if isinstance(each, DataError)] + tracks[-1].problems
     raise_together(problems)
 
-    reasons = not_parallel(*analysed)
+    wrong = not_parallel(*analysed) if settings.align.screen else []
+    reasons = dict.fromkeys(wrong, "the two recordings don't sound like the same sentence")
+    for chosen, utterances in zip(recordings, analysed, strict=True):
+        for index, utterance in enumerate(utterances):
+            if not utterance.f0.any():
+                reasons[index] = f"{chosen[index].audio} has no voiced speech"
     for track, chosen, utterances in zip(tracks, recordings, analysed, strict=True):
         reasons = track.attach(chosen, utterances) | reasons
     left_out = {corpus.pairs[index].name: reasons[index] for index in sorted(reasons)}
@@ -68,7 +73,8 @@ def load_sentences(
         raise DataError(
             f"{len(left_out)} of the {len(corpus.pairs)} pairs of {speakers[0].name} and "
             f"{speakers[1].name} can't be used; in {name}, {reason}. Both speakers must say the "
-            "same sentences under matching names. `vtorch inspect` shows how files are read."
+            "same sentences under matching names (if they do, set align.screen=false). "
+            "`vtorch inspect` shows how files are read."
         )
     for name, reason in left_out.items():
         logger.warning("Left out %s: %s.", name, reason)

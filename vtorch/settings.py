@@ -10,7 +10,7 @@ from vtorch.config import CONF, build, entries, merged, read_entry, require, req
 
 Analysis = Literal["baseline", "world"]
 Generation = Literal["means", "mlpg", "mlpg_gv"]
-Synthesis = Literal["mlsa", "world", "differential"]
+Synthesis = Literal["mlsa", "mixed", "world", "differential"]
 Tracker = Literal["rapt", "harvest"]
 F0Range = tuple[float, float]
 
@@ -39,11 +39,13 @@ class GMMSettings:
 @dataclass(frozen=True)
 class NetSettings:
     units: int
-    steps: int
+    epochs: float
+    share: float
 
     def __post_init__(self) -> None:
         _require_within("net.units", self.units, 8, 8192)
-        _require_within("net.steps", self.steps, 1, 1e6)
+        _require_within("net.epochs", self.epochs, 0, 1000)
+        _require_within("net.share", self.share, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,9 @@ class TreeSettings:
 @dataclass(frozen=True)
 class AlignSettings:
     features: Literal["all", "mcep"]
+    normalise: bool
     realignments: int
+    screen: bool
 
     def __post_init__(self) -> None:
         _require_within("align.realignments", self.realignments, 0, 20)
@@ -99,6 +103,7 @@ class Settings:
     prosody: Literal["source", "converted"]
     mapper: str
     generation: Generation
+    gv: Literal["sentence", "speech"]
     synthesis: Synthesis
     seed: int
     gmm: GMMSettings

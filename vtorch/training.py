@@ -1,35 +1,32 @@
 """Training: analyse, align, fit, convert, align again (paper, section 3.1)."""
 
 import logging
-from dataclasses import dataclass
 
 import torch
-from torch import Tensor
 
-from vtorch.align import dtw
-from vtorch.analysis.acoustics import Analyser, Utterance
+from vtorch.analysis.acoustics import Analyser
 from vtorch.analysis.grid import Grid
-from vtorch.batch import Batch, runs
+from vtorch.batch import Batch
 from vtorch.converter import Converter
 from vtorch.corpus import Corpus, Speaker
-from vtorch.errors import DataError, SettingsError, attempt, raise_together
+from vtorch.errors import DataError, SettingsError
 from vtorch.features.pitch import Pitch
 from vtorch.features.sets import FeatureSet
 from vtorch.features.speaker import EmaFeatures, SpeakerModel
-from vtorch.generate.trajectory import generate
-from vtorch.generate.variance import GlobalVariance
-from vtorch.model.frames import AlignedFrames
+from vtorch.generate.mlpg import mlpg
+from vtorch.generate.variance import SentenceVariance, SpeechVariance
 from vtorch.model.mappers import Mapper
 from vtorch.model.mappers.gmm import GMMMapper
+from vtorch.realignment import ParallelFrames
 from vtorch.runtime import full_precision
-from vtorch.sentences import Side, load_sentences
+from vtorch.sentences import Sentences, Side, load_sentences
 from vtorch.settings import Settings
 from vtorch.voice import Voice
-from vtorch.workspace import Workspace, sentence_milliseconds
+from vtorch.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
-_FRAMES_ALIGNED_AT_ONCE = 300_000
+_VARIANCE_SENTENCES = 50  # enough to measure how much variance conversion loses
 
 
 @full_precision()
@@ -50,26 +47,14 @@ def train(
         analysers = _analysers(corpus, settings, workspace)
         sentences = load_sentences(corpus, settings, analysers, workspace)
     source = _speaker(corpus.source, sentences.source, analysers[0], settings, features.uses_mcep)
-    target = _speaker(corpus.target, sentences.target, analysers[1], settings, True)
-    data = _Parallel.of(source, target, sentences.source, sentences.target, settings)
-
-    aligner = None
-    for number in range(settings.align.realignments + 1):
-        logger.info(
-            "Aligning and fitting, pass %d of %d", number + 1, settings.align.realignments + 1
-        )
-        with workspace.timing("alignment"):
-            frames = data.aligned(aligner)
-        with workspace.timing("fitting"):
-            start = aligner and aligner.gmm
-            if number < settings.align.realignments:
-                aligner = GMMMapper.fit(frames, settings, start)
-            else:
-                mapper = Mapper.named(settings.mapper).fit(frames, settings, start)
-
-    spectra = Batch.of([utterance.mcep[:, 1:] for utterance in sentences.target.utterances])
+    target = _speaker(corpus.target, sentences.target, analysers[1], settings, has_mcep=True)
+    parallel = ParallelFrames(
+        source, target, sentences.source.utterances, sentences.target.utterances, settings
+    )
+    mapper = _fit_and_realign(parallel, settings, workspace)
+    with workspace.timing("variance"):
+        variance = _global_variance(sentences, source, mapper, settings)
     names = tuple(pair.name for pair in sentences.corpus.pairs)
-    variance = GlobalVariance.fit(spectra)
     voice = Voice(
         settings, source, target, mapper, variance, corpus.synthetic, names, sentences.left_out
     )
@@ -93,79 +78,36 @@ def _speaker(
     if features.uses_ema and speaker.layout:
         tracks = [utterance.ema for utterance in side.utterances if utterance.ema is not None]
         ema = EmaFeatures.fit(features, tracks, speaker.layout, side.sensors, side.drift)
+    pitch = Pitch.fit(speaker.name, side.utterances, analyser.f0_range)
     has_prosody = has_mcep and settings.prosody == "converted"
-    return SpeakerModel(
-        speaker.name, analyser, Pitch.fit(side.utterances), has_mcep, has_prosody, ema
+    return SpeakerModel(speaker.name, analyser, pitch, has_mcep, has_prosody, ema)
+
+
+def _fit_and_realign(parallel: ParallelFrames, settings: Settings, workspace: Workspace) -> Mapper:
+    """A GMM re-aligns for every mapper. Each goes on from the last, where FestVox starts afresh."""
+    aligner, passes = None, settings.align.realignments + 1
+    for number in range(1, passes + 1):
+        logger.info("Aligning and fitting, pass %d of %d", number, passes)
+        with workspace.timing("alignment"):
+            frames = parallel.align(aligner)
+        with workspace.timing("fitting"):
+            if number < passes:
+                aligner = GMMMapper.fit(frames, settings, aligner.gmm if aligner else None)
+    with workspace.timing("fitting"):
+        return Mapper.named(settings.mapper).fit(frames, settings, aligner.gmm if aligner else None)
+
+
+def _global_variance(
+    sentences: Sentences, source: SpeakerModel, mapper: Mapper, settings: Settings
+) -> SentenceVariance | SpeechVariance:
+    if settings.gv == "sentence":
+        return SentenceVariance.fit(Batch.of([u.mcep[:, 1:] for u in sentences.target.utterances]))
+    some = slice(None, None, max(1, len(sentences.corpus.pairs) // _VARIANCE_SENTENCES))
+    sources, targets = sentences.source.utterances[some], sentences.target.utterances[some]
+    prediction = mapper.predict(source.statics(sources).with_deltas())
+    converted = mlpg(prediction.means, prediction.variances)
+    return SpeechVariance.fit(
+        converted.like(converted.values[:, : source.analyser.grid.order]),
+        torch.cat([utterance.active() for utterance in sources]),
+        torch.cat([utterance.mcep[utterance.active(), 1:] for utterance in targets]),
     )
-
-
-@dataclass(frozen=True)
-class _Parallel:
-    """Both speakers' vectors, and which of their frames and columns DTW compares."""
-
-    source: Batch
-    target: Batch
-    source_kept: list[Tensor]  # for each utterance, the frames to align
-    target_kept: list[Tensor]
-    utterances: list[Utterance]  # the source's
-    partner: Tensor
-    order: int
-    compared: list[int]  # statics of the target
-
-    @classmethod
-    def of(
-        cls, source: SpeakerModel, target: SpeakerModel, x: Side, y: Side, settings: Settings
-    ) -> "_Parallel":
-        vectors = source.statics(x.utterances).with_deltas()
-        device, names = vectors.values.device, source.columns
-        static = torch.tensor(
-            [names.index(n) if n in names else -1 for n in target.columns], device=device
-        )
-        partner = torch.cat([static, static.where(static < 0, static + len(names))])
-        order = source.analyser.grid.order
-        compared = list(range(order))
-        if settings.align.features == "all":
-            compared += range(target.acoustic_width, len(target.columns))
-
-        def kept(u):
-            return (u.speech() if settings.frames == "speech" else u.power >= 0).nonzero()[:, 0]
-
-        return cls(
-            vectors,
-            target.statics(y.utterances).with_deltas(),
-            [kept(u) for u in x.utterances],
-            [kept(u) for u in y.utterances],
-            x.utterances,
-            partner,
-            order,
-            compared,
-        )
-
-    def aligned(self, aligner: Mapper | None) -> AlignedFrames:
-        columns = self.compared
-        if aligner:
-            prediction = aligner.predict(self.source)
-            guess = generate(prediction.means, prediction.variances, True, None)
-            guess = guess.like(guess.values[:, columns])
-        else:
-            columns = [c for c in columns if c < self.order or self.partner[c] >= 0]
-            mcep = torch.cat([u.mcep[:, 1:] for u in self.utterances])
-            guess = self.source.like(
-                torch.cat([mcep, self.source.values[:, self.partner[columns[self.order :]]]], 1)
-            )
-        guess = guess.with_deltas()
-        goal = self.target.like(self.target.values[:, columns]).with_deltas()
-        x_rows = Batch.of([k + s for k, s in zip(self.source_kept, self.source.starts)])
-        y_rows = Batch.of([k + s for k, s in zip(self.target_kept, self.target.starts)])
-        paths = dtw(
-            x_rows.like(guess.values[x_rows.values]), y_rows.like(goal.values[y_rows.values])
-        )
-        return AlignedFrames(
-            self.source,
-            self.target,
-            x_rows.values[paths.source],
-            y_rows.values[paths.target],
-            paths.weight,
-            self.partner,
-            self.order,
-        )

@@ -7,8 +7,8 @@ import torch
 from vtorch.analysis.acoustics import Utterance
 from vtorch.batch import Batch
 from vtorch.features.speaker import SpeakerModel
-from vtorch.generate.trajectory import generate
-from vtorch.generate.variance import GlobalVariance
+from vtorch.generate.mlpg import mlpg, smooth
+from vtorch.generate.variance import SentenceVariance, SpeechVariance
 from vtorch.model.mappers import Mapper
 from vtorch.settings import Generation, Settings
 
@@ -21,7 +21,7 @@ class Voice:
     source: SpeakerModel
     target: SpeakerModel
     mapper: Mapper
-    global_variance: GlobalVariance  # of the target's mel-cepstra
+    global_variance: SentenceVariance | SpeechVariance  # of the target's mel-cepstra
     synthetic: bool  # trained on synthetic speech
     trained_on: tuple[str, ...]  # names of sentences
     left_out: dict[str, str]  # names of others, and why
@@ -29,10 +29,16 @@ class Voice:
     def predict(self, utterances: list[Utterance], generation: Generation | None = None) -> Batch:
         """(N, D) the target's statics. The utterances all have EMA, or all lack it."""
         generation = generation or self.settings.generation
-        vectors, known = self.source.statics(utterances).with_deltas(), None
-        if self.source.ema and utterances[0].ema is None:
-            columns = torch.arange(len(self.source.columns), device=vectors.values.device)
-            known = (columns < self.source.acoustic_width).repeat(2)
+        vectors = self.source.statics(utterances).with_deltas()
+        lacking = self.source.ema and utterances[0].ema is None
+        known = ~self.source.ema_columns(vectors.values.device) if lacking else None
         prediction = self.mapper.predict(vectors, known)
-        variance = self.global_variance if generation == "mlpg_gv" else None
-        return generate(prediction.means, prediction.variances, generation != "means", variance)
+        if generation == "means":
+            return vectors.like(prediction.means.values.chunk(2, 1)[0])
+        trajectory = mlpg(prediction.means, prediction.variances)
+        if generation == "mlpg":
+            return smooth(trajectory)
+        order = self.target.analyser.grid.order
+        mcep, others = map(vectors.like, trajectory.values.tensor_split([order], 1))
+        restored = self.global_variance.restore(mcep)
+        return vectors.like(torch.cat([restored.values, smooth(others).values], 1))

@@ -6,6 +6,7 @@ frames: speech
 prosody: source
 mapper: gmm
 generation: mlpg_gv
+gv: sentence
 synthesis: mlsa
 gmm: {M: 32, covariance: diagonal, temperature: 0, iterations: 20}
-align: {features: all, realignments: 2}
+align: {features: all, normalise: false, realignments: 2}

@@ -7,6 +7,7 @@ frames: speech
 prosody: source
 mapper: gmm
 generation: means
+gv: sentence
 synthesis: mlsa
 gmm: {M: 32, covariance: diagonal, temperature: 0, iterations: 20}
-align: {features: mcep, realignments: 2}
+align: {features: mcep, normalise: false, realignments: 2}

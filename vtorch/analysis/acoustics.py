@@ -18,6 +18,7 @@ from vtorch.settings import F0Range, Tracker
 
 SPEECH_THRESHOLD = 0.01  # -20 dB
 _SPECTRAL_FLOOR = 1e-11  # of the mean power: it gives digital silence a flat spectrum
+_DIGITAL_SILENCE = 1e-7  # of the speech level
 _SILENT = 1e-20
 
 
@@ -45,6 +46,14 @@ class Utterance:
     def speech(self) -> Tensor:
         """(T,) the paper's rule: frames within 20 dB of the utterance's mean power."""
         return self.power >= SPEECH_THRESHOLD * self.power.mean()
+
+    def active(self) -> Tensor:
+        """(T,) frames within 20 dB of the speech level, however long the pauses are."""
+        return self.power >= SPEECH_THRESHOLD * self.level.minimum(self.power.max())
+
+    def audible(self) -> Tensor:
+        """(T,) frames that are not digital silence."""
+        return self.power >= _DIGITAL_SILENCE * self.level.minimum(self.power.max())
 
     def part(self, frames: slice | Tensor) -> "Utterance":
         ema = None if self.ema is None else self.ema[frames]

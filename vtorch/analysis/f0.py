@@ -10,6 +10,7 @@ from torch import Tensor
 from vtorch.analysis import native
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.waveform import resample
+from vtorch.batch import neighbours_where
 from vtorch.errors import DataError
 from vtorch.files.audio import Audio
 from vtorch.settings import F0_LIMITS_HZ, F0Range, Tracker
@@ -23,7 +24,6 @@ _LEAST_VOICED_STEPS = 5
 _RATE, _STEP = 8000, 80
 _RAPT_DELAY = 52  # samples from where RAPT says that it measured to where it did
 _RAPT_PEAK = 32000  # it adds noise of a fixed level, which then masks faint hum
-_RAPT_VOICING_BIAS = 0.0
 _RAPT_IN_USE = Lock()  # it keeps its state in static variables
 
 
@@ -52,7 +52,7 @@ def _rapt(wave: np.ndarray, limits: F0Range) -> np.ndarray:
     # RAPT draws its noise in pairs. After an odd number, the next call would get other noise.
     wave = np.pad(_RAPT_PEAK * wave, (_RAPT_DELAY, len(wave) % 2))
     with _RAPT_IN_USE:
-        return native.load("pysptk").rapt(wave, _RATE, _STEP, *limits, _RAPT_VOICING_BIAS)
+        return native.load("pysptk").rapt(wave, _RATE, _STEP, *limits)
 
 
 def _harvest(wave: np.ndarray, limits: F0Range) -> np.ndarray:
@@ -97,12 +97,9 @@ def estimate_range(recordings: Sequence[Audio]) -> F0Range:
 
 def bridged(f0: Tensor, otherwise: float) -> Tensor:
     """(T,) Hz, drawn straight across unvoiced frames; `otherwise` if none is voiced."""
-    frame, voiced = torch.arange(len(f0), device=f0.device), f0 > 0
-    before = torch.where(voiced, frame, -1).cummax(0).values
-    after = torch.where(voiced, frame, len(f0)).flip(0).cummin(0).values.flip(0)
-    before, after = before.where(before >= 0, after), after.where(after < len(f0), before)
-    along = (frame - before) / (after - before).clamp_min(1)
-    line = torch.lerp(f0[before % len(f0)], f0[after % len(f0)], along)
+    before, after = neighbours_where(f0 > 0)
+    along = (torch.arange(len(f0), device=f0.device) - before) / (after - before).clamp_min(1)
+    line = torch.lerp(f0[before], f0[after], along)
     return line.where(line > 0, otherwise)
 
 

@@ -56,10 +56,14 @@ def _highpass_taps(rate: int, device: torch.device) -> Tensor:
 
 def highpass(wave: Tensor, rate: int) -> Tensor:
     """Remove what lies under 70 Hz, with no delay."""
-    taps = _highpass_taps(rate, wave.device)
+    return fir_filter(wave, _highpass_taps(rate, wave.device))
+
+
+def fir_filter(wave: Tensor, taps: Tensor) -> Tensor:
+    """Filter by an odd number of symmetric taps, with no delay."""
     overlap = len(taps) - 1
     # Blocks of one size, whose convolution is a power of two long, share one fast FFT plan.
-    block = (8 << overlap.bit_length()) - 2 * overlap
+    block = max(4096, 8 << overlap.bit_length()) - 2 * overlap
     padded = pad(wave, (overlap // 2, overlap // 2 + -len(wave) % block))
     blocks = padded.unfold(0, block + overlap, block)
     return torchaudio.functional.fftconvolve(blocks, taps[None], "valid").flatten()[: len(wave)]

@@ -6,14 +6,14 @@ import torch
 from torch import Tensor
 
 from vtorch.analysis.acoustics import Analyser, Utterance
-from vtorch.batch import Batch
+from vtorch.batch import Batch, neighbours_where
 from vtorch.features.pitch import Pitch
 from vtorch.features.sets import FeatureSet
 from vtorch.files.ema import EmaLayout
 
 # Prosody shares a vector with mel-cepstra, so it is brought to a like size.
-PITCH_SCALE = 0.2
-VOICING_SCALE = 0.5
+_PITCH_SCALE = 0.2
+_VOICING_SCALE = 0.5
 PROSODY = ("energy", "pitch", "voicing")
 
 
@@ -75,18 +75,37 @@ class SpeakerModel:
         """How many statics come before those of EMA."""
         return len(self.columns) - (len(self.ema.mean) if self.ema else 0)
 
+    def ema_columns(self, device: torch.device) -> Tensor:
+        """(2D,) true for the statics and the deltas that come from EMA."""
+        return (torch.arange(len(self.columns), device=device) >= self.acoustic_width).repeat(2)
+
     def statics(self, utterances: list[Utterance]) -> Batch:
         """(N, D). An utterance with no EMA gets zeros there."""
         return Batch.of([self._statics(utterance) for utterance in utterances])
 
+    def prosody(self, statics: Tensor, level: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """(T,) each: c0 in a recording of that speech level, the pitch contour, and voicing."""
+        energy, pitch, voicing = statics[:, self.acoustic_width - 3 : self.acoustic_width].unbind(1)
+        return energy + 0.5 * level.log(), pitch / _PITCH_SCALE, voicing / _VOICING_SCALE
+
     def _statics(self, utterance: Utterance) -> Tensor:
-        parts = [utterance.mcep[:, 1:]] if self.has_mcep else []
+        acoustic = utterance.mcep[:, 1:] if self.has_mcep else utterance.mcep[:, :0]
         if self.has_prosody:
             energy = utterance.mcep[:, 0] - 0.5 * utterance.level.log()
-            pitch = PITCH_SCALE * self.pitch.contour(utterance.f0)
-            parts.append(torch.stack([energy, pitch, VOICING_SCALE * utterance.periodicity], 1))
-        if self.ema and utterance.ema is not None:
-            parts.append(self.ema.encode(utterance.ema))
-        elif self.ema:
-            parts.append(utterance.mcep.new_zeros(len(utterance), len(self.ema.mean)))
-        return torch.cat(parts, 1)
+            pitch = _PITCH_SCALE * self.pitch.contour(utterance.f0)
+            voicing = _VOICING_SCALE * (utterance.periodicity + (utterance.f0 > 0)) / 2
+            acoustic = torch.cat([acoustic, torch.stack([energy, pitch, voicing], 1)], 1)
+            # Digital silence is like nothing in training, and would upset its neighbours.
+            acoustic = acoustic[_nearest(utterance.audible())]
+        if self.ema is None:
+            return acoustic
+        if utterance.ema is None:
+            return torch.nn.functional.pad(acoustic, (0, len(self.ema.mean)))
+        return torch.cat([acoustic, self.ema.encode(utterance.ema)], 1)
+
+
+def _nearest(usable: Tensor) -> Tensor:
+    """(T,) for each frame, the nearest where `usable` (T,) is true."""
+    before, after = neighbours_where(usable)
+    frame = torch.arange(len(usable), device=usable.device)
+    return torch.where(frame - before <= after - frame, before, after)

@@ -1,4 +1,4 @@
-"""Global variance: undoing the averaging that muffles converted speech (paper, section 3.2)."""
+"""Global variance: undoing the averaging that muffles converted speech. The values of `gv=`."""
 
 from dataclasses import dataclass
 
@@ -6,45 +6,61 @@ import torch
 from torch import Tensor
 
 from vtorch.batch import Batch
-from vtorch.generate.mlpg import BandedSystem
+from vtorch.generate.mlpg import smooth
 
-_LEAST_SPREAD = 0.1  # of the mean; one training sentence would give none
 _LARGEST_STRETCH = 4.0
-_NEWTON_STEPS = 12
+_SHORTFALL = 0.5  # standard deviations
+_SHARPENING = 0.7
+_BLUR_PASSES = 6
 
 
 @dataclass(frozen=True)
-class GlobalVariance:
-    """How each feature's variance over a sentence is distributed, across the target's sentences."""
+class SentenceVariance:
+    """The paper's (section 3.2): each utterance gets the variance of a target's sentence.
 
-    mean: Tensor  # (D,)
-    variance: Tensor  # (D,)
+    FestVox's gradient ascent amounts to stretching each trajectory about its mean, and it stops
+    some way short of the sentences' average variance. We take that stretch in one step.
+    """
+
+    goal: Tensor  # (D,)
 
     @classmethod
-    def fit(cls, statics: Batch) -> "GlobalVariance":
-        variance, mean = torch.var_mean(statics.variance(), 0, correction=0)
-        return cls(mean, variance.maximum((_LEAST_SPREAD * mean).square()).clamp_min(1e-20))
+    def fit(cls, target: Batch) -> "SentenceVariance":
+        deviation, mean = torch.std_mean(target.variance(), 0, correction=0)
+        return cls((mean - _SHORTFALL * deviation).maximum(mean / 2))
 
-    def restore(self, trajectory: Batch, variances: Batch) -> Batch:
-        """Stretch MLPG's trajectory (N, D) about its mean, as far as the paper's objective gains.
+    def restore(self, trajectory: Batch) -> Batch:
+        extra = _stretch(self.goal, trajectory.variance())[trajectory.owner] - 1
+        return smooth(trajectory.like(trajectory.values + extra * trajectory.centred().values))
 
-        For a stretch s of the deviation d, whose variance is v, that objective loses
 
-            (s - 1)^2 d'Rd / 4T + (s^2 v - mean)^2 / (2 variance)
+@dataclass(frozen=True)
+class SpeechVariance:
+    """One stretch for all utterances, so that neither their length nor their pauses matter.
 
-        FestVox takes up to 1000 fixed gradient steps, of which the first is along d.
-        """
-        width = len(self.mean)
-        deviation = trajectory.centred()
-        present = deviation.like(deviation.values.square()).mean()[:, :width].double()
-        stiffness = deviation.like(BandedSystem.of(variances).stiffness(deviation.values))
-        cost = 0.5 * stiffness.mean()[:, :width].double()
-        stretch = (self.mean / present.clamp_min(1e-20)).sqrt().clamp(1, _LARGEST_STRETCH)
-        for _ in range(_NEWTON_STEPS):
-            excess = (stretch.square() * present - self.mean) / self.variance
-            slope = cost * (stretch - 1) + 2 * present * stretch * excess
-            bend = cost + 4 * (present * stretch).square() / self.variance
-            stretch = (stretch - slope / bend.clamp_min(1e-20)).clamp(0, _LARGEST_STRETCH)
-        gain = torch.nn.functional.pad(stretch - 1, (0, deviation.values.shape[1] - width))
-        gain = gain.to(deviation.values.dtype)[trajectory.owner]
-        return trajectory.like(torch.addcmul(trajectory.values, gain, deviation.values))
+    Averaging flattens quick movements most, so those are first sharpened.
+    """
+
+    centre: Tensor  # (D,)
+    stretch: Tensor  # (D,)
+
+    @classmethod
+    def fit(cls, converted: Batch, speech: Tensor, target_speech: Tensor) -> "SpeechVariance":
+        """From converted training sentences, which of their frames (N,) are speech, and the
+        target's frames of speech (K, D)."""
+        variance, mean = torch.var_mean(_sharpen(converted)[speech], 0, correction=0)
+        return cls(mean, _stretch(target_speech.var(0, correction=0), variance))
+
+    def restore(self, trajectory: Batch) -> Batch:
+        return trajectory.like(self.centre + self.stretch * (_sharpen(trajectory) - self.centre))
+
+
+def _stretch(goal: Tensor, variance: Tensor) -> Tensor:
+    return (goal / variance.clamp_min(1e-20)).sqrt().clamp(1, _LARGEST_STRETCH)
+
+
+def _sharpen(trajectory: Batch) -> Tensor:
+    sharp = blurred = smooth(trajectory)
+    for _ in range(_BLUR_PASSES):
+        blurred = smooth(blurred)
+    return sharp.values + _SHARPENING * (sharp.values - blurred.values)

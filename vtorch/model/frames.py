@@ -21,6 +21,7 @@ class AlignedFrames:
     weight: Tensor  # (K,) how many times each match counts
     partner: Tensor  # (Dy,) the source's column for the same feature, or -1 if it has none
     spectrum_width: int  # the target's first columns are this many mel-cepstra
+    ema_columns: Tensor  # (Dx,) true where the source's column comes from EMA
 
     @classmethod
     def matched(cls, source: Tensor, target: Tensor) -> "AlignedFrames":
@@ -28,9 +29,8 @@ class AlignedFrames:
         rows = torch.arange(len(source), device=source.device)
         partner = torch.arange(source.shape[1], device=source.device)
         weight = source.new_ones(len(rows))
-        return cls(
-            Batch.of([source]), Batch.of([target]), rows, rows, weight, partner, len(partner)
-        )
+        x, y = Batch.of([source]), Batch.of([target])
+        return cls(x, y, rows, rows, weight, partner, len(partner), partner < 0)
 
     def __len__(self) -> int:
         return len(self.weight)

@@ -26,25 +26,13 @@ def with_energy(shape: Tensor, energy: Tensor, grid: Grid) -> Tensor:
     return mcep
 
 
-def excitation(f0: Tensor, samples: int, grid: Grid, noise: torch.Generator) -> Tensor:
-    """(samples,) of unit power: pulses between two voiced frames, and white noise elsewhere."""
-    f0 = pad(f0, (0, -(-samples // grid.hop) + 1 - len(f0)))
-    voiced = ((f0[:-1] > 0) & (f0[1:] > 0))[:, None]
-    along = torch.arange(grid.hop, device=f0.device) / grid.hop
-    cycles = (torch.lerp(f0[:-1, None], f0[1:, None], along) * voiced / grid.rate).flatten()
-    count = cycles.cumsum(0, dtype=torch.float64).floor_()
-    pulses = torch.where(count.diff(prepend=count[:1]) > 0, cycles.rsqrt(), 0).view(-1, grid.hop)
-    hiss = torch.randn(pulses.shape, generator=noise, device="cpu").to(f0.device)
-    return torch.where(voiced, pulses, hiss).flatten()[:samples]
-
-
 def mlsa_filter(signal: Tensor, mcep: Tensor, grid: Grid) -> Tensor:
     """(samples,) `signal` through each frame's filter (T, order + 1), fading from one to the next."""
     hop, size = grid.hop, grid.fft_size
     basis = warped_basis(grid, size, signal.device)
     frames = -(-len(signal) // hop) + 1
     mcep = torch.cat([mcep, mcep[-1:].expand(frames - len(mcep), -1)])
-    fade = torch.bartlett_window(2 * hop, device=signal.device)
+    fade = torch.hann_window(2 * hop, device=signal.device)
     pieces = pad(signal, (hop, frames * hop - len(signal))).unfold(0, 2 * hop, hop) * fade
     gain, phase = (mcep @ basis.cosines).exp_(), mcep @ basis.sines
     response = torch.complex(phase.cos().mul_(gain), phase.sin_().mul_(gain))
