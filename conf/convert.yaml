@@ -4,7 +4,7 @@ out: converted         # the folder to write to
 overwrite: false       # replace earlier outputs; a recording given as input is never replaced
 
 generation: null       # means, mlpg or mlpg_gv; null keeps the model's choice
-synthesis: null        # mlsa, world or differential; null keeps the model's choice
+synthesis: null        # mlsa, mixed, world or differential; null keeps the model's choice
 pitch_shift: 0         # semitones
 strength: 1            # of the conversion; 0 keeps the source's voice
 without_ema: false     # let a model trained with EMA convert recordings that have none

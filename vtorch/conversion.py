@@ -12,7 +12,6 @@ from torch import Tensor
 
 from vtorch.analysis import native
 from vtorch.analysis.acoustics import Utterance, speech_power
-from vtorch.analysis.cache import file_digest
 from vtorch.analysis.ema import duration_problem, read_on_grid
 from vtorch.analysis.pieces import Piece, cut, hop_power
 from vtorch.batch import runs
@@ -21,6 +20,7 @@ from vtorch.errors import DataError, SettingsError, attempt
 from vtorch.features.cleanup import clean
 from vtorch.files.audio import Audio, probe_audio, read_audio, write_audio
 from vtorch.files.ema import Articulation
+from vtorch.files.reading import file_digest
 from vtorch.rendering import parameters, synthesize
 from vtorch.runtime import full_precision
 from vtorch.settings import ConversionSettings

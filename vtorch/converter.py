@@ -108,11 +108,10 @@ class Converter:
             statics = voice.predict(sentences.source.utterances, generation)
             after, _ = distortion(statics.like(statics.values[:, : grid.order]), target)
             before, _ = distortion(source, target)
-        figures = torch.cat([after.mean(), after.variance().sqrt(), before.mean()], 1).tolist()
         scores = (
-            SentenceScore(pair.name, pair.group, steps, mcd, deviation, unconverted, steps_before)
-            for pair, steps, (mcd, deviation, unconverted), steps_before in zip(
-                sentences.corpus.pairs, after.lengths, figures, before.lengths, strict=True
+            SentenceScore(pair.name, pair.group, steps, mcd, std, *unconverted)
+            for pair, (mcd, std, steps), unconverted in zip(
+                sentences.corpus.pairs, _summaries(after), _summaries(before), strict=True
             )
         )
         covered = " that the EMA covers" if corpus.source.layout or corpus.target.layout else ""
@@ -122,3 +121,9 @@ class Converter:
             "counted once"
         )
         return Score(tuple(scores), recipe)
+
+
+def _summaries(steps: Batch) -> Iterator[tuple[float, float, int]]:
+    """Each path's mean, deviation and length."""
+    means, deviations = steps.mean()[:, 0].tolist(), steps.variance()[:, 0].sqrt().tolist()
+    return zip(means, deviations, steps.lengths, strict=True)

@@ -14,13 +14,13 @@ from torch import Tensor
 
 from vtorch.align.screening import not_parallel
 from vtorch.analysis.acoustics import Analyser, Utterance
-from vtorch.analysis.cache import file_digest
 from vtorch.analysis.ema import duration_problem, plausible_ratio
 from vtorch.analysis.grid import Grid
 from vtorch.corpus import Corpus, Recording, Speaker
 from vtorch.errors import DataError, raise_together
 from vtorch.features.cleanup import clean, drift
 from vtorch.files.ema import LongDropout
+from vtorch.files.reading import file_digest
 from vtorch.settings import CleanupSettings, Settings
 from vtorch.workspace import Workspace
 

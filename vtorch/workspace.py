@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from vtorch.analysis.acoustics import Analyser, Utterance
-from vtorch.analysis.cache import Arrays, FeatureCache, default_cache, entry_key, file_digest
+from vtorch.analysis.cache import Arrays, FeatureCache, entry_key
 from vtorch.analysis.ema import read_on_grid
 from vtorch.analysis.f0 import RANGE_RECORDINGS, range_of, survey_f0
 from vtorch.analysis.grid import Grid
@@ -19,6 +19,8 @@ from vtorch.corpus import Recording
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files.audio import Audio, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
+from vtorch.files.places import cache_folder
+from vtorch.files.reading import file_digest
 from vtorch.runtime import resolve_device
 from vtorch.settings import F0Range
 
@@ -32,7 +34,7 @@ class Workspace:
 
     def __init__(self, device: str | torch.device = "auto", cache: Path | str | None = None):
         self.device = resolve_device(device)
-        self.cache = FeatureCache(Path(cache or default_cache()) / "features")
+        self.cache = FeatureCache(cache_folder(cache) / "features")
         self.seconds: dict[str, float] = defaultdict(float)
         self._remembered: dict[str, Arrays | DataError] = {}
 

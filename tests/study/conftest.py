@@ -19,7 +19,7 @@ def make_score():
         """A score with one sentence in each group."""
         steps = [100] * len(mcds) if steps is None else steps
         sentences = (
-            SentenceScore(f"s{index}", f"g{index}", int(count), float(mcd), 1.5, 8.0, int(count))
+            SentenceScore(f"s{index}", f"g{index}", int(count), float(mcd), 1.5, 8.0, 2.0, 100)
             for index, (mcd, count) in enumerate(zip(mcds, steps, strict=True), first)
         )
         return Score(tuple(sentences), "the recipe")

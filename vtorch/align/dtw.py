@@ -82,7 +82,7 @@ def _groups(rows: Sequence[int], columns: Sequence[int], cells: int) -> list[lis
 
 
 def _fill_distances(table: Tensor, xs: list[Tensor], ys: list[Tensor]) -> None:
-    """Write d(i, j) to table[i + 1, j + 1], behind a border that only (0, 0) can be entered from."""
+    """Write d(i, j) to table[i + 1, j + 1], behind a border that lets paths in at (0, 0)."""
     x, y = pad_sequence(xs, batch_first=True), pad_sequence(ys, batch_first=True)
     x, y = x - x[:, :1], y - x[:, :1]  # a shared offset would cost precision
     # |x - y|^2 as one product: [x, |x|^2, 1] . [-2y, 1, |y|^2]

@@ -1,7 +1,6 @@
 """Arrays on disk, keyed by the content of their recording and the settings that made them."""
 
 import hashlib
-import os
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from vtorch.errors import DataError
 from vtorch.files.atomic import atomic_path
@@ -18,19 +16,6 @@ VERSION = 2  # raise it when a change alters what an analysis returns
 
 Arrays = dict[str, np.ndarray]
 T = TypeVar("T")
-
-
-def default_cache() -> Path:
-    """`$VTORCH_CACHE`, or the user's cache folder."""
-    return Path(os.environ.get("VTORCH_CACHE") or user_cache_path("vtorch"))
-
-
-def file_digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise DataError(f"{path}: can't be read ({error.strerror}). Check the file.") from error
 
 
 def entry_key(*parts: object) -> str:

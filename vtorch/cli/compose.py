@@ -15,12 +15,12 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from vtorch.analysis.cache import default_cache
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.overrides import as_override, quoted
 from vtorch.cli.usage import setting_names
 from vtorch.config import CONF, build, entries, require
 from vtorch.errors import SettingsError
+from vtorch.files.places import cache_folder
 
 if TYPE_CHECKING:
     from vtorch import Workspace
@@ -40,7 +40,7 @@ class Machine:
 
     @property
     def cache_folder(self) -> Path:
-        return (self.cache or default_cache()).absolute()
+        return cache_folder(self.cache).absolute()
 
     def workspace(self) -> "Workspace":
         from vtorch import Workspace

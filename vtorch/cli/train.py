@@ -58,7 +58,7 @@ def _summary(run: Run, metrics: dict[str, Any], folder: Path) -> str:
     if metrics["mcd"] is None:
         lines.append("No sentences were held out, so there is no MCD.")
     else:
-        before = f"{metrics['mcd_unconverted']:.2f}"
+        before = f"{metrics['mcd_unconverted']:.2f} ({metrics['mcd_unconverted_std']:.2f})"
         lines += [
             f"MCD on {len(metrics['sentences'])} held-out sentences, mean (std) over frames:",
             f"  before conversion  {before} dB",

@@ -11,6 +11,7 @@ from vtorch.corpus.mocha import load_mocha
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.settings import CorpusSettings
 from vtorch.files.ema import EmaLayout
+from vtorch.files.places import cache_folder
 
 LOADERS = {"demo": load_demo, "folders": load_folders, "mocha": load_mocha, "arctic": load_arctic}
 
@@ -28,14 +29,12 @@ def open_corpus(
     >>> corpus = open_corpus(source="recordings/ann", target="recordings/bob")
     >>> train_set, test_set = corpus.split(test=10)
     """
-    from vtorch.analysis.cache import default_cache
-
     settings = config.build(CorpusSettings, config.read_entry("corpus", kind) | changes, "corpus.")
     return load_corpus(
         settings,
         EmaLayout.named(ema) if isinstance(ema, str) else ema,
         EmaLayout.named(target_ema) if isinstance(target_ema, str) else target_ema,
-        Path(cache).expanduser() if cache else default_cache(),
+        cache_folder(cache),
     )
 
 

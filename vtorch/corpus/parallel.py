@@ -9,6 +9,8 @@ from pathlib import Path
 from vtorch.corpus import splits
 from vtorch.corpus.pairing import Pair
 from vtorch.corpus.speaker import Speaker
+from vtorch.errors import DataError
+from vtorch.files.reading import file_digest
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,6 @@ class Corpus:
 
 def _file_digest(path: Path) -> str | None:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:  # analysis reports such a file, together with the other bad ones
+        return file_digest(path)
+    except DataError:  # analysis reports such a file, together with the other bad ones
         return None

@@ -12,6 +12,7 @@ class SentenceScore:
     mcd: float
     mcd_std: float
     mcd_unconverted: float
+    mcd_unconverted_std: float
     unconverted_steps: int
 
 
@@ -28,13 +29,26 @@ class Score:
 
     @property
     def mcd_std(self) -> float:
-        mean = self.mcd
-        squares = [(s.mcd_std**2 + (s.mcd - mean) ** 2, s.steps) for s in self.sentences]
-        return math.sqrt(_pooled(squares))
+        return _pooled_deviation([(s.mcd, s.mcd_std, s.steps) for s in self.sentences])
 
     @property
     def mcd_unconverted(self) -> float:
         return _pooled([(each.mcd_unconverted, each.unconverted_steps) for each in self.sentences])
+
+    @property
+    def mcd_unconverted_std(self) -> float:
+        return _pooled_deviation(
+            [
+                (s.mcd_unconverted, s.mcd_unconverted_std, s.unconverted_steps)
+                for s in self.sentences
+            ]
+        )
+
+
+def _pooled_deviation(parts: list[tuple[float, float, int]]) -> float:
+    """From each part's mean, deviation and size."""
+    overall = _pooled([(mean, count) for mean, _, count in parts])
+    return math.sqrt(_pooled([(std**2 + (mean - overall) ** 2, n) for mean, std, n in parts]))
 
 
 def _pooled(means: list[tuple[float, int]]) -> float:

@@ -1,5 +1,6 @@
 """What every reader shares: bounded reads, and errors that name the file."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,11 @@ def read_whole(path: Path, limit: int = MAX_BYTES) -> bytes:
     if size > limit:
         raise Unreadable(f"is {size / 1e6:,.0f} MB; the limit is {limit / 1e6:,.0f} MB. Split it.")
     return path.read_bytes()
+
+
+def file_digest(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_shape(frames: int, columns: int) -> None:

@@ -74,7 +74,7 @@ class Run:
         return metrics
 
     def _score(self, converter: "Converter", workspace: "Workspace") -> dict[str, Any]:
-        names = "mcd", "mcd_std", "mcd_unconverted", "recipe"
+        names = "mcd", "mcd_std", "mcd_unconverted", "mcd_unconverted_std", "recipe"
         if not self.test.pairs:
             return dict.fromkeys(names) | {"sentences": []}
         logger.info("Scoring %d held-out sentences", len(self.test.pairs))
