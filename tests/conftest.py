@@ -1,10 +1,13 @@
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+
+from vtorch import runtime
 
 settings.register_profile(
     "seeded",
@@ -18,15 +21,32 @@ settings.load_profile("seeded")
 
 NEEDS_GPU = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
 
+FACTORIES = {
+    *("tensor", "as_tensor", "asarray", "empty", "zeros", "ones", "full", "eye"),
+    *("arange", "linspace", "logspace", "tril_indices", "triu_indices"),
+    *("rand", "randn", "randint", "randperm", "fft_fftfreq", "fft_rfftfreq"),
+    *("blackman_window", "hamming_window", "hann_window", "kaiser_window"),
+}
+
+
+class RequireDevice(torch.overrides.TorchFunctionMode):
+    """Fails where vtorch makes a tensor without `device=`, which would mix devices on a GPU.
+
+    A default device of `meta` would do the same, but torchaudio's resampler can't run under it.
+    """
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        kwargs = kwargs or {}
+        if func.__name__ in FACTORIES and kwargs.get("device") is None:
+            caller = sys._getframe(1).f_globals["__name__"]
+            assert not caller.startswith("vtorch."), f"{caller}: {func.__name__} needs device="
+        return func(*args, **kwargs)
+
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
 def device(request):
-    """Each device in turn; `pytest -m cuda` runs the GPU cases alone.
-
-    In the CPU case, a tensor made without `device=` lands on `meta` and holds no values, so code
-    that would mix devices on a GPU fails here too.
-    """
-    with torch.device("meta" if request.param == "cpu" else "cpu"):
+    """Each device in turn; `pytest -m cuda` runs the GPU cases alone."""
+    with RequireDevice():
         yield torch.device(request.param)
 
 
@@ -45,6 +65,22 @@ def tensor(device):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def shrink_chunks(monkeypatch):
+    """Call it with a size in bytes, and small inputs are worked on in many chunks from then on."""
+
+    def shrink(size):
+        def chunk_bytes(device):
+            return size
+
+        monkeypatch.setattr(runtime, "chunk_bytes", chunk_bytes)
+        for name, module in list(sys.modules.items()):
+            if name.startswith("vtorch.") and "chunk_bytes" in vars(module):
+                monkeypatch.setattr(module, "chunk_bytes", chunk_bytes)
+
+    return shrink
 
 
 @pytest.fixture(scope="session")
