@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from vtorch.analysis.grid import Grid
+from vtorch.analysis.pieces import LONGEST_FRAMES, cut, hop_power
+
+GRID = Grid("baseline", 8000)
+LONGEST = LONGEST_FRAMES * GRID.hop
+
+
+def test_hop_power_is_the_mean_square_of_whole_hops(tensor, rng):
+    wave = rng.normal(size=130)
+    expected = (wave[:120].reshape(3, 40) ** 2).mean(1)
+    assert_allclose(hop_power(tensor(wave), GRID).cpu(), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("samples", [100, LONGEST, LONGEST + 21, 2 * LONGEST + 7, 3 * LONGEST - 1])
+def test_pieces_share_out_the_frames_and_paste_back_to_the_wave(tensor, rng, samples):
+    wave = tensor(rng.normal(size=samples))
+    pieces, frames = cut(wave, GRID), range(GRID.frames(samples))
+    assert (len(pieces) == 1) == (samples <= LONGEST)
+    assert [frame for piece in pieces for frame in frames[piece.frames][piece.own]] == list(frames)
+    whole = torch.zeros_like(wave)
+    for piece in pieces:
+        part = wave[piece.samples(GRID)]
+        assert piece.stop - piece.start <= LONGEST_FRAMES
+        assert GRID.frames(len(part)) == len(frames[piece.frames])
+        piece.paste(whole, part, GRID)
+    assert whole.equal(wave)
+
+
+def test_the_cut_falls_in_a_pause(tensor, rng):
+    wave, pause = rng.normal(size=LONGEST * 3 // 2), LONGEST * 3 // 4
+    wave[pause : pause + 1600] *= 0.01
+    first, _ = cut(tensor(wave), GRID)
+    assert pause < first.stop * GRID.hop < pause + 1600
+
+
+def test_pieces_that_disagree_are_joined_without_a_click(tensor):
+    whole = tensor(np.zeros(LONGEST * 5 // 4))
+    for level, piece in enumerate(cut(whole, GRID)):
+        piece.paste(whole, torch.full_like(whole[piece.samples(GRID)], level), GRID)
+    assert (whole[0], whole[-1]) == (0, 1)
+    assert whole.diff().abs().max() < 0.05
