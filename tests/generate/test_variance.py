@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import ndimage
+
+from vtorch.batch import Batch
+from vtorch.generate.variance import SentenceVariance, SpeechVariance
+
+FLATTENING = np.array([0.8, 0.6, 0.5])
+CENTRE = np.array([1.5, -0.5, 0.0])
+
+
+@pytest.fixture
+def sentences(rng):
+    """Slow trajectories of one variance about zero, which smoothing hardly changes."""
+    slow = [ndimage.gaussian_filter1d(rng.normal(size=(n, 3)), 8, axis=0) for n in (500, 800, 650)]
+    return [(each - each.mean(0)) / each.std(0) * [1, 0.5, 0.1] for each in slow]
+
+
+@pytest.fixture
+def target(tensor, sentences):
+    return Batch.of([tensor(CENTRE + each) for each in sentences])
+
+
+@pytest.fixture
+def muffled(tensor, sentences):
+    return Batch.of([tensor(CENTRE + FLATTENING * each) for each in sentences])
+
+
+@pytest.fixture
+def speech_variance(tensor, muffled, target):
+    return SpeechVariance.fit(muffled, tensor([True] * len(muffled.values)), target.values)
+
+
+@pytest.fixture(params=["sentence", "speech"])
+def either(request, target, speech_variance):
+    return SentenceVariance.fit(target) if request.param == "sentence" else speech_variance
+
+
+def test_each_sentence_gets_the_targets_variance_about_its_own_mean(tensor, sentences, target):
+    flat = [CENTRE + k + each / (1.5 + k / 2) for k, each in enumerate(sentences)]
+    restored = SentenceVariance.fit(target).restore(Batch.of([tensor(each) for each in flat]))
+    for found, before, goal in zip(restored.split(), flat, sentences, strict=True):
+        assert_allclose(found.var(0).cpu(), goal.var(0), rtol=0.02)
+        assert_allclose(found.mean(0).cpu(), before.mean(0), atol=1e-3)
+
+
+def test_one_training_sentence_is_enough(target, muffled):
+    restored = SentenceVariance.fit(target.part(slice(0, 1))).restore(muffled)
+    assert_allclose(restored.variance().cpu(), target.variance().cpu(), rtol=0.02)
+
+
+def test_a_lively_sentence_is_not_flattened(target, muffled):
+    restored = SentenceVariance.fit(muffled).restore(target)
+    assert_allclose(restored.variance().cpu(), target.variance().cpu(), rtol=0.02)
+
+
+def test_speech_gets_back_most_of_its_variance_and_keeps_its_mean(speech_variance, muffled, target):
+    restored = speech_variance.restore(muffled).values
+    assert_allclose(restored.var(0).cpu(), target.values.var(0).cpu(), rtol=0.25)
+    assert_allclose(restored.mean(0).cpu(), CENTRE, atol=0.01)
+
+
+def test_pauses_and_length_do_not_change_the_speech(tensor, speech_variance, muffled):
+    sentence = muffled.split()[0].cpu().numpy()
+    with_pause = np.vstack([sentence, np.full((2000, 3), -3.0)])
+    versions = Batch.of([tensor(each) for each in (sentence, with_pause, sentence[:150])])
+    plain, paused, short = (each[:100].cpu() for each in speech_variance.restore(versions).split())
+    assert_allclose(paused, plain, atol=1e-5)
+    assert_allclose(short, plain, atol=1e-5)
+
+
+def test_pauses_in_training_do_not_change_the_stretch(tensor, speech_variance, muffled, target):
+    with_pause = Batch.of([*muffled.split(), tensor(np.full((900, 3), -3.0))])
+    speech = tensor([True] * len(muffled.values) + [False] * 900)
+    found = SpeechVariance.fit(with_pause, speech, target.values).restore(muffled)
+    assert_allclose(found.values.cpu(), speech_variance.restore(muffled).values.cpu(), atol=1e-4)
+
+
+def test_a_batch_equals_its_sentences_restored_singly(either, muffled):
+    for sentence, together in zip(muffled.split(), either.restore(muffled).split(), strict=True):
+        assert_allclose(together.cpu(), either.restore(Batch.of([sentence])).values.cpu(), 0, 1e-5)
+
+
+@pytest.mark.parametrize("frames", [1, 200])
+def test_a_steady_sound_is_not_blown_up(tensor, rng, either, frames):
+    steady = rng.normal(CENTRE, 1e-4, (frames, 3))
+    assert_allclose(either.restore(Batch.of([tensor(steady)])).values.cpu(), steady, atol=0.01)
