@@ -1,0 +1,54 @@
+import math
+
+import numpy as np
+import pytest
+import soundfile
+from scipy import signal
+
+from vtorch.corpus import Pair, Recording
+from vtorch.errors import DataError
+from vtorch.evaluate.audio import evaluate_audio
+from vtorch.workspace import Workspace
+
+
+def buzz(pitch):
+    phase = 2 * np.pi * pitch * np.arange(8000) / 16000
+    harmonics = sum(np.sin(k * phase) / (4 * k) for k in range(1, int(8000 / pitch)))
+    return harmonics + np.random.default_rng(0).normal(0, 1e-3, 8000)
+
+
+@pytest.fixture
+def evaluate(tmp_path, device):
+    def run(converted, target):
+        recordings = [Recording(name, tmp_path / f"{name}.wav") for name in ("ours", "theirs")]
+        for recording, wave in zip(recordings, (converted, target), strict=True):
+            if wave is not None:
+                soundfile.write(recording.audio, wave, 16000, "FLOAT")
+        pair = Pair("name", "group", *recordings)
+        return evaluate_audio([pair], Workspace(device, tmp_path / "cache"))
+
+    return run
+
+
+def test_a_quieter_copy_is_perfect(evaluate):
+    score = evaluate(0.1 * buzz(150), buzz(150))
+    assert (score.mcd, score.f0_cents, score.gv_ratio) == pytest.approx((0, 0, 1), abs=0.02)
+
+
+def test_a_semitone_is_a_hundred_cents(evaluate):
+    assert evaluate(buzz(150 * 2 ** (1 / 12)), buzz(150)).f0_cents == pytest.approx(100, abs=5)
+
+
+def test_a_filter_of_known_mel_cepstrum_costs_its_length_in_decibels(evaluate, rng):
+    # With u the all-pass delay, log(1 - u / 2) has the coefficients -1 / (m 2^m).
+    noise, alpha, orders = rng.normal(0, 0.05, 8000), 0.42, np.arange(1, 25)
+    filtered = noise - signal.lfilter([-alpha, 1], [1, -alpha], noise) / 2
+    expected = 10 / np.log(10) * np.sqrt(2) * np.linalg.norm(0.5**orders / orders)
+    score = evaluate(filtered, noise)
+    assert score.mcd == pytest.approx(expected, rel=0.03)
+    assert math.isnan(score.f0_cents)
+
+
+def test_all_unreadable_files_are_named_at_once(evaluate):
+    with pytest.raises(DataError, match=r"(?s)ours\.wav.*theirs\.wav"):
+        evaluate(None, None)
