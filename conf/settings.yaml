@@ -1,7 +1,7 @@
 # The settings of a voice, at the default method's values. conf/method/ and conf/feature/ change them.
 method: default
 feature: mcep
-analysis: baseline     # baseline: SPTK's mel-cepstra; world: those of WORLD's envelope
+analysis: world        # world: mel-cepstra of WORLD's envelope; baseline: SPTK's, as in the paper
 rate: 16000            # Hz; recordings are resampled to it
 frames: all            # train on all frames but long pauses, or on speech alone
 prosody: converted     # converted: energy, pitch and voicing are mapped too; source: as in the paper
@@ -20,8 +20,8 @@ gmm:
 
 net:
   units: 256           # in each hidden layer
-  epochs: 8
-  share: 0.55          # of the prediction, with mapper=gmm_net
+  epochs: 5
+  share: 0.5           # of the prediction, with mapper=gmm_net
 
 tree:
   leaf: 100            # least frames in a leaf

@@ -19,7 +19,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-NEEDS_GPU = [pytest.mark.cuda, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
+DEVICES = ["cpu", *[pytest.param("cuda", marks=pytest.mark.cuda)] * torch.cuda.is_available()]
 
 FACTORIES = {
     *("tensor", "as_tensor", "asarray", "empty", "zeros", "ones", "full", "eye"),
@@ -43,9 +43,9 @@ class RequireDevice(torch.overrides.TorchFunctionMode):
         return func(*args, **kwargs)
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+@pytest.fixture(params=DEVICES)
 def device(request):
-    """Each device in turn; `pytest -m cuda` runs the GPU cases alone."""
+    """Each device that there is; `pytest -m cuda` runs the GPU cases alone."""
     with RequireDevice():
         yield torch.device(request.param)
 

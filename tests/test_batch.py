@@ -85,3 +85,7 @@ def test_runs_cover_all_items_and_are_as_long_as_the_limit_allows(sizes, limit):
     assert [size for run in found for size in sizes[run]] == sizes
     assert all(sum(sizes[run]) <= limit or len(sizes[run]) == 1 for run in found)
     assert all(sum(sizes[run.start : run.stop + 1]) > limit for run in found[:-1])
+
+
+def test_a_part_may_leave_out_its_start(tensor):
+    assert Batch(tensor([[1], [2], [3]]), (2, 1)).part(slice(1)).values.tolist() == [[1], [2]]

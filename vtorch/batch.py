@@ -26,7 +26,7 @@ class Batch:
 
     def part(self, sequences: slice) -> "Batch":
         """A view of some consecutive sequences."""
-        start, lengths = sum(self.lengths[: sequences.start]), self.lengths[sequences]
+        start, lengths = sum(self.lengths[: sequences.start or 0]), self.lengths[sequences]
         return Batch(self.values[start : start + sum(lengths)], lengths)
 
     def like(self, values: Tensor) -> "Batch":

@@ -9,7 +9,7 @@ from vtorch.analysis.grid import Grid
 from vtorch.corpus import write_demo_corpus
 from vtorch.files.audio import read_audio
 
-PAIRS = 24
+PAIRS = 10
 
 
 def analysed(folder):

@@ -20,10 +20,15 @@ def test_power_and_the_speech_threshold_match_numpy(tensor, speech, numpy_highpa
     assert 0 < is_speech.mean() < 1
 
 
-@pytest.mark.parametrize("pause", [0, 100, 1000])
-def test_the_speech_level_ignores_pauses(tensor, pause):
-    power = np.r_[np.linspace(1, 3, 100), np.full(pause, 1e-3)]
+@pytest.mark.parametrize(("pause", "noise"), [(0, 0), (100, 1e-3), (10_000, 1e-3), (500, 6e-3)])
+def test_the_speech_level_ignores_pauses(tensor, pause, noise):
+    power = np.r_[np.linspace(1, 3, 100), np.full(pause, noise)]
     assert speech_power(tensor(power)).item() == pytest.approx(2)
+
+
+def test_a_loud_knock_is_not_taken_for_all_the_speech(tensor):
+    power = np.r_[np.linspace(1, 3, 500), np.full(5, 2000)]
+    assert speech_power(tensor(power)).item() == pytest.approx(power.mean())
 
 
 def test_active_frames_do_not_depend_on_the_length_of_a_pause(tensor, vowel):

@@ -77,6 +77,14 @@ def test_pauses_in_training_do_not_change_the_stretch(tensor, speech_variance, m
     assert_allclose(found.values.cpu(), speech_variance.restore(muffled).values.cpu(), atol=1e-4)
 
 
+def test_coefficients_that_never_vary_stay_finite(tensor, muffled, target):
+    speech = tensor([True] * len(muffled.values))
+    converted = muffled.like(muffled.values * tensor([0.0, 1, 0]))
+    goal = target.values * tensor([1.0, 0, 0])
+    restored = SpeechVariance.fit(converted, speech, goal).restore(muffled)
+    assert restored.values.abs().max() < 100
+
+
 def test_a_batch_equals_its_sentences_restored_singly(either, muffled):
     for sentence, together in zip(muffled.split(), either.restore(muffled).split(), strict=True):
         assert_allclose(together.cpu(), either.restore(Batch.of([sentence])).values.cpu(), 0, 1e-5)

@@ -267,3 +267,17 @@ def test_a_diagonal_mixture_ties_each_target_column_to_its_partner_alone(tensor,
     assert_allclose(variances.cpu(), [[0.09, 1.09, 0.09]], rtol=0.1)
     found = gmm.log_scores(gmm.statistics(frames.joint(slice(None)) - frames.mean, frames))
     assert_allclose(found.cpu(), log_scores(gmm, np.hstack([x, y])), rtol=1e-4)
+
+
+def test_a_fresh_start_refuses_values_that_are_not_finite(fit, matched, joint):
+    joint[7, 1] = np.nan
+    with pytest.raises(TrainingError, match="not finite"):
+        fit(matched(joint), M=3)
+
+
+def test_components_rescued_from_one_donor_differ(matched, joint, tensor):
+    frames, four = matched(joint), replace(PAPER, M=4)
+    gmm = fit_gmm(frames, four)
+    lost = replace(gmm, source_means=gmm.source_means + tensor([[0], [1000], [1000], [1000]]))
+    means = fit_gmm(frames, four, start=lost).source_means
+    assert len(means.round(decimals=4).unique(dim=0)) == 4

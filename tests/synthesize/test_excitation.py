@@ -29,7 +29,7 @@ def harmonic_share(wave, pitch, low, high):
 
 
 @both_kinds
-@pytest.mark.parametrize("pitch", [0, 70, 233, 490])
+@pytest.mark.parametrize("pitch", [0, 70, 233, 490, 500])
 def test_power_is_one_in_every_band(excite, kind, pitch):
     wave = excite(kind, [pitch] * 400)
     assert np.mean(wave**2) == pytest.approx(1, rel=0.07)

@@ -12,14 +12,15 @@ from vtorch.align.dtw import Paths, dtw
 from vtorch.analysis.acoustics import Utterance
 from vtorch.batch import Batch
 
-# Forward cost over backward cost: 0.3 to 0.75 for real pairs, and about 1 for wrong ones.
-_WORST_PAIR = 0.82
-_WORST_MEDIAN = 0.76  # fitting to wrong pairs alone lowers their figures
+# Forward cost over backward cost: 0.2 to 0.75 for most real pairs, and about 1 for wrong ones.
+_WORST_MEDIAN = 0.84
+_WORST_PAIR = 0.95
+_ABOVE_MEDIAN = 0.3
+_FEWEST_PAIRS = 4  # fewer don't show how the speakers move together
 _POOLED_FRAMES = 4
 _SHORTEST_SKETCH = 40  # 0.8 s; a word such as "aba" sounds the same backwards
 _QUIETEST = 0.003  # of the speech level
 _DIRECTIONS = 20
-_ROUNDS = 2
 
 
 def not_parallel(source: list[Utterance], target: list[Utterance]) -> list[int]:
@@ -28,22 +29,18 @@ def not_parallel(source: list[Utterance], target: list[Utterance]) -> list[int]:
     judged = [
         index for index, pair in enumerate(sketches) if max(map(len, pair)) >= _SHORTEST_SKETCH
     ]
-    if not judged:
+    if len(judged) < _FEWEST_PAIRS:
         return []
-    x, y = (Batch.of([sketches[index][side] for index in judged]) for side in (0, 1))
-    backwards = Batch.of([sketch.flip(0) for sketch in y.split()])
-    x, y, backwards = x.with_deltas(), y.with_deltas(), backwards.with_deltas()
-    x_axes = y_axes = torch.eye(x.values.shape[1], device=x.values.device)
-    for _ in range(_ROUNDS):
-        paths = dtw(_along(x, x_axes), _along(y, y_axes))
-        x_axes, y_axes = _shared_axes(x.values[paths.source], y.values[paths.target])
-    x = _along(x, x_axes)
-    both = Batch.of([*_along(y, y_axes).split(), *_along(backwards, y_axes).split()])
-    twice = Batch.of(x.split() * 2)
-    forward, backward = _cost(dtw(twice, both), twice, both).chunk(2)
+    xs, ys = ([sketches[index][side] for index in judged] for side in (0, 1))
+    x, y = Batch.of(xs * 2).with_deltas(), Batch.of(ys + [y.flip(0) for y in ys]).with_deltas()
+    # The axes are fitted to the backward paths too, or they would flatter any forward path.
+    paths = dtw(x.like(normalize(x.values)), y.like(normalize(y.values)))
+    x_axes, y_axes = _shared_axes(x.values[paths.source], y.values[paths.target])
+    x, y = x.like(normalize(x.values @ x_axes)), y.like(normalize(y.values @ y_axes))
+    forward, backward = _cost(dtw(x, y), x, y).chunk(2)
     ratios = (forward / backward.clamp_min(1e-6)).tolist()
     median = sorted(ratios)[(len(ratios) - 1) // 2]
-    worst = _WORST_MEDIAN if median > _WORST_MEDIAN else _WORST_PAIR
+    worst = _WORST_MEDIAN if median > _WORST_MEDIAN else min(median + _ABOVE_MEDIAN, _WORST_PAIR)
     return [index for index, ratio in zip(judged, ratios, strict=True) if ratio > worst]
 
 
@@ -54,10 +51,6 @@ def _sketch(utterance: Utterance) -> Tensor:
     loud = utterance.power >= _QUIETEST * utterance.level.minimum(utterance.power.max())
     sketch = avg_pool1d(frames[:, loud], _POOLED_FRAMES, ceil_mode=True).T
     return sketch - sketch.mean(0)
-
-
-def _along(sketches: Batch, axes: Tensor) -> Batch:
-    return sketches.like(normalize(sketches.values @ axes, dim=1))
 
 
 def _shared_axes(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from vtorch.analysis import native
+from vtorch.analysis.envelope import world_mcep
 from vtorch.analysis.f0 import bridged, periodicity, track_f0
 from vtorch.analysis.grid import Grid
-from vtorch.analysis.mcep import envelope_mcep, fit_mcep
+from vtorch.analysis.mcep import fit_mcep
 from vtorch.analysis.waveform import highpass, periodogram, resample, windowed_frames
 from vtorch.batch import Batch
 from vtorch.files.audio import Audio
@@ -20,11 +19,13 @@ SPEECH_THRESHOLD = 0.01  # -20 dB
 _SPECTRAL_FLOOR = 1e-11  # of the mean power: it gives digital silence a flat spectrum
 _DIGITAL_SILENCE = 1e-7  # of the speech level
 _SILENT = 1e-20
+_KNOCK_FRAMES = 50
 
 
 def speech_power(power: Tensor) -> Tensor:
     """() the mean power of the frames that are within 20 dB of that very mean."""
-    level = power.mean()
+    # Start among the loud frames, above any noisy pauses but under any brief knock.
+    level = power.topk(min(_KNOCK_FRAMES, len(power) // 10 + 1)).values[-1]
     for _ in range(4):
         speech = power >= SPEECH_THRESHOLD * level
         level = (power * speech).sum() / speech.sum()
@@ -84,31 +85,22 @@ class Analyser:
         filtered = [highpass(wave, grid.rate) for wave in waves]
         f0s = track_f0(waves, grid, self.f0_range, self.tracker)
         contours = [bridged(f0, sum(self.f0_range) / 2) for f0 in f0s]
-        powers, spectra = [], []
-        for wave in filtered:
+        powers, mceps, spectra = [], [], []
+        for wave, contour in zip(filtered, contours, strict=True):
             frames = windowed_frames(wave, grid)
             powers.append(torch.linalg.vecdot(frames, frames))
-            if grid.analysis == "baseline":
-                spectra.append(periodogram(frames, grid))
-        if grid.analysis == "world":
-            spectra = native.on_all_cores(self._envelope, filtered, contours)
-        for spectrum, power in zip(spectra, powers, strict=True):
-            spectrum += _SPECTRAL_FLOOR * power.mean() + _SILENT
-        batch = Batch.of(spectra)
-        fit = fit_mcep if grid.analysis == "baseline" else envelope_mcep
-        mceps = batch.like(fit(batch.values, grid)).split()
+            floor = _SPECTRAL_FLOOR * powers[-1].mean() + _SILENT
+            if grid.analysis == "world":
+                # Given an F0 everywhere, the envelope doesn't jump where voicing starts or stops.
+                mceps.append(world_mcep(wave, contour, grid, floor))
+            else:
+                spectra.append(periodogram(frames, grid).add_(floor))
+        if spectra:
+            batch = Batch.of(spectra)
+            mceps = list(batch.like(fit_mcep(batch.values, grid)).split())
         return [
             Utterance(mcep, power, f0, periodicity(wave, contour, grid), speech_power(power))
             for wave, mcep, power, f0, contour in zip(
                 filtered, mceps, powers, f0s, contours, strict=True
             )
         ]
-
-    def _envelope(self, wave: Tensor, contour: Tensor) -> Tensor:
-        """WORLD's. Given an F0 everywhere, it doesn't jump where voicing starts or stops."""
-        times = np.arange(len(contour)) * self.grid.frame_seconds
-        samples, f0 = wave.double().cpu().numpy(), contour.double().cpu().numpy()
-        envelope = native.load("pyworld").cheaptrick(
-            samples, f0, times, self.grid.rate, fft_size=2 * self.grid.fft_size
-        )
-        return torch.as_tensor(envelope, dtype=wave.dtype, device=wave.device)

@@ -66,7 +66,7 @@ def fit_mcep(periodogram: Tensor, grid: Grid) -> Tensor:
     Newton steps together, and those that have converged drop out.
     """
     basis = warped_basis(grid, 2 * (periodogram.shape[1] - 1), periodogram.device)
-    parts = chunks(*periodogram.shape, periodogram.device)
+    parts = chunks(len(periodogram), periodogram.shape[1], periodogram.device)
     mcep = torch.cat([_first_guess(periodogram[rows], grid, basis) for rows in parts])
     active = torch.arange(len(mcep), device=mcep.device)
     for _ in range(_NEWTON_PASSES):

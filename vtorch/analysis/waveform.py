@@ -77,8 +77,8 @@ def windowed_frames(wave: Tensor, grid: Grid) -> Tensor:
     return (frames - frames.mean(1, keepdim=True)).mul_(window / window.norm())
 
 
-def periodogram(frames: Tensor, grid: Grid) -> Tensor:
-    """(T, fft_size/2 + 1) the power spectra of windowed frames."""
-    spectrum = torch.fft.rfft(frames, grid.fft_size)
+def periodogram(frames: Tensor, grid: Grid, oversampling: int = 1) -> Tensor:
+    """(T, oversampling * fft_size/2 + 1) the power spectra of windowed frames."""
+    spectrum = torch.fft.rfft(frames, oversampling * grid.fft_size)
     squares = torch.view_as_real(spectrum).square_()
     return squares[..., 0] + squares[..., 1]

@@ -12,6 +12,7 @@ _LARGEST_STRETCH = 4.0
 _SHORTFALL = 0.5  # standard deviations
 _SHARPENING = 0.7
 _BLUR_PASSES = 6
+_SHRINKAGE = 0.2  # of correlations, which a few dozen sentences tell only roughly
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,33 @@ class SpeechVariance:
     """
 
     centre: Tensor  # (D,)
-    stretch: Tensor  # (D,)
+    stretch: Tensor  # (D, D)
 
     @classmethod
     def fit(cls, converted: Batch, speech: Tensor, target_speech: Tensor) -> "SpeechVariance":
-        """From converted training sentences, which of their frames (N,) are speech, and the
-        target's frames of speech (K, D)."""
-        variance, mean = torch.var_mean(_sharpen(converted)[speech], 0, correction=0)
-        return cls(mean, _stretch(target_speech.var(0, correction=0), variance))
+        """The least change that gives converted training speech the target's covariance.
+
+        `speech` (N,) marks its frames of speech, and `target_speech` (K, D) holds the target's.
+        Stretching each coefficient alone would pile their changes up into false peaks.
+        """
+        frames = _sharpen(converted)[speech]
+        goal, present = _covariance(target_speech), _covariance(frames)
+        root, inverse_root = _power(present, 0.5), _power(present, -0.5)
+        stretch = inverse_root @ _power(root @ goal @ root, 0.5) @ inverse_root
+        return cls(frames.mean(0), _power(stretch, 1, _LARGEST_STRETCH).to(frames.dtype))
 
     def restore(self, trajectory: Batch) -> Batch:
-        return trajectory.like(self.centre + self.stretch * (_sharpen(trajectory) - self.centre))
+        return trajectory.like(self.centre + (_sharpen(trajectory) - self.centre) @ self.stretch)
+
+
+def _covariance(frames: Tensor) -> Tensor:
+    covariance = torch.atleast_2d(frames.double().T.cov(correction=0))
+    return covariance.lerp(torch.diag(covariance.diagonal()), _SHRINKAGE)
+
+
+def _power(symmetric: Tensor, exponent: float, most: float | None = None) -> Tensor:
+    values, vectors = torch.linalg.eigh(symmetric)
+    return vectors * values.clamp(1e-20, most) ** exponent @ vectors.T
 
 
 def _stretch(goal: Tensor, variance: Tensor) -> Tensor:

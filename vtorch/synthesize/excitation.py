@@ -29,11 +29,11 @@ def pulses_and_noise(f0: Tensor, samples: int, grid: Grid, draws: torch.Generato
 
 
 def _pulses(f0: Tensor, samples: int, grid: Grid) -> Tensor:
-    """The sum of all harmonics under the Nyquist frequency. Pulses on whole samples would jitter."""
+    """All harmonics under the Nyquist frequency. Pulses on whole samples would jitter."""
     cycles = _per_sample(bridged(f0, 100.0) / grid.rate, samples, grid)
     phase = cycles.cumsum(0, dtype=torch.float64).frac_().float().sub_(0.5).mul_(torch.pi)
     phase = phase.where(phase != 0, 1e-9)
-    terms = (0.5 / cycles).floor_().mul_(2).add_(1)
+    terms = (0.5 / cycles).ceil_().mul_(2).sub_(1)
     return (terms.mul_(phase).sin_() / phase.sin()).sub_(1).mul_(cycles.sqrt())
 
 

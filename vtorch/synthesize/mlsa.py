@@ -27,7 +27,7 @@ def with_energy(shape: Tensor, energy: Tensor, grid: Grid) -> Tensor:
 
 
 def mlsa_filter(signal: Tensor, mcep: Tensor, grid: Grid) -> Tensor:
-    """(samples,) `signal` through each frame's filter (T, order + 1), fading from one to the next."""
+    """(samples,) `signal` through each frame's filter (T, order + 1), fading between them."""
     hop, size = grid.hop, grid.fft_size
     basis = warped_basis(grid, size, signal.device)
     frames = -(-len(signal) // hop) + 1

@@ -28,6 +28,7 @@ def fit_gmm(
 ) -> GMM:
     """Train from k-means, or go on from `start`, a mixture of like frames."""
     _require_enough(len(frames), settings.M)
+    _require_finite(frames.mean)
     kind = FullGMM if settings.covariance == "full" else DiagonalGMM
     if not isinstance(start, kind):
         start = _first_guess(frames, kind, settings, seed)
@@ -66,8 +67,7 @@ def em_step(model: GMM, data: Statistics, shrinkage: float) -> tuple[GMM, float]
         sums = sums + model.sums(statistics, share.mul_(weight)).double()
         likelihood = likelihood + frame_likelihoods @ weight
     mean_likelihood = likelihood / data.frames.weight.sum()
-    if not mean_likelihood.isfinite():
-        raise TrainingError("The features hold values that are not finite. Check the recordings.")
+    _require_finite(mean_likelihood)
     return model.from_sums(sums, data.frames, shrinkage), mean_likelihood.item()
 
 
@@ -80,6 +80,11 @@ def _first_guess(frames: AlignedFrames, kind: type[GMM], settings: GMMSettings, 
     membership = mixing(nearest(sample, kmeans(sample, settings.M, draws)), temperature=0)
     sums = kind.sums(kind.statistics(sample, frames), membership)
     return kind.from_sums(sums.double(), frames, settings.shrinkage)
+
+
+def _require_finite(values: Tensor) -> None:
+    if not values.isfinite().all():
+        raise TrainingError("The features hold values that are not finite. Check the recordings.")
 
 
 def _require_enough(frames: int, components: int) -> None:

@@ -41,9 +41,11 @@ class Moments:
         """Each empty component takes half of a heavy one. `deviations`: (M, D) standard."""
         empty = self.counts < _LEAST_FRAMES
         heaviest = self.counts.argsort(descending=True, stable=True)
-        donors = heaviest[(empty.cumsum(0) - 1) % (~empty).sum().clamp_min(1)]
+        turn, donor_count = empty.cumsum(0) - 1, (~empty).sum().clamp_min(1)
+        donors = heaviest[turn % donor_count]
         origin = torch.where(empty, donors, torch.arange(len(empty), device=empty.device))
         heirs = torch.zeros_like(origin).scatter_add_(0, origin, torch.ones_like(origin))
-        shift = _SPLIT_DEVIATIONS * deviations[origin] * empty[:, None]
+        distance = _SPLIT_DEVIATIONS * empty * (1 + turn // donor_count)  # heirs must differ
+        shift = distance[:, None] * deviations[origin]
         counts = self.counts[origin] / heirs[origin]
         return Moments(counts, self.means[origin] + shift, self.covariances[origin])

@@ -62,7 +62,7 @@ class Tree(Mapper):
         )
 
     def predict(self, source: Batch, known: Tensor | None = None) -> Prediction:
-        """A frame that lacks a node's column goes down both sides, shared as the training frames."""
+        """A frame that lacks a node's column goes down both sides, as training frames did."""
         values = source.values
         rows = torch.arange(len(values), device=values.device)
         node, share = torch.zeros_like(rows), values.new_ones(len(rows))
