@@ -29,7 +29,7 @@ def harmonic_share(wave, pitch, low, high):
 
 
 @both_kinds
-@pytest.mark.parametrize("pitch", [0, 70, 233, 490, 500])
+@pytest.mark.parametrize("pitch", [0, 70, 233, 490])
 def test_power_is_one_in_every_band(excite, kind, pitch):
     wave = excite(kind, [pitch] * 400)
     assert np.mean(wave**2) == pytest.approx(1, rel=0.07)
@@ -80,3 +80,8 @@ def test_any_length_and_contour_give_that_many_finite_samples(tensor, kind, samp
     f0 = rng.choice([0.0, 40, 100, 1000], grid.frames(samples))
     wave = kind(tensor(f0), samples, grid, generator(0, "test"))
     assert wave.shape == (samples,) and wave.isfinite().all()
+
+
+def test_no_harmonic_lies_on_the_nyquist_frequency(excite):
+    spectrum = np.abs(np.fft.rfft(excite(pulses_or_noise, [500] * 400)))
+    assert spectrum[-1] < 0.01 * spectrum.max()
