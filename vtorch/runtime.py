@@ -4,7 +4,9 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from vtorch.errors import SettingsError
 
@@ -37,6 +39,13 @@ def chunks(rows: int, width: int, device: torch.device) -> list[slice]:
     """Slices that cover `rows` rows of `width` float32 values, a chunk at a time."""
     size = max(1, chunk_bytes(device) // (4 * width))
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def large_empty(shape: tuple[int, ...], like: Tensor) -> Tensor:
+    """`like.new_empty(shape)`. NumPy asks for huge pages, which are far quicker to touch."""
+    if like.device.type != "cpu":
+        return like.new_empty(shape)
+    return torch.from_numpy(np.empty(shape, like.detach().numpy().dtype))
 
 
 @contextmanager

@@ -34,21 +34,26 @@ def rows(bench: Bench) -> Iterator[Race]:
         doubles = [(x.astype(float), y.astype(float)) for x, y in pairs]  # its C code takes these
         return [lambda: [warping_path_fast(x, y) for x, y in doubles]]
 
-    def librosa() -> list[Call]:
+    def librosa(by_product: bool) -> list[Call]:
         from librosa.sequence import dtw as their_dtw
 
         def path(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-            # A matrix product gives the distances faster than librosa's own call to SciPy.
-            squares = (x * x).sum(1)[:, None] + (y * y).sum(1) - 2 * x @ y.T
-            distances = np.sqrt(squares.clip(0))
-            return their_dtw(C=distances, weights_mul=np.array([2.0, 1.0, 1.0]))[1][::-1]
+            given = {"C": _distances(x, y)} if by_product else {"X": x.T, "Y": y.T}
+            return their_dtw(**given, weights_mul=np.array([2.0, 1.0, 1.0]))[1][::-1]
 
         path(*pairs[0])  # numba compiles it
         return [lambda: [path(x, y) for x, y in pairs]]
 
     work = f"DTW, {len(pairs)} pairs, {sum(len(x) * len(y) for x, y in pairs):,} cells"
     yield race(bench, work, ours, "dtaidistance", 2, dtaidistance, partial(agrees, 0.1))
-    yield race(bench, work, ours, "librosa", 2, librosa, partial(agrees, _ROUNDING))
+    exact = partial(agrees, _ROUNDING)
+    yield race(bench, work, ours, "librosa", 2, partial(librosa, False), exact)
+    work = "The same, with librosa handed distances from a matrix product"
+    yield race(bench, work, ours, "librosa", 2, partial(librosa, True), exact)
+
+
+def _distances(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.sqrt(((x * x).sum(1)[:, None] + (y * y).sum(1) - 2 * x @ y.T).clip(0))
 
 
 def _cost(x: np.ndarray, y: np.ndarray, path: np.ndarray) -> float:

@@ -52,7 +52,8 @@ def _races(bench: Bench, frames: AlignedFrames, covariance: str, components: int
     def agrees(result: tuple[Any, float]) -> Check:
         (their_means, their_likelihood), (model, likelihood) = result, ours.result
         gap = abs(their_likelihood - likelihood)
-        shift = model.weights @ (_means(model) - torch.as_tensor(their_means)).abs().amax(1)
+        # vtorch moves components that are nearly empty, so these are the weights they had before.
+        shift = start.weights @ (_means(model) - torch.as_tensor(their_means)).abs().amax(1)
         evidence = f"log-likelihoods {gap:.0e} apart, new means {shift:.0e}"
         return Check(gap < _TOLERANCE and shift < _TOLERANCE, evidence)
 

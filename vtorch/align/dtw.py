@@ -4,7 +4,9 @@ With d the Euclidean distance between frames, the path between fixed ends minimi
 
     G(i, j) = min(G(i-1, j-1) + 2 d(i, j),  G(i, j-1) + d(i, j),  G(i-1, j) + d(i, j))
 
-No cell of an anti-diagonal depends on another, so each is filled for all pairs in one step.
+No cell of an anti-diagonal depends on another, so each is filled for all pairs in one step. The
+table is stored an anti-diagonal at a time, so that a step works on unbroken memory: cell (i, j)
+of pair b is table[i + j + 4, i + 2, b], behind two rows and columns of border.
 """
 
 from collections.abc import Sequence
@@ -15,11 +17,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from vtorch.batch import Batch
-from vtorch.runtime import chunk_bytes
+from vtorch.runtime import chunk_bytes, large_empty
 
 _UNREACHABLE = 1e30
 _STEPS_BETWEEN_CHECKS = 64
-_GROUP_CHUNKS = 8
+_GROUP_CHUNKS = 24
 
 
 @dataclass(frozen=True)
@@ -48,14 +50,14 @@ def dtw(source: Batch, target: Batch) -> Paths:
     sources, targets = source.split(), target.split()
     cells = _GROUP_CHUNKS * chunk_bytes(source.values.device) // source.values.element_size()
     found: dict[int, Tensor] = {}
-    storage = source.values.new_empty(0)
     for group in _groups(source.lengths, target.lengths, cells):
         xs, ys = [sources[pair] for pair in group], [targets[pair] for pair in group]
-        shape = (max(map(len, xs)) + 1, max(map(len, ys)) + 1, len(group))
-        table = storage.resize_(shape)  # reused, as fresh memory is slow to touch
-        _fill_distances(table, xs, ys)
-        _accumulate(table)
-        found.update(zip(group, _trace_back(table, xs, ys), strict=True))
+        height, width = max(map(len, xs)), max(map(len, ys))
+        table = large_empty((height + width + 3, height + 2, len(group)), source.values)
+        with torch.inference_mode():  # makes the many small steps cheaper
+            _fill_distances(table, xs, ys)
+            _accumulate(table)
+            found.update(zip(group, _trace_back(table, xs, ys), strict=True))
     steps = Batch.of([found[pair] for pair in range(len(sources))])
     i, j = steps.values.unbind(1)
     diagonal = (i + j - (i + j).roll(1) == 2) | (i + j == 0)
@@ -73,7 +75,7 @@ def _groups(rows: Sequence[int], columns: Sequence[int], cells: int) -> list[lis
     height = width = 0
     for pair in sorted(range(len(rows)), key=lambda pair: -rows[pair] - columns[pair]):
         height, width = max(height, rows[pair]), max(width, columns[pair])
-        if groups and height * width * (len(groups[-1]) + 1) <= cells:
+        if groups and height * (height + width) * (len(groups[-1]) + 1) <= cells:
             groups[-1].append(pair)
         else:
             groups.append([pair])
@@ -82,52 +84,52 @@ def _groups(rows: Sequence[int], columns: Sequence[int], cells: int) -> list[lis
 
 
 def _fill_distances(table: Tensor, xs: list[Tensor], ys: list[Tensor]) -> None:
-    """Write d(i, j) to table[i + 1, j + 1], behind a border that lets paths in at (0, 0)."""
+    """Write d(i, j) to its cell, and a border that lets paths in at (0, 0) alone."""
     x, y = pad_sequence(xs, batch_first=True), pad_sequence(ys, batch_first=True)
     x, y = x - x[:, :1], y - x[:, :1]  # a shared offset would cost precision
     # |x - y|^2 as one product: [x, |x|^2, 1] . [-2y, 1, |y|^2]
     x_norm, y_norm = x.square().sum(2, keepdim=True), y.square().sum(2, keepdim=True)
     x = torch.cat([x, x_norm, torch.ones_like(x_norm)], 2)
     y = torch.cat([-2 * y, torch.ones_like(y_norm), y_norm], 2).mT.contiguous()
-    block = max(1, chunk_bytes(table.device) // (8 * table.stride(0)))
+    diagonal, row, _ = table.stride()
+    grid = table.as_strided((x.shape[1] + 2, y.shape[2] + 2, row), (diagonal + row, diagonal, 1))
+    block = max(1, chunk_bytes(table.device) // (8 * grid[0].numel()))
     for start in range(0, x.shape[1], block):
         distances = (x[:, start : start + block] @ y).clamp_min_(0).sqrt_()
-        table[1 + start : 1 + start + block, 1:] = distances.permute(1, 2, 0)
-    table[0], table[:, 0], table[0, 0] = _UNREACHABLE, _UNREACHABLE, 0
+        grid[2 + start : 2 + start + block, 2:] = distances.permute(1, 2, 0)
+    grid[:2], grid[:, :2], grid[1, 1] = _UNREACHABLE, _UNREACHABLE, 0
 
 
 def _accumulate(table: Tensor) -> None:
     """Turn d into G in place, an anti-diagonal at a time."""
-    height, width, pairs = table.shape
-    strides = ((width - 1) * pairs, 1)
-    for diagonal in range(2, height + width - 1):
-        first, last = max(1, diagonal - width + 1), min(height - 1, diagonal - 1)
-        shape = (last - first + 1, pairs)
-        start = (first * width + diagonal - first) * pairs
-        cells = table.as_strided(shape, strides, start)
-        left = table.as_strided(shape, strides, start - pairs)
-        above = table.as_strided(shape, strides, start - width * pairs)
-        corner = table.as_strided(shape, strides, start - (width + 1) * pairs)
-        cells += torch.minimum(left, above).clamp_max_(corner + cells)
+    diagonals, rows, pairs = table.shape
+    view, back = table.as_strided, rows * pairs
+    for diagonal in range(4, diagonals):
+        first, last = max(2, diagonal - diagonals + rows), min(rows - 1, diagonal - 2)
+        size, start = ((last - first + 1) * pairs,), (diagonal * rows + first) * pairs
+        cells, corner = view(size, (1,), start), view(size, (1,), start - 2 * back - pairs)
+        left, above = view(size, (1,), start - back), view(size, (1,), start - back - pairs)
+        cells += (corner + cells).clamp_max_(left).clamp_max_(above)
 
 
 def _trace_back(table: Tensor, xs: list[Tensor], ys: list[Tensor]) -> tuple[Tensor, ...]:
     """Each pair's path as (steps, 2) frame indices."""
-    _, width, pairs = table.shape
-    device = table.device
-    ends = [(len(x) * width + len(y)) * pairs for x, y in zip(xs, ys, strict=True)]
-    place = torch.tensor(ends, device=device) + torch.arange(pairs, device=device)
-    moves = torch.tensor([width + 1, 1, width, 0], device=device) * pairs  # corner, left, above
+    _, rows, pairs = table.shape
+    device, left, above = table.device, rows * pairs, (rows + 1) * pairs
+    # A path's place is that of its cell's corner. These lead to corner, above, left and itself.
+    square = torch.tensor([0, left, above, left + above], device=device)
+    moves = torch.tensor([left + above, left, above, 0], device=device)
     # A cell was entered diagonally if the mean of its G and the corner's is least.
-    compare = table.new_tensor([[0.5, 0, 0], [0, 1, 0], [0, 0, 1], [0.5, 0, 0]])
-    origin = (width + 1) * pairs + torch.arange(pairs, device=device)
+    # Only in the border does staying put win.
+    compare = table.new_tensor([[0.5, 0, 0, 0], [0, 0, 1, 0], [0, 1, 0, 0], [0.5, 0, 0, 1]])
+    ends = [len(x) * above + len(y) * left for x, y in zip(xs, ys, strict=True)]
+    place = (torch.tensor(ends, device=device) + torch.arange(pairs, device=device))[:, None]
     visited = [place]
-    while not torch.equal(place, origin):
+    while place.max() >= pairs:
         for _ in range(_STEPS_BETWEEN_CHECKS):
-            choice = (table.take(place[:, None] - moves) @ compare).argmin(1)
-            place = torch.maximum(place - moves.take(choice), origin)
+            choice = table.take(place + square).mm(compare).argmin(1, keepdim=True)
+            place = place - moves.take(choice)
             visited.append(place)
-    cell = torch.stack(visited[::-1], 1) // pairs
-    moved = cell != torch.nn.functional.pad(cell[:, 1:], (0, 1))
-    steps = torch.stack([cell // width - 1, cell % width - 1], 2)
-    return steps[moved].split(moved.sum(1).tolist())
+    cell = torch.cat(visited[::-1], 1) // pairs
+    steps = torch.stack([cell % rows - 1, cell // rows - cell % rows - 1], 2)
+    return steps[cell > 0].split((cell > 0).sum(1).tolist())

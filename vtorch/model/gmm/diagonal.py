@@ -43,7 +43,7 @@ class DiagonalGMM:
 
     @staticmethod
     def sums(statistics: Tensor, shares: Tensor) -> Tensor:
-        return shares @ statistics
+        return (statistics.T @ shares.T).T  # this way round is faster, here and in log_scores
 
     @classmethod
     def from_sums(cls, sums: Tensor, frames: AlignedFrames, shrinkage: float) -> "DiagonalGMM":
@@ -80,7 +80,7 @@ class DiagonalGMM:
 
     def log_scores(self, statistics: Tensor) -> Tensor:
         """(M, N) log(weight * density) of joint vectors, from their statistics."""
-        return self._joint_coefficients.to(statistics.dtype) @ statistics.T
+        return (statistics @ self._joint_coefficients.to(statistics.dtype).T).T
 
     def regress(self, source: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
         """The mean and the variance (N, Dy) of the target, given the source (N, Dx)."""
