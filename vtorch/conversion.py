@@ -12,6 +12,7 @@ from torch import Tensor
 
 from vtorch.analysis import native
 from vtorch.analysis.acoustics import Utterance, speech_power
+from vtorch.analysis.bandwidth import bandwidth, much_narrower, narrowed
 from vtorch.analysis.ema import duration_problem, read_on_grid
 from vtorch.analysis.pieces import Piece, cut, hop_power
 from vtorch.batch import runs
@@ -95,8 +96,23 @@ def _read(
 ) -> _Job:
     analyser, channel = voice.source.analyser, options.channel or recording.channel
     wave = analyser.wave(read_audio(recording.audio, channel), device)
+    if voice.source.has_mcep:
+        wave = _in_band(wave, voice, recording)
     ema = _read_ema(voice, recording, analyser.grid.frames(len(wave)), options, device)
     return _Job(recording, wave, ema, torch.empty_like(wave))
+
+
+def _in_band(wave: Tensor, voice: Voice, recording: Recording) -> Tensor:
+    """With the band that the model was trained on. It would take any other for another sound."""
+    rate = voice.settings.rate
+    hertz = bandwidth(wave, rate)
+    if much_narrower(hertz, voice.bandwidth):
+        raise DataError(
+            f"{recording.audio}: holds nothing above {hertz / 1000:.1f} kHz, and this model needs "
+            f"sound up to {voice.bandwidth / 1000:.1f} kHz. Convert a fuller recording, or train a "
+            f"model with rate={max(8000, 2000 * int(hertz / 1000))}."
+        )
+    return narrowed(wave, rate, voice.bandwidth) if much_narrower(voice.bandwidth, hertz) else wave
 
 
 def _read_ema(

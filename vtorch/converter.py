@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
+from vtorch.analysis.acoustics import Utterance
 from vtorch.batch import Batch
 from vtorch.config import build
 from vtorch.conversion import Conversion, convert_all
@@ -101,13 +103,15 @@ class Converter:
         with workspace.timing("scoring"):
             analysers = voice.source.analyser, voice.target.analyser
             sentences = load_sentences(corpus, voice.settings, analysers, workspace)
-            source, target = (
-                Batch.of([utterance.mcep[:, 1:] for utterance in side.utterances])
-                for side in (sentences.source, sentences.target)
+            sources, targets = sentences.source.utterances, sentences.target.utterances
+            predicted = voice.predict(sources, generation).split()
+            target = _audible([each.mcep[:, 1:] for each in targets], targets)
+            after, _ = distortion(
+                _audible([p[:, : grid.order] for p in predicted], sources), target
             )
-            statics = voice.predict(sentences.source.utterances, generation)
-            after, _ = distortion(statics.like(statics.values[:, : grid.order]), target)
-            before, _ = distortion(source, target)
+            before, _ = distortion(
+                _audible([each.mcep[:, 1:] for each in sources], sources), target
+            )
         scores = (
             SentenceScore(pair.name, pair.group, steps, mcd, std, *unconverted)
             for pair, (mcd, std, steps), unconverted in zip(
@@ -117,10 +121,14 @@ class Converter:
         covered = " that the EMA covers" if corpus.source.layout or corpus.target.layout else ""
         recipe = (
             f"{grid}; predicted c1 to c{grid.order}, without c0; generation={generation}; all "
-            f"frames{covered}, silence too; DTW on those coefficients; mean over all steps, each "
-            "counted once"
+            f"frames{covered}, pauses too, but no digital silence; DTW on those coefficients; "
+            "mean over all steps, each counted once"
         )
         return Score(tuple(scores), recipe)
+
+
+def _audible(frames: Sequence[Tensor], utterances: list[Utterance]) -> Batch:
+    return Batch.of([rows[each.audible()] for rows, each in zip(frames, utterances, strict=True)])
 
 
 def _summaries(steps: Batch) -> Iterator[tuple[float, float, int]]:

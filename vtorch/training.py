@@ -1,6 +1,7 @@
 """Training: analyse, align, fit, convert, align again (paper, section 3.1)."""
 
 import logging
+from dataclasses import replace
 
 import torch
 
@@ -46,7 +47,9 @@ def train(
     with workspace.timing("analysis"):
         analysers = _analysers(corpus, settings, workspace)
         sentences = load_sentences(corpus, settings, analysers, workspace)
+        band = workspace.bandwidth([pair.source for pair in sentences.corpus.pairs], analysers[0])
     source = _speaker(corpus.source, sentences.source, analysers[0], settings, features.uses_mcep)
+    source = replace(source, ignores_edge=settings.analysis == "world")
     target = _speaker(corpus.target, sentences.target, analysers[1], settings, has_mcep=True)
     parallel = ParallelFrames(
         source, target, sentences.source.utterances, sentences.target.utterances, settings
@@ -56,7 +59,15 @@ def train(
         variance = _global_variance(sentences, source, mapper, settings)
     names = tuple(pair.name for pair in sentences.corpus.pairs)
     voice = Voice(
-        settings, source, target, mapper, variance, corpus.synthetic, names, sentences.left_out
+        settings,
+        source,
+        target,
+        mapper,
+        variance,
+        band,
+        corpus.synthetic,
+        names,
+        sentences.left_out,
     )
     return Converter(voice, workspace.device)
 
@@ -66,8 +77,8 @@ def _analysers(
 ) -> tuple[Analyser, Analyser]:
     grid, f0 = Grid(settings.analysis, settings.rate), settings.f0
     sources, targets = [p.source for p in corpus.pairs], [p.target for p in corpus.pairs]
-    source_range = f0.source_range or workspace.f0_range(corpus.source.name, sources)
-    target_range = f0.target_range or workspace.f0_range(corpus.target.name, targets)
+    source_range = workspace.f0_range(corpus.source.name, sources, f0.source_range)
+    target_range = workspace.f0_range(corpus.target.name, targets, f0.target_range)
     return Analyser(grid, f0.tracker, source_range), Analyser(grid, f0.tracker, target_range)
 
 
@@ -78,7 +89,7 @@ def _speaker(
     if features.uses_ema and speaker.layout:
         tracks = [utterance.ema for utterance in side.utterances if utterance.ema is not None]
         ema = EmaFeatures.fit(features, tracks, speaker.layout, side.sensors, side.drift)
-    pitch = Pitch.fit(speaker.name, side.utterances, analyser.f0_range)
+    pitch = Pitch.fit(side.utterances)
     has_prosody = has_mcep and settings.prosody == "converted"
     return SpeakerModel(speaker.name, analyser, pitch, has_mcep, has_prosody, ema)
 
@@ -101,7 +112,10 @@ def _global_variance(
     sentences: Sentences, source: SpeakerModel, mapper: Mapper, settings: Settings
 ) -> SentenceVariance | SpeechVariance:
     if settings.gv == "sentence":
-        return SentenceVariance.fit(Batch.of([u.mcep[:, 1:] for u in sentences.target.utterances]))
+        said = [
+            utterance.mcep[utterance.audible(), 1:] for utterance in sentences.target.utterances
+        ]
+        return SentenceVariance.fit(Batch.of(said))
     some = slice(None, None, max(1, len(sentences.corpus.pairs) // _VARIANCE_SENTENCES))
     sources, targets = sentences.source.utterances[some], sentences.target.utterances[some]
     prediction = mapper.predict(source.statics(sources).with_deltas())

@@ -22,6 +22,7 @@ class Voice:
     target: SpeakerModel
     mapper: Mapper
     global_variance: SentenceVariance | SpeechVariance  # of the target's mel-cepstra
+    bandwidth: float  # Hz, of the source's recordings
     synthetic: bool  # trained on synthetic speech
     trained_on: tuple[str, ...]  # names of sentences
     left_out: dict[str, str]  # names of others, and why

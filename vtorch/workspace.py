@@ -10,9 +10,10 @@ import numpy as np
 import torch
 
 from vtorch.analysis.acoustics import Analyser, Utterance
+from vtorch.analysis.bandwidth import bandwidth
 from vtorch.analysis.cache import Arrays, FeatureCache, entry_key
 from vtorch.analysis.ema import read_on_grid
-from vtorch.analysis.f0 import RANGE_RECORDINGS, range_of, survey_f0
+from vtorch.analysis.f0 import RANGE_RECORDINGS, range_of, survey_f0, warn_if_crowded
 from vtorch.analysis.grid import Grid
 from vtorch.batch import runs
 from vtorch.corpus import Recording
@@ -46,23 +47,38 @@ class Workspace:
             torch.cuda.synchronize(self.device)
         self.seconds[stage] += time.perf_counter() - start
 
-    def f0_range(self, speaker: str, recordings: Sequence[Recording]) -> F0Range:
-        """From a few of a speaker's recordings, spread over the session."""
+    def f0_range(
+        self, speaker: str, recordings: Sequence[Recording], given: F0Range | None
+    ) -> F0Range:
+        """The `given` one, or else one found from a few recordings spread over the session."""
 
         def survey(audio: list[Audio]) -> list[Arrays]:
             return [{"f0": f0} for f0 in map(survey_f0, audio)]
 
-        chosen = recordings[:: max(1, len(recordings) // RANGE_RECORDINGS)]
+        chosen = _few(recordings)
         surveys = self._of_audio("F0 survey", chosen, survey)
         voiced = [found["f0"] for found in surveys if not isinstance(found, DataError)]
-        limits = range_of(np.concatenate([np.zeros(0), *voiced]))
+        f0 = np.concatenate([np.zeros(0), *voiced])
+        limits = given or range_of(f0)
         if limits is None:
             raise_together([found for found in surveys if isinstance(found, DataError)])
             raise DataError(
                 f"{speaker}: no voiced speech was found in recordings such as {chosen[0].audio}. "
                 "Check that they hold speech that isn't whispered, on the channel that is read."
             )
+        warn_if_crowded(speaker, f0, limits)
         return limits
+
+    def bandwidth(self, recordings: Sequence[Recording], analyser: Analyser) -> float:
+        """Hz: the median over a few of a speaker's recordings, which must be readable."""
+        rate = analyser.grid.rate
+
+        def measure(audio: list[Audio]) -> list[Arrays]:
+            waves = (analyser.wave(each, self.device) for each in audio)
+            return [{"hertz": np.array(bandwidth(wave, rate))} for wave in waves]
+
+        found = self._of_audio(("bandwidth", rate), _few(recordings), measure)
+        return float(np.median([each["hertz"] for each in found if isinstance(each, dict)]))
 
     def utterances(
         self, recordings: Sequence[Recording], analyser: Analyser
@@ -132,6 +148,10 @@ class Workspace:
         }
         self._remembered |= self.cache.fetch(kind, wanted, compute)
         return [self._remembered[key] if isinstance(key, str) else key for key in keys]
+
+
+def _few(recordings: Sequence[Recording]) -> Sequence[Recording]:
+    return recordings[:: max(1, len(recordings) // RANGE_RECORDINGS)]
 
 
 def sentence_milliseconds(recording: Recording) -> int:

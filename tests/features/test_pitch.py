@@ -4,14 +4,11 @@ from numpy.testing import assert_allclose
 
 from vtorch.features.pitch import Pitch
 
-LIMITS = (60.0, 400.0)
 
-
-def test_statistics_pool_the_voiced_frames_of_all_utterances(utterance, caplog):
-    pitch = Pitch.fit("anna", [utterance([0, 100, 120, 0]), utterance([200, 0])], LIMITS)
+def test_statistics_pool_the_voiced_frames_of_all_utterances(utterance):
+    pitch = Pitch.fit([utterance([0, 100, 120, 0]), utterance([200, 0])])
     logs = np.log([100, 120, 200])
     assert (pitch.mean, pitch.deviation) == pytest.approx((logs.mean(), logs.std()), rel=1e-5)
-    assert not caplog.records
 
 
 def test_a_contour_maps_from_one_speaker_to_another(tensor):
@@ -28,11 +25,5 @@ def test_a_contour_runs_on_through_unvoiced_frames(tensor):
 
 
 def test_a_monotone_speaker_has_a_finite_contour(tensor, utterance):
-    pitch = Pitch.fit("robot", [utterance([100] * 8)], LIMITS)
+    pitch = Pitch.fit([utterance([100] * 8)])
     assert pitch.contour(tensor([100.0, 105])).abs().max() < 100
-
-
-@pytest.mark.parametrize("crowded", [61, 398])
-def test_values_piled_up_at_a_limit_are_reported(utterance, caplog, crowded):
-    Pitch.fit("anna", [utterance([150, 160, 170, crowded])], LIMITS)
-    assert "anna: 25%" in caplog.text and "f0.source_range" in caplog.text

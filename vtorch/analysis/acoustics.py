@@ -16,7 +16,9 @@ from vtorch.files.audio import Audio
 from vtorch.settings import F0Range, Tracker
 
 SPEECH_THRESHOLD = 0.01  # -20 dB
-_SPECTRAL_FLOOR = 1e-11  # of the mean power: it gives digital silence a flat spectrum
+# Of the speech level. The baseline's floor only keeps digital silence finite. WORLD's is about that
+# of 16-bit audio, so that the dips that resamplers and codecs leave are all equally deep.
+_SPECTRAL_FLOORS = {"baseline": 1e-11, "world": 1e-7}
 _DIGITAL_SILENCE = 1e-7  # of the speech level
 _SILENT = 1e-20
 _KNOCK_FRAMES = 50
@@ -85,11 +87,12 @@ class Analyser:
         filtered = [highpass(wave, grid.rate) for wave in waves]
         f0s = track_f0(waves, grid, self.f0_range, self.tracker)
         contours = [bridged(f0, sum(self.f0_range) / 2) for f0 in f0s]
-        powers, mceps, spectra = [], [], []
+        powers, levels, mceps, spectra = [], [], [], []
         for wave, contour in zip(filtered, contours, strict=True):
             frames = windowed_frames(wave, grid)
             powers.append(torch.linalg.vecdot(frames, frames))
-            floor = _SPECTRAL_FLOOR * powers[-1].mean() + _SILENT
+            levels.append(speech_power(powers[-1]))
+            floor = _SPECTRAL_FLOORS[grid.analysis] * levels[-1] + _SILENT
             if grid.analysis == "world":
                 # Given an F0 everywhere, the envelope doesn't jump where voicing starts or stops.
                 mceps.append(world_mcep(wave, contour, grid, floor))
@@ -99,8 +102,8 @@ class Analyser:
             batch = Batch.of(spectra)
             mceps = list(batch.like(fit_mcep(batch.values, grid)).split())
         return [
-            Utterance(mcep, power, f0, periodicity(wave, contour, grid), speech_power(power))
-            for wave, mcep, power, f0, contour in zip(
-                filtered, mceps, powers, f0s, contours, strict=True
+            Utterance(mcep, power, f0, periodicity(wave, contour, grid), level)
+            for wave, mcep, power, f0, contour, level in zip(
+                filtered, mceps, powers, f0s, contours, levels, strict=True
             )
         ]

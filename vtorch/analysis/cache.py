@@ -12,7 +12,7 @@ import numpy as np
 from vtorch.errors import DataError
 from vtorch.files.atomic import atomic_path
 
-VERSION = 3  # raise it when a change alters what an analysis returns
+VERSION = 4  # raise it when a change alters what an analysis returns
 
 Arrays = dict[str, np.ndarray]
 T = TypeVar("T")

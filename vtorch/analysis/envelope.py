@@ -23,7 +23,7 @@ _RECOVERY = 0.3  # how much of what smoothing takes from the peaks is given back
 def world_mcep(wave: Tensor, f0: Tensor, grid: Grid, floor: Tensor | float) -> Tensor:
     """(T, order + 1) from a wave and an F0 (T,) in Hz for every frame, unvoiced ones too.
 
-    `floor` is added to the power spectra.
+    The power spectra are raised to at least `floor`.
     """
     size = 2 * grid.fft_size
     cycles = (f0 / grid.rate).clamp_min(_WINDOW_PERIODS / (size - 3))  # in a sample
@@ -38,7 +38,7 @@ def world_mcep(wave: Tensor, f0: Tensor, grid: Grid, floor: Tensor | float) -> T
         power = _smoothed(spectra, size * pitch)
         periods = pitch * quefrencies
         lifter = periods.sinc() * (1 + _RECOVERY - _RECOVERY * (2 * torch.pi * periods).cos())
-        parts.append((power.add_(floor).log_() @ to_cepstrum).mul_(lifter) @ to_mcep)
+        parts.append((power.clamp_min_(floor).log_() @ to_cepstrum).mul_(lifter) @ to_mcep)
     return torch.cat(parts)
 
 
@@ -62,7 +62,7 @@ def _smoothed(power: Tensor, f0_bins: Tensor) -> Tensor:
     sums = pad(power, (reach, reach), "reflect").cumsum(1, dtype=torch.float64)
     width, count = _SMOOTHING * f0_bins, bins // 2 + 1
     high, low = (_at(sums, reach - 0.5 + side * width, count) for side in (0.5, -0.5))
-    return high.sub_(low).float().div_(width).clamp_min_(0)
+    return high.sub_(low).float().div_(width)
 
 
 def _at(rows: Tensor, first: Tensor, count: int) -> Tensor:

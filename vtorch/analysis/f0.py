@@ -1,5 +1,6 @@
 """Fundamental frequency, and the range to look for it in. `f0`: (T,) Hz, 0 if unvoiced."""
 
+import logging
 from collections.abc import Sequence
 from threading import Lock
 
@@ -15,10 +16,13 @@ from vtorch.errors import DataError
 from vtorch.files.audio import Audio
 from vtorch.settings import F0_LIMITS_HZ, F0Range, Tracker
 
+logger = logging.getLogger(__name__)
+
 RANGE_RECORDINGS = 12  # enough to find a speaker's range
 _RANGE_SECONDS = 30  # of each
 _WIDE_RANGE = (50.0, 800.0)
 _LEAST_VOICED_STEPS = 5
+_MOST_AT_LIMITS = 0.15
 
 # F0 changes slowly and lies low in the spectrum, so it is tracked at this rate and step.
 _RATE, _STEP = 8000, 80
@@ -85,6 +89,17 @@ def range_of(voiced: np.ndarray) -> F0Range | None:
     octaves = np.log2(np.percentile(voiced, [25, 75]) * [0.55, 1.8])
     low, high = np.clip(2 ** (np.round(4 * octaves) / 4), *F0_LIMITS_HZ).round()
     return float(low), float(high)
+
+
+def warn_if_crowded(speaker: str, surveyed: np.ndarray, limits: F0Range) -> None:
+    """Tracked within too narrow a range, F0 jumps an octave, so only the survey can tell."""
+    crowded = (surveyed < 1.06 * limits[0]) | (surveyed > limits[1] / 1.06)
+    if crowded.sum() > _MOST_AT_LIMITS * len(surveyed):
+        logger.warning(
+            "%s: %.0f%% of F0 values lie at or past the limits of %g to %g Hz. "
+            "Widen f0.source_range or f0.target_range.",
+            *(speaker, 100 * crowded.mean(), *limits),
+        )
 
 
 def estimate_range(recordings: Sequence[Audio]) -> F0Range:

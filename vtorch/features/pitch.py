@@ -1,6 +1,5 @@
 """A speaker's pitch, and contours measured against it."""
 
-import logging
 import math
 from dataclasses import dataclass
 
@@ -9,12 +8,8 @@ from torch import Tensor
 
 from vtorch.analysis.acoustics import Utterance
 from vtorch.analysis.f0 import bridged
-from vtorch.settings import F0Range
-
-logger = logging.getLogger(__name__)
 
 _LEAST_LOG_F0_DEVIATION = 0.01
-_MOST_AT_LIMITS = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,17 +20,9 @@ class Pitch:
     deviation: float
 
     @classmethod
-    def fit(cls, speaker: str, utterances: list[Utterance], limits: F0Range) -> "Pitch":
+    def fit(cls, utterances: list[Utterance]) -> "Pitch":
         f0 = torch.cat([utterance.f0 for utterance in utterances])
-        f0 = f0[f0 > 0]
-        crowded = ((f0 < 1.06 * limits[0]) | (f0 > limits[1] / 1.06)).float().mean().item()
-        if crowded > _MOST_AT_LIMITS:
-            logger.warning(
-                "%s: %.0f%% of F0 values lie at the limits of %g to %g Hz. "
-                "Widen f0.source_range or f0.target_range.",
-                *(speaker, 100 * crowded, *limits),
-            )
-        deviation, mean = torch.std_mean(f0.log(), correction=0)
+        deviation, mean = torch.std_mean(f0[f0 > 0].log(), correction=0)
         return cls(mean.item(), max(deviation.item(), _LEAST_LOG_F0_DEVIATION))
 
     def contour(self, f0: Tensor) -> Tensor:

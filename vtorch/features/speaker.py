@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from vtorch.analysis.acoustics import Analyser, Utterance
+from vtorch.analysis.bandwidth import without_edge
 from vtorch.batch import Batch, neighbours_where
 from vtorch.features.pitch import Pitch
 from vtorch.features.sets import FeatureSet
@@ -61,6 +62,7 @@ class SpeakerModel:
     has_mcep: bool
     has_prosody: bool
     ema: EmaFeatures | None
+    ignores_edge: bool = False  # of the spectrum, where resamplers and codecs differ
 
     @property
     def columns(self) -> list[str]:
@@ -89,9 +91,12 @@ class SpeakerModel:
         return energy + 0.5 * level.log(), pitch / _PITCH_SCALE, voicing / _VOICING_SCALE
 
     def _statics(self, utterance: Utterance) -> Tensor:
-        acoustic = utterance.mcep[:, 1:] if self.has_mcep else utterance.mcep[:, :0]
+        mcep = utterance.mcep
+        if self.ignores_edge:
+            mcep = without_edge(mcep, self.analyser.grid)
+        acoustic = mcep[:, 1:] if self.has_mcep else mcep[:, :0]
         if self.has_prosody:
-            energy = utterance.mcep[:, 0] - 0.5 * utterance.level.log()
+            energy = mcep[:, 0] - 0.5 * utterance.level.log()
             pitch = _PITCH_SCALE * self.pitch.contour(utterance.f0)
             voicing = _VOICING_SCALE * (utterance.periodicity + (utterance.f0 > 0)) / 2
             acoustic = torch.cat([acoustic, torch.stack([energy, pitch, voicing], 1)], 1)

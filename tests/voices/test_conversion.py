@@ -1,0 +1,141 @@
+import shutil
+from typing import get_args
+
+import numpy as np
+import pytest
+import soundfile
+from numpy.testing import assert_allclose
+
+from vtorch.analysis import native, pieces
+from vtorch.corpus import find_recordings, pair_recordings
+from vtorch.errors import DataError, SettingsError
+from vtorch.evaluate.audio import evaluate_audio
+from vtorch.files.ema import EmaLayout, read_ema
+from vtorch.settings import Synthesis
+
+both_methods = pytest.mark.parametrize("method", ["default", "paper"])
+
+
+def heard_pitch(conversion):
+    """The median, by a tracker that conversion doesn't use."""
+    f0, _ = native.load("pyworld").dio(conversion.audio.samples.astype(float), 16000)
+    return np.median(f0[f0 > 0])
+
+
+def decibels_apart(one, other):
+    """Frame by frame, between two mel-cepstra."""
+    return 10 / np.log(10) * np.sqrt(2 * ((one - other)[:, 1:] ** 2).sum(1))
+
+
+@pytest.mark.parametrize("synthesis", get_args(Synthesis))
+def test_each_synthesis_keeps_the_length_and_the_loudness(voice, sentence, synthesis):
+    source, _ = soundfile.read(sentence)
+    made = voice().convert(sentence, synthesis=synthesis)
+    assert len(made.audio.samples) == len(source)
+    assert abs(20 * np.log10(made.audio.samples.std() / source.std())) < 4
+    assert heard_pitch(made) == pytest.approx(110 if synthesis == "differential" else 205, rel=0.15)
+
+
+@both_methods
+def test_the_audio_has_the_targets_spectrum(voice, held_out, workspace, tmp_path, method):
+    for pair in held_out.pairs:
+        voice(method).convert(pair.source.audio).save(tmp_path / pair.target.audio.name)
+    pairs, _ = pair_recordings(find_recordings(tmp_path), [p.target for p in held_out.pairs])
+    assert evaluate_audio(pairs, workspace).mcd < evaluate_audio(held_out.pairs, workspace).mcd - 1
+
+
+@both_methods
+def test_pitch_shift_and_strength(voice, sentence, method):
+    usual, higher, untouched = (
+        voice(method).convert(sentence, **options)
+        for options in ({}, {"pitch_shift": 7}, {"strength": 0})
+    )
+    assert heard_pitch(higher) / heard_pitch(usual) == pytest.approx(2 ** (7 / 12), rel=0.03)
+    assert heard_pitch(untouched) == pytest.approx(110, rel=0.15)
+    half = voice(method).convert(sentence, strength=0.5)
+    assert_allclose(half.mcep[:, 1:], (usual.mcep + untouched.mcep)[:, 1:] / 2, atol=1e-4)
+
+
+def test_no_strength_in_a_differential_filter_returns_the_input(voice, sentence):
+    made = voice().convert(sentence, synthesis="differential", strength=0)
+    assert_allclose(made.audio.samples, soundfile.read(sentence)[0], atol=2e-3)
+    with pytest.raises(SettingsError, match="keeps the pitch"):
+        voice().convert(sentence, synthesis="differential", pitch_shift=2)
+
+
+@both_methods
+def test_loud_input_is_lowered_and_not_clipped(voice, sentence, wav, method):
+    source, _ = soundfile.read(sentence)
+    made = voice(method).convert(wav(np.clip(20 * source, -1, 1))).audio.samples
+    assert np.abs(made).max() == pytest.approx(0.98, abs=1e-3)
+    assert (np.abs(made) > 0.97).sum() < 5
+
+
+ODD_SOUNDS = {
+    "digital silence": np.zeros(8000),
+    "noise": np.random.default_rng(0).normal(0, 0.05, 8000),
+    "a pure tone": 0.3 * np.sin(2 * np.pi * 200 / 16000 * np.arange(8000)),
+    "a click": np.eye(1, 8000, 4000)[0] / 2,
+    "the shortest file": np.random.default_rng(0).normal(0, 0.05, 801),
+}
+
+
+@pytest.mark.parametrize("name", ODD_SOUNDS)
+@pytest.mark.parametrize(
+    ("method", "synthesis"), [("default", None), ("default", "world"), ("paper", None)]
+)
+def test_odd_sounds_convert_to_finite_ones(voice, wav, name, method, synthesis):
+    sound = ODD_SOUNDS[name]
+    made = voice(method).convert(wav(sound), synthesis=synthesis)
+    assert len(made.audio.samples) == len(sound)
+    assert made.audio.samples.std() <= 4 * sound.std() + 1e-6
+    assert made.f0.any() == (name == "a pure tone")
+
+
+@both_methods
+def test_a_folder_converts_as_its_files_do_alone(voice, demo, method):
+    for recording, together in voice(method).convert_all(
+        find_recordings(demo / "synthetic_low")[:3]
+    ):
+        alone = voice(method).convert(recording.audio)
+        assert decibels_apart(alone.mcep, together.mcep).mean() < 0.02
+
+
+def test_cutting_a_long_recording_leaves_no_seam(voice, held_out, wav, monkeypatch):
+    said = [soundfile.read(pair.source.audio)[0] for pair in held_out.pairs]
+    path = wav(np.concatenate(said * 2))
+    # This synthesis has no noise or pulses of its own, so the very samples should agree.
+    whole = voice().convert(path, synthesis="differential")
+    monkeypatch.setattr(pieces, "LONGEST_FRAMES", 700)
+    cut = voice().convert(path, synthesis="differential")
+    assert decibels_apart(whole.mcep, cut.mcep).mean() < 0.1
+    assert np.abs(whole.audio.samples - cut.audio.samples).max() < 0.1 * whole.audio.samples.max()
+
+
+@pytest.mark.parametrize("seconds", [5, 70])
+def test_long_pauses_do_not_change_the_speech(voice, sentence, wav, seconds):
+    source, _ = soundfile.read(sentence)
+    pause = np.resize(source[:1200], seconds * 16000)
+    alone, paused = voice().convert(sentence), voice().convert(wav(np.r_[source, pause]))
+    speech = alone.f0 > 0
+    assert decibels_apart(alone.mcep, paused.mcep[: len(speech)])[speech].mean() < 0.1
+
+
+@pytest.mark.parametrize("mapper", ["gmm", "gmm_net", "tree"])
+def test_a_model_with_ema_does_without_only_when_asked(voice, sentence, tmp_path, mapper):
+    converter, lone = voice(feature="emamcep", mapper=mapper), shutil.copy(sentence, tmp_path)
+    with pytest.raises(DataError, match="without_ema=true"):
+        converter.convert(lone)
+    usual, source = converter.convert(sentence), converter.convert(sentence, strength=0)
+    without = converter.convert(lone, without_ema=True)
+    gap = decibels_apart(without.mcep, usual.mcep).mean()
+    assert 0 < gap < decibels_apart(source.mcep, usual.mcep).mean() / 2
+
+
+def test_the_targets_ema_is_predicted_by_name_in_mm(voice, held_out):
+    pair = held_out.pairs[0]
+    made = voice("paper", feature="emamcep").convert(pair.source.audio)
+    real = read_ema(pair.target.ema, EmaLayout.named("mocha"))
+    assert made.ema.sensors == real.sensors
+    assert len(made.ema.times) == len(made.mcep)  # though the source's EMA ends early
+    assert_allclose(made.ema.positions.mean(0), real.positions.mean(0), atol=1.5)

@@ -1,0 +1,73 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from vtorch import Converter, train
+from vtorch.config import entries
+from vtorch.errors import DataError
+from vtorch.storage import FORMAT_VERSION
+
+# Small models of the synthetic speakers, saved by released versions. Never write them again.
+RELEASED = Path(__file__).with_name("released")
+
+
+@pytest.mark.parametrize("mapper", entries("mapper"))
+def test_a_saved_voice_converts_as_before(
+    demo, opened, small, workspace, sentence, tmp_path, mapper
+):
+    settings = small(mapper=mapper, feature="ema_projection", cleanup={"drift": True})
+    converter = train(opened(demo, train=4).split()[0], settings, workspace)
+    converter.save(tmp_path / "model.safetensors")
+    loaded = Converter.load(tmp_path, workspace.device)
+    assert (loaded.settings, loaded.trained_on) == (settings, converter.trained_on)
+    assert np.allclose(loaded.convert(sentence).mcep, converter.convert(sentence).mcep, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["1-default", "1-paper", "1-tree"])
+def test_released_models_open_and_convert_as_they_did(name, device):
+    converter = Converter.load(RELEASED / f"{name}.safetensors", device)
+    made = converter.convert(RELEASED / "synthetic.flac", ema=RELEASED / "synthetic.ema")
+    assert np.abs(made.mcep - np.load(RELEASED / f"{name}.npy")).mean() < 0.005
+
+
+def test_a_model_of_the_current_format_is_kept():
+    assert any(RELEASED.glob(f"{FORMAT_VERSION}-*.safetensors"))
+
+
+DAMAGES = {
+    "empty": lambda content: b"",
+    "cut short": lambda content: content[:-100],
+    "a changed tensor": lambda content: content[:-1] + bytes([content[-1] ^ 1]),
+    "a changed setting": lambda content: content.replace(b"16000", b"16001"),
+    "foreign": lambda content: safetensors.torch.save({"weight": torch.zeros(3)}),
+    "not a model": lambda content: b"RIFF" + bytes(1000),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_or_foreign_file_is_named(tmp_path, damage):
+    path = tmp_path / "voice.safetensors"
+    path.write_bytes(DAMAGES[damage]((RELEASED / "1-paper.safetensors").read_bytes()))
+    with pytest.raises(
+        DataError, match=r"voice\.safetensors: is cut short, damaged or not a vtorch"
+    ):
+        Converter.load(path)
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    header = {"vtorch": json.dumps({"version": FORMAT_VERSION + 1})}
+    safetensors.torch.save_file({"x": torch.zeros(1)}, tmp_path / "model.safetensors", header)
+    with pytest.raises(DataError, match="Upgrade vtorch"):
+        Converter.load(tmp_path)
+
+
+def test_a_model_with_nan_is_not_saved(voice, tmp_path):
+    converter = voice("paper")
+    converter.voice.mapper.gmm.slopes[0, 0] = torch.nan
+    with pytest.raises(DataError, match="NaN"):
+        converter.save(tmp_path / "model.safetensors")
+    assert not any(tmp_path.iterdir())

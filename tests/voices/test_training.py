@@ -1,0 +1,165 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+
+from vtorch import Converter, Settings, Workspace, open_corpus, train
+from vtorch.config import entries
+from vtorch.errors import DataError, SettingsError, TrainingError
+from vtorch.files.ema import EmaLayout
+
+
+def files(folder, speaker, suffix="wav"):
+    return sorted((folder / f"synthetic_{speaker}").glob(f"*.{suffix}"))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        *({"method": method} for method in entries("method")),
+        *({"method": "paper", "feature": feature, "gmm.M": 32} for feature in entries("feature")),
+        *({"mapper": mapper, "feature": "emamcep"} for mapper in entries("mapper")),
+        {"feature": "ema"},
+        {"method": "paper", "feature": "emamcep", "cleanup.drift": True},
+        {"method": "paper", "feature": "emamcep", "cleanup.lowpass_hz": 10},
+        {"method": "paper", "feature": "emamcep", "cleanup.first_frame": "delete"},
+        {"method": "paper", "align.realignments": 0, "gmm.M": 1},
+    ],
+    ids=str,
+)
+def test_conversion_comes_nearer_to_the_target(voice, held_out, workspace, changes):
+    score = voice(**changes).score(held_out, workspace, "mlpg")
+    assert score.mcd < score.mcd_unconverted - 1
+
+
+def test_the_default_beats_the_paper_on_the_same_analysis(voice, held_out, workspace):
+    ours, paper = (voice(method, analysis="baseline") for method in ("default", "paper"))
+    assert (
+        ours.score(held_out, workspace, "mlpg").mcd < paper.score(held_out, workspace, "mlpg").mcd
+    )
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_the_seed_alone_decides_the_model_file(demo, opened, small, tmp_path, method):
+    def model(seed):
+        workspace = Workspace("cpu", tmp_path / "cache")  # cold at first, then warm
+        train(opened(demo, train=5).split()[0], small(method, seed=seed), workspace).save(path)
+        return path.read_bytes()
+
+    path, random_state = tmp_path / "model.safetensors", torch.get_rng_state()
+    assert model(1) == model(1) != model(2)
+    assert torch.equal(torch.get_rng_state(), random_state)
+
+
+def test_a_model_scores_alike_on_the_cpu(model_file, device, held_out, tmp_path):
+    path = model_file(device, "default", feature="emamcep")
+    here, on_cpu = (
+        Converter.load(path, each).score(held_out, Workspace(each, tmp_path / str(number))).mcd
+        for number, each in enumerate([device, "cpu"])
+    )
+    assert here == pytest.approx(on_cpu, abs=0.02)
+
+
+def test_held_out_sentences_do_not_reach_the_model(copy, opened, small, workspace, voice):
+    training, test = opened(copy).split()
+    for pair in test.pairs:
+        for recording in pair.source, pair.target:
+            recording.audio.write_bytes(b"gone")
+            recording.ema.write_bytes(b"gone")
+    found = train(training, small("paper", feature="ema_projection"), workspace).voice
+    usual = voice("paper", feature="ema_projection").voice
+    assert torch.allclose(found.mapper.gmm.intercepts, usual.mapper.gmm.intercepts, atol=1e-3)
+
+
+def test_runs_with_and_without_ema_score_the_same_frames(voice, held_out, workspace):
+    plain, with_ema = (
+        voice("paper", feature=feature).score(held_out, workspace)
+        for feature in ("mcep", "emamcep")
+    )
+    assert plain.mcd_unconverted == with_ema.mcd_unconverted
+
+
+def test_the_target_needs_no_ema(demo, opened, small, workspace):
+    training, test = opened(demo, target_ema="none").split()
+    converter = train(training, small(feature="ema_projection", mapper="gmm"), workspace)
+    score = converter.score(test, workspace)
+    assert score.mcd < score.mcd_unconverted - 1
+    assert converter.convert(test.pairs[0].source.audio).ema is None
+
+
+def test_an_ema_feature_needs_the_sources_ema(demo, opened, small, workspace):
+    with pytest.raises(SettingsError, match="needs the source's EMA"):
+        train(opened(demo, ema="none"), small(feature="emamcep"), workspace)
+
+
+def test_every_bad_file_is_listed_at_once(copy, opened, small, workspace):
+    empty, short, long = files(copy, "low")[:3]
+    ema = files(copy, "high", "ema")[5]
+    empty.write_bytes(b"")
+    soundfile.write(short, np.zeros(10), 16000)
+    soundfile.write(long, np.zeros(61 * 16000), 16000)
+    ema.write_bytes(ema.read_bytes()[:2000])
+    with pytest.raises(DataError, match="4 files") as caught:
+        train(opened(copy), small(), workspace)
+    assert all(path.name in str(caught.value) for path in (empty, short, long, ema))
+    assert "may last 60 s. Cut" in str(caught.value)
+
+
+def test_wrong_and_voiceless_pairs_are_left_out_and_named(copy, opened, small, workspace, rng):
+    first, second, third = files(copy, "high")[:3]
+    sounds = first.read_bytes(), second.read_bytes()
+    second.write_bytes(sounds[0])
+    first.write_bytes(sounds[1])
+    soundfile.write(third, rng.normal(0, 0.01, 30000), 16000)
+    left_out = train(opened(copy, ema="none"), small("paper"), workspace).left_out
+    assert list(left_out) == ["synthetic_001", "synthetic_002", "synthetic_003"]
+    assert "same sentence" in left_out["synthetic_001"]
+    assert "no voiced speech" in left_out["synthetic_003"]
+
+
+def test_a_corpus_numbered_off_by_one_is_refused(copy, opened, small, workspace):
+    paths = files(copy, "high")
+    for path, sound in zip(paths, [p.read_bytes() for p in paths[1:] + paths[:1]], strict=True):
+        path.write_bytes(sound)
+    with pytest.raises(DataError, match="must say the same sentences"):
+        train(opened(copy, ema="none"), small(), workspace)
+
+
+def test_a_speaker_who_only_whispers_is_refused(copy, opened, small, workspace, rng):
+    for path in files(copy, "low"):
+        soundfile.write(path, rng.normal(0, 0.01, 30000), 16000)
+    with pytest.raises(DataError, match="synthetic_low: no voiced speech"):
+        train(opened(copy, ema="none"), small(), workspace)
+
+
+@pytest.mark.parametrize("rate", [250, 625])
+def test_ema_at_a_wrong_rate_is_refused(demo, opened, small, workspace, rate):
+    layout = replace(EmaLayout.named("mocha"), rate=rate)
+    with pytest.raises(DataError, match=r"Set ema\.rate"):
+        train(opened(demo, ema=layout), small(feature="emamcep"), workspace)
+
+
+def test_too_many_components_are_refused(demo, opened, small, workspace):
+    with pytest.raises(TrainingError, match=r"Use gmm\.M=\d+ or fewer"):
+        train(opened(demo), small(gmm={"M": 2048}), workspace)
+
+
+@pytest.mark.parametrize("limits", [None, [60, 500], [60, 170], [100, 200], [200, 400]], ids=str)
+def test_a_wrong_pitch_range_is_pointed_out(demo, opened, small, workspace, caplog, limits):
+    train(opened(demo), small("paper", f0={"target_range": limits}), workspace)
+    assert ("at or past the limits" in caplog.text) == (limits not in (None, [60, 500]))
+
+
+def test_real_speech_converts_as_well_as_the_original_system(real_data, workspace):
+    """FestVox's figure for these sentences is 5.06 dB, from 7.93 unconverted."""
+    training, test = (
+        open_corpus(source=folder / "bdl", target=folder / "slt")
+        for folder in (real_data / "data/arctic/train", real_data / "data/arctic/test")
+    )
+    paper = train(training, Settings.create("paper"), workspace).score(test, workspace, "mlpg")
+    assert paper.mcd_unconverted == pytest.approx(7.93, abs=0.02)
+    assert paper.mcd < 5.06 + 0.08
+    default = train(training, Settings.create(analysis="baseline"), workspace)
+    assert default.score(test, workspace, "mlpg").mcd < paper.mcd - 0.5
