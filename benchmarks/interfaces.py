@@ -1,6 +1,6 @@
 """Everyday work on the synthetic demo corpus, by script, console command and library.
 
-Training has its features cached, and also scores the held-out sentences. As a process, it writes
+Training is `method=paper`, has its features cached, and also scores the held-out sentences. As a process, it writes
 a run folder too. Evaluation has a cold cache.
 """
 
@@ -48,19 +48,19 @@ def rows(bench: Bench) -> Iterator[Solo]:
 
     def fit(key: str, value: str) -> Converter:
         workspace = Workspace(bench.device, cache)
-        converter = train(training, Settings.create().changed({key: value}), workspace)
+        converter = train(training, Settings.create("paper").changed({key: value}), workspace)
         converter.score(test, workspace)
         return converter
 
     folders = "corpus=folders", f"corpus.source={source}", f"corpus.target={target}"
     for key, value in [*(("feature", name) for name in entries("feature")), ("mapper", "tree")]:
-        words = *folders, f"{key}={value}", f"out={bench.folder()}"
+        words = *folders, "method=paper", f"{key}={value}", f"out={bench.folder()}"
         yield from each_way(f"Train, `{key}={value}`", partial(fit, key, value), "train", *words)
 
     model, short = bench.folder() / "model.safetensors", test.pairs[0].source.audio
-    fit("feature", "mcep").save(model)
+    train(training, Settings.create(), Workspace(bench.device, cache)).save(model)
     yield from each_way(
-        "Load a model and convert one short file",
+        "Load a default model and convert one short file",
         lambda: Converter.load(model, bench.device).convert(short).save(out / "short.wav"),
         *("convert", f"model={model}", f"input={short}", f"out={out}"),
     )

@@ -14,14 +14,14 @@ seed: 0
 gmm:
   M: 32                # components
   covariance: full     # full, or diagonal (in each quarter)
-  shrinkage: 300       # frames of the pooled covariance added to each full one
-  temperature: 2       # softens the mixing of components; 0 takes the likeliest alone
-  iterations: 2        # of EM after each alignment, at most
+  shrinkage: 600       # frames of the pooled covariance added to each full one
+  temperature: 3       # softens the mixing of components; 0 takes the likeliest alone
+  iterations: 1        # of EM after each alignment, at most
 
 net:
   units: 256           # in each hidden layer
-  epochs: 5
-  share: 0.5           # of the prediction, with mapper=gmm_net
+  steps: null          # of training; null grows with the data, from 2,000 for 50 sentences
+  share: 0.6           # of the prediction, with mapper=gmm_net
 
 tree:
   leaf: 100            # least frames in a leaf
@@ -29,7 +29,7 @@ tree:
 align:
   features: mcep       # what DTW compares: mcep, or all (EMA too)
   normalise: true      # first align each recording less its mean, energy included
-  realignments: 2
+  realignments: 4
   screen: true         # leave out pairs that are not the same sentence
 
 cleanup:               # of EMA

@@ -32,10 +32,7 @@ class ParallelFrames:
         self._settings, self._order = settings, source.analyser.grid.order
         self._utterances = source_utterances, target_utterances
         self._speakers = source, target
-        self._vectors = [
-            speaker.statics(utterances).with_deltas()
-            for speaker, utterances in zip(self._speakers, self._utterances, strict=True)
-        ]
+        self._vectors = _vectors(source, source_utterances), _vectors(target, target_utterances)
         self._kept = [[self._kept_frames(each) for each in side] for side in self._utterances]
         names = source.columns
         self._partner = [names.index(name) if name in names else -1 for name in target.columns]
@@ -96,3 +93,12 @@ class ParallelFrames:
             return mcep[:, 1:]
         mcep[:, 0] *= _ENERGY_WEIGHT
         return mcep
+
+
+def _vectors(speaker: SpeakerModel, utterances: list[Utterance]) -> Batch:
+    """Statics and deltas, a few utterances at a time, so that a large corpus is held only once."""
+    lengths = tuple(map(len, utterances))
+    vectors = Batch(utterances[0].mcep.new_empty(sum(lengths), 2 * len(speaker.columns)), lengths)
+    for run in runs(lengths, _FRAMES_AT_ONCE):
+        vectors.part(run).values.copy_(speaker.statics(utterances[run]).with_deltas().values)
+    return vectors

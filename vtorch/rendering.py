@@ -14,10 +14,10 @@ from vtorch.synthesize.mlsa import log_energy, mlsa_filter, with_energy
 from vtorch.synthesize.world import world_synthesis
 from vtorch.voice import Voice
 
-_PREDICTED_PITCH = 0.7  # its share; the rest is the source's own contour, which keeps its detail
+_PREDICTED_PITCH = 0.9  # its share; the rest is the source's own contour, which keeps its detail
 _VOICED = 0.6
 # Energy is converted in loud frames alone. In bursts and pauses the source's own is clearer.
-_QUIET_DB, _LOUD_DB = -25.0, -10.0
+_QUIET_DB, _LOUD_DB = -15.0, 0.0
 
 
 @dataclass(frozen=True)

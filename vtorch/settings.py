@@ -39,12 +39,13 @@ class GMMSettings:
 @dataclass(frozen=True)
 class NetSettings:
     units: int
-    epochs: float
+    steps: int | None
     share: float
 
     def __post_init__(self) -> None:
         _require_within("net.units", self.units, 8, 8192)
-        _require_within("net.epochs", self.epochs, 0, 1000)
+        if self.steps is not None:
+            _require_within("net.steps", self.steps, 1, 200_000)
         _require_within("net.share", self.share, 0, 1)
 
 

@@ -27,6 +27,7 @@ from vtorch.workspace import Workspace
 
 logger = logging.getLogger(__name__)
 
+_ALIGNER_FRAMES = 400_000  # of about 450 sentences; only the final mapper gains from more
 _VARIANCE_SENTENCES = 50  # enough to measure how much variance conversion loses
 
 
@@ -103,7 +104,8 @@ def _fit_and_realign(parallel: ParallelFrames, settings: Settings, workspace: Wo
             frames = parallel.align(aligner)
         with workspace.timing("fitting"):
             if number < passes:
-                aligner = GMMMapper.fit(frames, settings, aligner.gmm if aligner else None)
+                some = frames.thinned(_ALIGNER_FRAMES)
+                aligner = GMMMapper.fit(some, settings, aligner.gmm if aligner else None)
     with workspace.timing("fitting"):
         return Mapper.named(settings.mapper).fit(frames, settings, aligner.gmm if aligner else None)
 

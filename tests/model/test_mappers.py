@@ -15,7 +15,7 @@ from vtorch.model.mappers import Mapper
 from vtorch.runtime import full_precision
 from vtorch.settings import Settings
 
-SETTINGS = Settings.create(gmm={"M": 4}, net={"units": 16, "epochs": 8}, tree={"leaf": 10})
+SETTINGS = Settings.create(gmm={"M": 4}, net={"units": 16, "steps": 300}, tree={"leaf": 10})
 IS_EMA = [False, False, True] * 2
 every_mapper = pytest.mark.parametrize("name", entries("mapper"))
 

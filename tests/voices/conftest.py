@@ -10,7 +10,7 @@ from vtorch import Converter, Settings, Workspace, open_corpus, train
 from vtorch.config import merged
 from vtorch.corpus import write_demo_corpus
 
-SMALL = {"gmm": {"M": 4}, "net": {"units": 32, "epochs": 0}, "align": {"realignments": 1}}
+SMALL = {"gmm": {"M": 4}, "net": {"units": 32, "steps": 200}, "align": {"realignments": 1}}
 
 
 @pytest.fixture(scope="session")

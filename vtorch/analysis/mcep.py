@@ -12,7 +12,7 @@ from vtorch.runtime import chunks
 
 _NEWTON_PASSES = 40
 _GRADIENT_STEPS = 4
-_CONVERGED = 3e-3  # size of a Newton step; what is left after it is far smaller
+_CONVERGED = 2e-2  # size of a Newton step; what is left after it is far smaller
 _LONGEST_STEP = 1.0
 
 

@@ -60,7 +60,7 @@ def highpass(wave: Tensor, rate: int) -> Tensor:
 
 
 def fir_filter(wave: Tensor, taps: Tensor) -> Tensor:
-    """Filter by an odd number of symmetric taps, with no delay."""
+    """Filter by an odd number of taps, of which the middle one has no delay."""
     overlap = len(taps) - 1
     # Blocks of one size, whose convolution is a power of two long, share one fast FFT plan.
     block = max(4096, 8 << overlap.bit_length()) - 2 * overlap

@@ -11,14 +11,14 @@ MOST_ALIKE = 3
 
 
 class _Terminal(logging.StreamHandler):
-    """Readers remark on each file, as on clipping. Of remarks alike, this shows the first few."""
+    """Reading and converting remark on each file. Of remarks alike, this shows the first few."""
 
     def __init__(self) -> None:
         super().__init__(sys.stderr)
         self._remarks: dict[object, set[str]] = defaultdict(set)
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name.startswith("vtorch.files"):
+        if record.name.startswith(("vtorch.files", "vtorch.conversion")):
             alike, remark = self._remarks[record.msg], record.getMessage()
             if remark in alike or len(alike) > MOST_ALIKE:
                 return

@@ -10,9 +10,9 @@ from vtorch.generate.mlpg import smooth
 
 _LARGEST_STRETCH = 4.0
 _SHORTFALL = 0.5  # standard deviations
-_SHARPENING = 0.7
+_SHARPENING = 1.0
 _BLUR_PASSES = 6
-_SHRINKAGE = 0.2  # of correlations, which a few dozen sentences tell only roughly
+_SHRINKAGE = 0.15  # of correlations, which a few dozen sentences tell only roughly
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What mappers learn from, and what they predict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
@@ -38,6 +38,12 @@ class AlignedFrames:
     @property
     def source_width(self) -> int:
         return self.source.values.shape[1]
+
+    def thinned(self, most: int) -> "AlignedFrames":
+        """At most that many of the matches, evenly spread."""
+        some = slice(None, None, -(-len(self) // most))
+        source, target, weight = self.source_rows[some], self.target_rows[some], self.weight[some]
+        return replace(self, source_rows=source, target_rows=target, weight=weight)
 
     def joint(self, matches: slice | Tensor) -> Tensor:
         """(matches, Dx + Dy) both vectors side by side."""

@@ -7,8 +7,9 @@ from vtorch.analysis.f0 import bridged
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.waveform import fir_filter
 
-_CROSSOVER_HZ = 4000.0  # in voiced frames, noise takes over from the pulses around here
+_CROSSOVER_HZ = 3600.0  # in voiced frames, noise takes over from the pulses around here
 _CROSSOVER_WIDTH_HZ = 750.0
+_DELAY_SECONDS_PER_HZ = 2.5e-3 / 4000  # draws each pulse out, as the glottis does
 
 
 def pulses_or_noise(f0: Tensor, samples: int, grid: Grid, draws: torch.Generator) -> Tensor:
@@ -19,9 +20,11 @@ def pulses_or_noise(f0: Tensor, samples: int, grid: Grid, draws: torch.Generator
 
 def pulses_and_noise(f0: Tensor, samples: int, grid: Grid, draws: torch.Generator) -> Tensor:
     """Voiced frames are periodic at low frequencies and noisy at high ones, as a voice is."""
-    frequencies = torch.fft.rfftfreq(grid.hop | 1, 1 / grid.rate, device=f0.device)
-    noisy = torch.sigmoid((frequencies - _CROSSOVER_HZ) / _CROSSOVER_WIDTH_HZ)
-    low, high = torch.fft.irfft(torch.stack([1 - noisy, noisy]).sqrt(), grid.hop | 1)
+    taps = 4 * grid.hop + 1
+    hertz = torch.fft.rfftfreq(taps, 1 / grid.rate, device=f0.device)
+    noisy = torch.sigmoid((hertz - _CROSSOVER_HZ) / _CROSSOVER_WIDTH_HZ)
+    low = torch.polar((1 - noisy).sqrt(), -torch.pi * _DELAY_SECONDS_PER_HZ * hertz.square())
+    low, high = torch.fft.irfft(low, taps), torch.fft.irfft(noisy.sqrt(), taps)
     noise = _noise(samples, f0.device, draws)
     periodic = fir_filter(_pulses(f0, samples, grid), torch.fft.fftshift(low))
     voice = periodic + fir_filter(noise, torch.fft.fftshift(high))

@@ -18,7 +18,7 @@ GMM = DiagonalGMM | FullGMM
 
 _LEAST_FRAMES_PER_COMPONENT = 25
 _TOLERANCE = 1e-4  # gain in log-likelihood per frame
-_KEPT_STATISTICS_BYTES = 2**29  # more than this are worked out again in each iteration
+_KEPT_STATISTICS_BYTES = 2**28  # more than this are worked out again in each iteration
 _KMEANS_FRAMES = 4000
 _KMEANS_FRAMES_PER_COMPONENT = 60
 

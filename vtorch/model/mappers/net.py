@@ -25,8 +25,9 @@ from vtorch.settings import Settings
 _WINDOW_EDGES = (-12, -6, -2, 0, 1, 3, 7, 13)  # the input is the mean of the frames between each
 _HIDDEN_LAYERS = 3
 _BATCH = 256
-_LEAST_STEPS = 300
-_NOISE = 0.4  # in the inputs' own units
+_STEPS_PER_ROOT_FRAME = 9  # more data needs fewer passes over it
+_SCALING_FRAMES = 50_000
+_NOISE = 0.5  # in the inputs' own units
 _OFFSET = 0.35
 _WITHOUT_EMA = 0.15  # share of the examples whose EMA is hidden, so that it can be done without
 _OTHER_OUTPUTS = 0.3  # weight in the loss of all that is not the spectrum
@@ -46,7 +47,7 @@ class Net(Mapper):
     def fit(cls, frames: AlignedFrames, settings: Settings, aligner: GMM | None) -> Self:
         draws, device = generator(settings.seed, "net"), frames.weight.device
         net = cls._untrained(frames, settings.net.units, draws)
-        steps = max(_LEAST_STEPS, round(settings.net.epochs * len(frames) / _BATCH))
+        steps = settings.net.steps or round(_STEPS_PER_ROOT_FRAME * len(frames) ** 0.5)
         places = torch.rand(steps, _BATCH, generator=draws, dtype=torch.float64, device="cpu")
         ends = frames.weight.cumsum(0, dtype=torch.float64)
         batches = torch.searchsorted(ends, places.to(device) * ends[-1])
@@ -92,9 +93,10 @@ class Net(Mapper):
 
     @classmethod
     def _untrained(cls, frames: AlignedFrames, units: int, draws: torch.Generator) -> Self:
-        statics, target = frames.source.values.chunk(2, 1)[0], frames.target.values
-        kept, ema = statics[frames.source_rows], frames.ema_columns.chunk(2)[0]
-        deviation, mean = torch.std_mean(kept, 0)
+        some = frames.thinned(_SCALING_FRAMES).joint(slice(None))
+        source, target = some.tensor_split([frames.source_width], 1)
+        deviation, mean = torch.std_mean(source.chunk(2, 1)[0], 0)
+        ema = frames.ema_columns.chunk(2)[0]
         # Halfway to z-scores: the small high coefficients are mostly noise.
         scale = torch.where(ema, deviation, (deviation * deviation[~ema].mean()).sqrt())
         inputs, outputs = (len(_WINDOW_EDGES) - 1) * len(mean), target.shape[1]
@@ -105,7 +107,7 @@ class Net(Mapper):
         ]
         weights += [mean.new_zeros(outputs, units), mean.new_zeros(outputs, inputs)]
         biases = [mean.new_zeros(len(weight)) for weight in weights[:-1]]
-        spread, centre = torch.std_mean(target[frames.target_rows], 0)
+        spread, centre = torch.std_mean(target, 0)
         spread = spread.clamp_min(1e-6)
         return cls(
             mean, scale.clamp_min(1e-6), centre, spread, spread, tuple(weights), tuple(biases)
