@@ -1,7 +1,7 @@
 """Everyday work on the synthetic demo corpus, by script, console command and library.
 
-Training is `method=paper`, has its features cached, and also scores the held-out sentences. As a process, it writes
-a run folder too. Evaluation has a cold cache.
+Training is by `method=paper`, has its features cached, and also scores the held-out sentences. As
+a process, it writes a run folder too. Evaluation has a cold cache.
 """
 
 import sys

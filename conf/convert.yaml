@@ -7,7 +7,7 @@ generation: null       # means, mlpg or mlpg_gv; null keeps the model's choice
 synthesis: null        # mlsa, mixed, world or differential; null keeps the model's choice
 pitch_shift: 0         # semitones
 strength: 1            # of the conversion; 0 keeps the source's voice
-without_ema: false     # let a model trained with EMA convert recordings that have none
+without_ema: false     # make a model trained with EMA do without it
 channel: null          # from 1; null averages the channels
 
 save_features: false   # also write <name>.mcep.npy: frames x coefficients, c0 first

@@ -30,10 +30,7 @@ FACTORIES = {
 
 
 class RequireDevice(torch.overrides.TorchFunctionMode):
-    """Fails where vtorch makes a tensor without `device=`, which would mix devices on a GPU.
-
-    A default device of `meta` would do the same, but torchaudio's resampler can't run under it.
-    """
+    """Fails where vtorch makes a tensor without `device=`, which would mix devices on a GPU."""
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
         kwargs = kwargs or {}

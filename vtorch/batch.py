@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import torch
 from torch import Tensor
@@ -54,7 +54,7 @@ class Batch:
         if isinstance(rows, slice):
             rows = torch.arange(*rows.indices(len(self.values)), device=device)
         first = self.starts[owner, None]
-        wanted = rows[:, None] + torch.tensor(offsets, device=device)
+        wanted = rows[:, None] + _on_device(tuple(offsets), device)
         return wanted.clamp(first, first + self.sizes[owner, None] - 1)
 
     def mean(self) -> Tensor:
@@ -75,6 +75,12 @@ class Batch:
         rise = self.values.index_select(0, after).sub_(self.values.index_select(0, before))
         slopes = rise.div_((after - before).clamp_min(1)[:, None].to(rise.dtype))
         return self.like(torch.cat([self.values, slopes], 1))
+
+
+@cache
+def _on_device(offsets: tuple[int, ...], device: torch.device) -> Tensor:
+    """Kept, because a copy to the GPU would make every step of the network wait."""
+    return torch.tensor(offsets, device=device)
 
 
 def runs(sizes: Sequence[int], limit: int) -> list[slice]:

@@ -15,6 +15,7 @@ from vtorch.analysis.acoustics import Utterance, speech_power
 from vtorch.analysis.bandwidth import bandwidth, much_narrower, narrowed
 from vtorch.analysis.ema import duration_problem, read_on_grid
 from vtorch.analysis.pieces import Piece, cut, hop_power
+from vtorch.analysis.waveform import highpass
 from vtorch.batch import runs
 from vtorch.corpus import Recording
 from vtorch.errors import DataError, SettingsError, attempt
@@ -54,6 +55,8 @@ class _Job:
     recording: Recording
     wave: Tensor
     ema: Tensor | None  # (T, S, 2)
+    pieces: list[Piece]
+    level: Tensor | None  # of the speech, if there are several pieces; one may be all pause
     output: Tensor
     frames: list[tuple[Tensor, Tensor, Tensor]] = field(default_factory=list)  # mcep, F0, EMA
 
@@ -81,13 +84,10 @@ def convert_all(
 def _convert(
     voice: Voice, recordings: Sequence[Recording], options: ConversionSettings, device: torch.device
 ) -> list[Conversion | DataError]:
-    grid = voice.source.analyser.grid
     jobs = [attempt(_read, voice, recording, options, device) for recording in recordings]
-    for has_ema in True, False:
-        alike = [job for job in jobs if isinstance(job, _Job) and (job.ema is not None) == has_ema]
-        pieces = [(job, piece) for job in alike for piece in cut(job.wave, grid)]
-        for run in runs([piece.stop - piece.start for _, piece in pieces], _BATCH_FRAMES):
-            _convert_pieces(voice, pieces[run], options)
+    pieces = [(job, piece) for job in jobs if isinstance(job, _Job) for piece in job.pieces]
+    for run in runs([piece.stop - piece.start for _, piece in pieces], _BATCH_FRAMES):
+        _convert_pieces(voice, pieces[run], options)
     return [job if isinstance(job, DataError) else _finish(voice, job) for job in jobs]
 
 
@@ -98,8 +98,14 @@ def _read(
     wave = analyser.wave(read_audio(recording.audio, channel), device)
     if voice.source.has_mcep:
         wave = _in_band(wave, voice, recording)
-    ema = _read_ema(voice, recording, analyser.grid.frames(len(wave)), options, device)
-    return _Job(recording, wave, ema, torch.empty_like(wave))
+    grid = analyser.grid
+    frames, pieces, level = grid.frames(len(wave)), cut(wave, grid), None
+    ema = None if options.without_ema else _read_ema(voice, recording, frames, device)
+    if len(pieces) > 1:
+        parts = (highpass(wave[piece.samples(grid)], grid.rate) for piece in pieces)
+        powers = [hop_power(part, grid)[p.own] for part, p in zip(parts, pieces, strict=True)]
+        level = speech_power(torch.cat(powers))
+    return _Job(recording, wave, ema, pieces, level, torch.empty_like(wave))
 
 
 def _in_band(wave: Tensor, voice: Voice, recording: Recording) -> Tensor:
@@ -116,15 +122,11 @@ def _in_band(wave: Tensor, voice: Voice, recording: Recording) -> Tensor:
 
 
 def _read_ema(
-    voice: Voice,
-    recording: Recording,
-    frames: int,
-    options: ConversionSettings,
-    device: torch.device,
+    voice: Voice, recording: Recording, frames: int, device: torch.device
 ) -> Tensor | None:
     """(frames, S, 2), holding the last position where the EMA ends before the audio."""
     features, grid = voice.source.ema, voice.source.analyser.grid
-    if features is None or (recording.ema is None and options.without_ema):
+    if features is None:
         return None
     if recording.ema is None:
         other = ", or set without_ema=true to do without" if voice.source.has_mcep else ""
@@ -151,7 +153,7 @@ def _convert_pieces(
     grid = voice.source.analyser.grid
     waves = [job.wave[piece.samples(grid)] for job, piece in pieces]
     sources = [
-        _in_context(utterance, job, piece, voice)
+        _in_context(utterance, job, piece)
         for utterance, (job, piece) in zip(voice.source.analyser(waves), pieces, strict=True)
     ]
     statics = voice.predict(sources, options.generation).split()
@@ -166,11 +168,10 @@ def _convert_pieces(
         job.frames.append((frames.mcep[piece.own], frames.f0[piece.own], ema))
 
 
-def _in_context(utterance: Utterance, job: _Job, piece: Piece, voice: Voice) -> Utterance:
-    """With its EMA, and with the level of its whole recording, since a piece may be all pause."""
-    if len(utterance) < piece.total:
-        level = speech_power(hop_power(job.wave, voice.source.analyser.grid))
-        utterance = replace(utterance, level=level)
+def _in_context(utterance: Utterance, job: _Job, piece: Piece) -> Utterance:
+    """With its EMA, and with the level of its whole recording."""
+    if job.level is not None:
+        utterance = replace(utterance, level=job.level)
     return utterance if job.ema is None else utterance.with_ema(job.ema[piece.frames])
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import torch
 from torch import Tensor
 
 from vtorch.analysis.acoustics import Utterance
 from vtorch.batch import Batch
-from vtorch.config import build
+from vtorch.config import build, require, require_choice
 from vtorch.conversion import Conversion, convert_all
 from vtorch.corpus import Corpus, Recording, find_recordings
 from vtorch.errors import DataError
@@ -51,10 +51,6 @@ class Converter:
         return self.voice.synthetic
 
     @property
-    def source_name(self) -> str:
-        return self.voice.source.name
-
-    @property
     def target_name(self) -> str:
         return self.voice.target.name
 
@@ -81,9 +77,13 @@ class Converter:
         return result
 
     def convert_all(
-        self, recordings: Sequence[Recording], options: ConversionSettings | None = None
+        self,
+        recordings: Sequence[Recording] | Path | str,
+        options: ConversionSettings | None = None,
     ) -> Iterator[tuple[Recording, Conversion | DataError]]:
-        """Many recordings, in batches. A bad one yields its error and the others go on."""
+        """A folder or many recordings, in batches. A bad one yields its error; the rest go on."""
+        if isinstance(recordings, Path | str):
+            recordings = find_recordings(recordings)
         return convert_all(self.voice, recordings, options or ConversionSettings(), self.device)
 
     @full_precision()
@@ -97,9 +97,18 @@ class Converter:
         voice, workspace = self.voice, workspace or Workspace(self.device)
         if not corpus.pairs:
             raise DataError("There are no sentences to score. Hold some out.")
+        require(
+            workspace.device.type == self.device.type,
+            f"The voice is on {self.device}. Score it with Workspace('{self.device}').",
+        )
         if voice.source.ema:
+            require(
+                any(pair.source.ema for pair in corpus.pairs),
+                f"Scoring this model needs the source's EMA. {corpus.source.no_ema_reason}",
+            )
             corpus = replace(corpus, source=replace(corpus.source, layout=voice.source.ema.layout))
         grid, generation = voice.source.analyser.grid, generation or voice.settings.generation
+        require_choice("generation", generation, get_args(Generation))
         with workspace.timing("scoring"):
             analysers = voice.source.analyser, voice.target.analyser
             sentences = load_sentences(corpus, voice.settings, analysers, workspace)
@@ -124,7 +133,7 @@ class Converter:
             f"frames{covered}, pauses too, but no digital silence; DTW on those coefficients; "
             "mean over all steps, each counted once"
         )
-        return Score(tuple(scores), recipe)
+        return Score(tuple(scores), recipe, sentences.left_out)
 
 
 def _audible(frames: Sequence[Tensor], utterances: list[Utterance]) -> Batch:

@@ -32,7 +32,7 @@ def chunk_bytes(device: torch.device) -> int:
         return _CPU_CHUNK_BYTES
     free, _ = torch.cuda.mem_get_info(device)
     # A power of two, so that small changes in free memory don't change the order of sums.
-    return min(_GPU_CHUNK_BYTES, 1 << (free // 32).bit_length())
+    return min(_GPU_CHUNK_BYTES, 1 << (free // 128).bit_length())
 
 
 def chunks(rows: int, width: int, device: torch.device) -> list[slice]:
@@ -57,6 +57,7 @@ def full_precision() -> Iterator[None]:
         for backend in backends:
             backend.fp32_precision = "ieee"
         with (
+            torch.inference_mode(False),  # the network trains, and caches outlive this call
             torch.no_grad(),
             torch.autocast("cpu", enabled=False),
             torch.autocast("cuda", enabled=False),

@@ -17,14 +17,16 @@ from vtorch.analysis.acoustics import Analyser, Utterance
 from vtorch.analysis.ema import duration_problem, plausible_ratio
 from vtorch.analysis.grid import Grid
 from vtorch.corpus import Corpus, Recording, Speaker
-from vtorch.errors import DataError, raise_together
+from vtorch.errors import DataError, attempt, raise_together
 from vtorch.features.cleanup import clean, drift
 from vtorch.files.ema import LongDropout
 from vtorch.files.reading import file_digest
 from vtorch.settings import CleanupSettings, Settings
-from vtorch.workspace import Workspace
+from vtorch.workspace import Workspace, read_sentence
 
 logger = logging.getLogger(__name__)
+
+_NOT_PARALLEL = "the two recordings don't sound like the same sentence"
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def load_sentences(
     raise_together(problems)
 
     wrong = not_parallel(*analysed) if settings.align.screen else []
-    reasons = dict.fromkeys(wrong, "the two recordings don't sound like the same sentence")
+    reasons = dict.fromkeys(wrong, _NOT_PARALLEL)
     for chosen, utterances in zip(recordings, analysed, strict=True):
         for index, utterance in enumerate(utterances):
             if not utterance.f0.any():
@@ -69,12 +71,15 @@ def load_sentences(
         reasons = track.attach(chosen, utterances) | reasons
     left_out = {corpus.pairs[index].name: reasons[index] for index in sorted(reasons)}
     if 2 * len(left_out) > len(corpus.pairs):
-        name, reason = next(iter(left_out.items()))
+        index = min(reasons)
+        remedy = (
+            "Both speakers must say the same sentences under matching names (if they do, set "
+            "align.screen=false). "
+        ) * (reasons[index] == _NOT_PARALLEL)
         raise DataError(
             f"{len(left_out)} of the {len(corpus.pairs)} pairs of {speakers[0].name} and "
-            f"{speakers[1].name} can't be used; in {name}, {reason}. Both speakers must say the "
-            "same sentences under matching names (if they do, set align.screen=false). "
-            "`vtorch inspect` shows how files are read."
+            f"{speakers[1].name} can't be used; in {corpus.pairs[index].name}, {reasons[index]}. "
+            f"{remedy}`vtorch inspect` shows how files are read."
         )
     for name, reason in left_out.items():
         logger.warning("Left out %s: %s.", name, reason)
@@ -84,6 +89,17 @@ def load_sentences(
         for utterances, track in zip(analysed, tracks, strict=True)
     )
     return Sentences(corpus.with_pairs(corpus.pairs[i] for i in kept), source, target, left_out)
+
+
+def unusable_files(corpus: Corpus, settings: Settings, workspace: Workspace) -> list[DataError]:
+    """What `load_sentences` would refuse, found without analysing any audio."""
+    grid, problems = Grid(settings.analysis, settings.rate), []
+    for side in corpus, corpus.reversed():
+        recordings = [pair.source for pair in side.pairs]
+        read = (attempt(read_sentence, recording) for recording in recordings)
+        problems += [each for each in read if isinstance(each, DataError)]
+        problems += _Tracks(side.source, recordings, settings.cleanup, grid, workspace).problems
+    return problems
 
 
 class _Tracks:

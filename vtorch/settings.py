@@ -144,9 +144,11 @@ class ConversionSettings:
     synthesis: Synthesis | None = None
     pitch_shift: float = 0.0  # semitones
     strength: float = 1.0  # 0 keeps the source's voice
-    without_ema: bool = False  # lets an EMA model convert recordings that have none
+    without_ema: bool = False  # makes an EMA model do without
     channel: int | None = None  # from 1; None averages the channels
 
     def __post_init__(self) -> None:
         _require_within("pitch_shift", self.pitch_shift, -24, 24)
         _require_within("strength", self.strength, 0, 2)
+        if self.channel is not None:
+            _require_within("channel", self.channel, 1, 64)

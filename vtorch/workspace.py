@@ -25,7 +25,7 @@ from vtorch.files.reading import file_digest
 from vtorch.runtime import resolve_device
 from vtorch.settings import F0Range
 
-LONGEST_SENTENCE_SECONDS = 60  # aligning two of these exactly takes 0.6 GB
+LONGEST_SENTENCE_SECONDS = 60  # aligning two of these exactly takes up to 1.2 GB
 _BATCH_MILLISECONDS = 200_000  # of audio analysed at once
 _REMEMBERED_ENTRIES = 5000
 
@@ -37,7 +37,7 @@ class Workspace:
         self.device = resolve_device(device)
         self.cache = FeatureCache(cache_folder(cache) / "features")
         self.seconds: dict[str, float] = defaultdict(float)
-        self._remembered: dict[str, Arrays | DataError] = {}
+        self._remembered: dict[str, Arrays] = {}
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -121,13 +121,11 @@ class Workspace:
             return entry_key(kind, recording.channel, file_digest(recording.audio))
 
         def read_and_compute(missing: list[Recording]) -> list[Arrays | DataError]:
-            sizes = [attempt(sentence_milliseconds, recording) for recording in missing]
+            headers = [attempt(probe_audio, recording.audio) for recording in missing]
+            sizes = [0 if isinstance(h, DataError) else round(1000 * h.seconds) for h in headers]
             found: list[Arrays | DataError] = []
-            for run in runs([s if isinstance(s, int) else 0 for s in sizes], _BATCH_MILLISECONDS):
-                audio = [
-                    size if isinstance(size, DataError) else attempt(read_audio, r.audio, r.channel)
-                    for r, size in zip(missing[run], sizes[run], strict=True)
-                ]
+            for run in runs(sizes, _BATCH_MILLISECONDS):
+                audio = [attempt(read_sentence, recording) for recording in missing[run]]
                 readable = [each for each in audio if isinstance(each, Audio)]
                 results = iter(compute(readable) if readable else [])
                 found += [each if isinstance(each, DataError) else next(results) for each in audio]
@@ -146,20 +144,30 @@ class Workspace:
             for key, item in zip(keys, items, strict=True)
             if isinstance(key, str) and key not in self._remembered
         }
-        self._remembered |= self.cache.fetch(kind, wanted, compute)
-        return [self._remembered[key] if isinstance(key, str) else key for key in keys]
+        found = self.cache.fetch(kind, wanted, compute)
+        self._remembered |= {key: each for key, each in found.items() if isinstance(each, dict)}
+
+        def result(key: str | DataError, item: object) -> Arrays | DataError:
+            if isinstance(key, DataError):
+                return key
+            if key in self._remembered:
+                return self._remembered[key]
+            # Equal files share a key, but each one's error must have its own name.
+            return found[key] if wanted[key] is item else compute([item])[0]
+
+        return list(map(result, keys, items))
 
 
 def _few(recordings: Sequence[Recording]) -> Sequence[Recording]:
     return recordings[:: max(1, len(recordings) // RANGE_RECORDINGS)]
 
 
-def sentence_milliseconds(recording: Recording) -> int:
-    """From the header, refusing what is too long to align."""
+def read_sentence(recording: Recording) -> Audio:
+    """Refusing, by its header, what is too long to align."""
     seconds = probe_audio(recording.audio).seconds
     if seconds > LONGEST_SENTENCE_SECONDS:
         raise DataError(
             f"{recording.audio}: lasts {seconds:.0f} s, and a sentence to align may last "
             f"{LONGEST_SENTENCE_SECONDS} s. Cut both speakers' recordings into sentences."
         )
-    return round(1000 * seconds)
+    return read_audio(recording.audio, recording.channel)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -84,3 +85,7 @@ def test_a_long_recording_is_resampled_without_seams(tensor):
     seconds = 50
     found = resample(tensor(sine(997, seconds * 44100, 44100)), 44100, 16000).cpu().numpy()
     assert np.abs(found - sine(997, seconds * 16000, 16000))[500:-500].max() < 1e-3
+
+
+def test_resampling_follows_its_input_to_another_device():
+    assert resample(torch.zeros(1600, device="meta"), 16000, 8000).device.type == "meta"

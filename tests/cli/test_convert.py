@@ -47,6 +47,8 @@ def test_outputs_within_the_input_are_kept_and_not_read_back(convert):
     assert convert("out=in/converted", "pitch_shift=3", "overwrite=true").status == 0
     assert files("in/converted") == [".converted", "a.wav", "day 2/a.wav"]
     assert Path("in/converted/a.wav").read_bytes() != first
+    assert convert("out=in/again").status == 0
+    assert files("in/again") == files("in/converted")
 
 
 def test_bad_files_are_all_listed_and_the_good_ones_finished(convert):

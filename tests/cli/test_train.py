@@ -85,3 +85,14 @@ def test_missing_ema_is_refused_with_its_cause(vtorch, quick, tmp_path):
     assert result.status == 1
     assert "ema=none" in result.err
     assert not list(tmp_path.iterdir())
+
+
+def test_bad_held_out_files_are_listed_with_the_others_before_training(vtorch, quick, speakers):
+    copy = shutil.copytree(speakers[0], Path("copy"))
+    Path("test.txt").write_text("synthetic_low_001")
+    for name in "synthetic_low_001.ema", "synthetic_low_002.wav":
+        (copy / name).write_bytes(b"")
+    result = vtorch("train", *quick, "corpus.source=copy", "corpus.test=test.txt")
+    assert result.status == 1
+    assert "2 files can't be used" in result.err
+    assert "Analysing" not in result.err

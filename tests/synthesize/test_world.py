@@ -30,9 +30,11 @@ def test_a_pure_tone_or_silence_gives_as_many_finite_samples(
     assert made.shape == (samples,) and np.isfinite(made).all() and made.any()
 
 
-def test_the_result_has_the_new_pitch_and_level(resynthesize):
-    phase = 2 * np.pi * 200 * np.arange(8000) / 16000
-    made = resynthesize(sum(np.sin(k * phase) / (4 * k) for k in range(1, 40)), level=0.1)
+@pytest.mark.parametrize("rate", [8000, 12000, 16000])
+def test_the_result_has_the_new_pitch_and_level(resynthesize, rate):
+    phase = 2 * np.pi * 200 * np.arange(rate // 2) / rate
+    source = sum(np.sin(k * phase) / (4 * k) for k in range(1, rate // 400))
+    made = resynthesize(source, rate, level=0.1)
     likeness = [made[:-lag] @ made[lag:] for lag in range(40, 200)]
-    assert 40 + np.argmax(likeness) == 16000 / 125
+    assert 40 + np.argmax(likeness) == rate / 125
     assert made.std() == pytest.approx(0.1, rel=0.15)

@@ -112,11 +112,13 @@ def test_cutting_a_long_recording_leaves_no_seam(voice, held_out, wav, monkeypat
     assert np.abs(whole.audio.samples - cut.audio.samples).max() < 0.1 * whole.audio.samples.max()
 
 
-@pytest.mark.parametrize("seconds", [5, 70])
-def test_long_pauses_do_not_change_the_speech(voice, sentence, wav, seconds):
+@pytest.mark.parametrize(("seconds", "rumble"), [(5, 0), (70, 0), (40, 0.02)])
+def test_long_pauses_do_not_change_the_speech(voice, sentence, wav, seconds, rumble):
     source, _ = soundfile.read(sentence)
     pause = np.resize(source[:1200], seconds * 16000)
-    alone, paused = voice().convert(sentence), voice().convert(wav(np.r_[source, pause]))
+    long = np.r_[source, pause]
+    long += rumble * np.sin(2 * np.pi * 20 / 16000 * np.arange(len(long)))
+    alone, paused = (voice().convert(wav(each)) for each in (long[: len(source)], long))
     speech = alone.f0 > 0
     assert decibels_apart(alone.mcep, paused.mcep[: len(speech)])[speech].mean() < 0.1
 
@@ -126,6 +128,9 @@ def test_a_model_with_ema_does_without_only_when_asked(voice, sentence, tmp_path
     converter, lone = voice(feature="emamcep", mapper=mapper), shutil.copy(sentence, tmp_path)
     with pytest.raises(DataError, match="without_ema=true"):
         converter.convert(lone)
+    assert_allclose(
+        *(converter.convert(p, without_ema=True).mcep for p in (lone, sentence)), atol=1e-4
+    )
     usual, source = converter.convert(sentence), converter.convert(sentence, strength=0)
     without = converter.convert(lone, without_ema=True)
     gap = decibels_apart(without.mcep, usual.mcep).mean()
@@ -139,3 +144,18 @@ def test_the_targets_ema_is_predicted_by_name_in_mm(voice, held_out):
     assert made.ema.sensors == real.sensors
     assert len(made.ema.times) == len(made.mcep)  # though the source's EMA ends early
     assert_allclose(made.ema.positions.mean(0), real.positions.mean(0), atol=1.5)
+
+
+def test_a_click_does_not_silence_the_voicing_of_a_quiet_recording(voice, sentence, wav):
+    quiet = soundfile.read(sentence)[0] / 100
+    clean = voice("paper").convert(wav(quiet)).f0 > 0
+    quiet[400:404] = 0.9
+    assert ((voice("paper").convert(wav(quiet)).f0 > 0) == clean).mean() > 0.95
+
+
+def test_a_folder_may_be_given_by_its_path(voice, sentence, tmp_path):
+    shutil.copy(sentence, tmp_path)
+    [(recording, made)] = voice("paper").convert_all(str(tmp_path))
+    assert (recording.name, len(made.mcep)) == (sentence.stem, len(made.f0))
+    with pytest.raises(SettingsError, match="channel=0"):
+        voice("paper").convert(sentence, channel=0)

@@ -163,3 +163,31 @@ def test_real_speech_converts_as_well_as_the_original_system(real_data, workspac
     assert paper.mcd < 5.06 + 0.08
     default = train(training, Settings.create(analysis="baseline"), workspace)
     assert default.score(test, workspace, "mlpg").mcd < paper.mcd - 0.5
+
+
+def test_equal_bad_files_are_each_named(copy, opened, small, workspace):
+    for path in (empty := files(copy, "low")[:2]):
+        path.write_bytes(b"")
+    with pytest.raises(DataError) as caught:
+        train(opened(copy), small(), workspace)
+    assert [str(caught.value).count(path.name) for path in empty] == [1, 1]
+
+
+def test_a_score_names_what_it_left_out(copy, opened, voice, workspace):
+    test = opened(copy).split()[1]
+    soundfile.write(test.pairs[0].source.audio, np.zeros(30000), 16000)
+    score = voice("paper").score(test, workspace)
+    assert (list(score.left_out), len(score.sentences)) == ([test.pairs[0].name], 2)
+
+
+def test_scoring_refuses_a_typo_and_missing_ema(demo, opened, voice, held_out, workspace):
+    with pytest.raises(SettingsError, match="generation=mlgp"):
+        voice("paper").score(held_out, workspace, "mlgp")
+    with pytest.raises(SettingsError, match="needs the source's EMA"):
+        voice("paper_best").score(opened(demo, ema="none"), workspace)
+
+
+def test_training_works_under_inference_mode(demo, opened, small, workspace):
+    with torch.inference_mode():
+        converter = train(opened(demo, train=4).split()[0], small(net={"steps": 5}), workspace)
+    assert converter.voice.mapper.net.weights[-1].any()

@@ -58,6 +58,7 @@ def dtw(source: Batch, target: Batch) -> Paths:
             _fill_distances(table, xs, ys)
             _accumulate(table)
             found.update(zip(group, _trace_back(table, xs, ys), strict=True))
+        del table
     steps = Batch.of([found[pair] for pair in range(len(sources))])
     i, j = steps.values.unbind(1)
     diagonal = (i + j - (i + j).roll(1) == 2) | (i + j == 0)

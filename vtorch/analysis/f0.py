@@ -28,6 +28,7 @@ _MOST_AT_LIMITS = 0.15
 _RATE, _STEP = 8000, 80
 _RAPT_DELAY = 52  # samples from where RAPT says that it measured to where it did
 _RAPT_PEAK = 32000  # it adds noise of a fixed level, which then masks faint hum
+_CLICK_STEPS, _LOUDEST_CLICK = 10, 3
 _RAPT_IN_USE = Lock()  # it keeps its state in static variables
 
 
@@ -49,7 +50,10 @@ def track_f0(
 def _narrow_band(wave: Tensor, rate: int) -> np.ndarray:
     """At a peak of 1, and padded, because the trackers fail on very short input."""
     narrow = resample(wave, rate, _RATE, width=6).cpu().numpy()
-    return np.pad(narrow / (np.abs(narrow).max() + 1e-20), (0, _RATE // 10))
+    # A click is cut down first, or the speech beside it would be too faint to track.
+    peaks = np.sort(np.maximum.reduceat(np.abs(narrow), np.arange(0, len(narrow), _STEP)))
+    peak = min(peaks[-1], _LOUDEST_CLICK * peaks[-min(_CLICK_STEPS, len(peaks))]) + 1e-20
+    return np.pad(narrow.clip(-peak, peak) / peak, (0, _RATE // 10))
 
 
 def _rapt(wave: np.ndarray, limits: F0Range) -> np.ndarray:

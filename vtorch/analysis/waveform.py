@@ -16,10 +16,9 @@ _RESAMPLING_BLOCK = 2**20
 
 @lru_cache(maxsize=8)
 def _resampler(down: int, up: int, width: int, device: torch.device) -> torch.nn.Module:
-    with torch.device(device):
-        return torchaudio.transforms.Resample(
-            down, up, "sinc_interp_kaiser", lowpass_filter_width=width, rolloff=1.0, beta=10.0
-        )
+    return torchaudio.transforms.Resample(
+        down, up, "sinc_interp_kaiser", lowpass_filter_width=width, rolloff=1.0, beta=10.0
+    ).to(device)
 
 
 def resample(wave: Tensor, rate: int, new_rate: int, width: int = 128) -> Tensor:

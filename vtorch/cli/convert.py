@@ -13,6 +13,7 @@ from vtorch.cli.compose import Machine, command_values, take
 from vtorch.config import require
 from vtorch.corpus import Recording, find_recordings
 from vtorch.corpus.names import some_of
+from vtorch.corpus.recordings import OUTPUT_MARK
 from vtorch.errors import DataError, SettingsError, raise_together
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import write_audio
@@ -22,9 +23,6 @@ from vtorch.settings import ConversionSettings
 
 if TYPE_CHECKING:
     from vtorch.conversion import Conversion
-
-# Marks an `out` within the input folder, so that next time its files aren't taken for recordings.
-OUTPUT_MARK = ".converted"
 
 
 @dataclass(frozen=True)
@@ -76,13 +74,8 @@ def main(arguments: Arguments) -> None:
 
 
 def _inputs(files: Files, channel: int | None) -> list[Recording]:
-    """The recordings, without the earlier outputs of an `out` that lies within the input."""
-    found = find_recordings(files.input, channel)
-    if not files.nested:
-        return found
-    out = files.out.resolve()
-    recordings = [r for r in found if not r.audio.parent.resolve().is_relative_to(out)]
-    if not recordings or (recordings != found and not (out / OUTPUT_MARK).exists()):
+    recordings, out = find_recordings(files.input, channel), files.out.resolve()
+    if files.nested and any(r.audio.parent.resolve().is_relative_to(out) for r in recordings):
         raise DataError(
             f"{files.out}: holds input recordings, which are never replaced. Choose another out=."
         )

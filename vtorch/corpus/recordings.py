@@ -16,6 +16,8 @@ from vtorch.files.tables import decode
 
 # Transcripts and labels have these suffixes too, so such a file's content decides.
 TEXT_SUFFIXES = frozenset({".csv", ".tsv"})
+# Marks converted audio within a folder of recordings, so that it isn't taken for more of them.
+OUTPUT_MARK = ".converted"
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,11 @@ def _visible_files(folder: Path) -> Iterator[Path]:
             folders.clear()
             continue
         visited.add(place)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(".") and not Path(parent, name, OUTPUT_MARK).exists()
+        )
         yield from (Path(parent, name) for name in files if not name.startswith("."))
 
 

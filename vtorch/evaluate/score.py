@@ -1,7 +1,7 @@
 """Mel-cepstral distortion (MCD) in dB, by sentence and pooled."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Score:
 
     sentences: tuple[SentenceScore, ...]
     recipe: str
+    left_out: dict[str, str] = field(default_factory=dict)  # names of other sentences, and why
 
     @property
     def mcd(self) -> float:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vtorch.corpus import Corpus, Pair
-from vtorch.errors import DataError
+from vtorch.errors import DataError, raise_together
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio, write_audio
 from vtorch.runs.folder import CONFIG, METRICS, MODEL, SAMPLES, staged
@@ -55,8 +55,12 @@ class Run:
     def execute(self, folder: Path, workspace: "Workspace") -> dict[str, Any]:
         """Fill `folder`, which the caller has claimed, and return the metrics."""
         from vtorch import train
+        from vtorch.sentences import unusable_files
 
         start, spent_before = time.perf_counter(), dict(workspace.seconds)
+        # A bad held-out file must not come to light only after training.
+        if problems := unusable_files(self.test, self.settings, workspace):
+            raise_together(unusable_files(self.train, self.settings, workspace) + problems)
         converter = train(self.train, self.settings, workspace)
         metrics = self._score(converter, workspace)
         with staged(folder) as stage:
@@ -69,20 +73,21 @@ class Run:
             end = time.perf_counter()
             seconds = {name: s - spent_before.get(name, 0) for name, s in workspace.seconds.items()}
             metrics["seconds"] = seconds | {"samples": end - saved, "total": end - start}
-            metrics |= self._record(converter) | {"device": str(workspace.device)}
+            metrics |= self._record() | {"device": str(workspace.device)}
             write_atomically(stage / METRICS, json.dumps(metrics, indent=1))
         return metrics
 
     def _score(self, converter: "Converter", workspace: "Workspace") -> dict[str, Any]:
         names = "mcd", "mcd_std", "mcd_unconverted", "mcd_unconverted_std", "recipe"
         if not self.test.pairs:
-            return dict.fromkeys(names) | {"sentences": []}
+            return dict.fromkeys(names) | {"sentences": [], "left_out": dict(converter.left_out)}
         logger.info("Scoring %d held-out sentences", len(self.test.pairs))
         score = converter.score(self.test, workspace)
         figures = {name: getattr(score, name) for name in names}
-        return figures | {"sentences": [asdict(sentence) for sentence in score.sentences]}
+        sentences = [asdict(sentence) for sentence in score.sentences]
+        return figures | {"sentences": sentences, "left_out": converter.left_out | score.left_out}
 
-    def _record(self, converter: "Converter") -> dict[str, Any]:
+    def _record(self) -> dict[str, Any]:
         versions = {name: version(name) for name in LIBRARIES}
         return {
             "settings": asdict(self.settings),
@@ -95,7 +100,6 @@ class Run:
                 "test": len(self.test.pairs),
                 "digest": self.digest,
             },
-            "left_out": dict(converter.left_out),
             "versions": versions | {"python": platform.python_version()},
         }
 

@@ -7,21 +7,31 @@ from torch import Tensor
 from vtorch.analysis import native
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import warped_basis
+from vtorch.analysis.waveform import resample
+
+_LOWEST_RATE = 16000  # under it, D4C takes every frame for noise
 
 
 def world_synthesis(
     wave: Tensor, source_f0: Tensor, mcep: Tensor, f0: Tensor, grid: Grid
 ) -> Tensor:
     """(samples,) as long as the source `wave`, whose aperiodicity it takes."""
-    world, size = native.load("pyworld"), 2 * grid.fft_size
+    size = 2 * grid.fft_size
     envelope = (mcep @ (2 * warped_basis(grid, size, mcep.device).cosines)).exp_()
-    recording, old_f0, new_f0, spectra = (
-        tensor.double().cpu().numpy() for tensor in (wave, source_f0, f0, envelope)
-    )
-    times = np.arange(len(f0)) * grid.frame_seconds
-    aperiodicity = np.nan_to_num(
-        world.d4c(recording, old_f0, times, grid.rate, fft_size=size), nan=1
-    )
-    made = world.synthesize(new_f0, spectra, aperiodicity, grid.rate, 1000 * grid.frame_seconds)
+    given = _doubles(f0), _doubles(envelope), _aperiodicity(wave, source_f0, grid, size)
+    made = native.load("pyworld").synthesize(*given, grid.rate, 1000 * grid.frame_seconds)
     result = torch.as_tensor(made, dtype=wave.dtype, device=wave.device)
     return torch.nn.functional.pad(result, (0, len(wave) - len(result)))
+
+
+def _aperiodicity(wave: Tensor, f0: Tensor, grid: Grid, fft_size: int) -> np.ndarray:
+    """(T, fft_size/2 + 1) from 0 to 1."""
+    rate, times = max(grid.rate, _LOWEST_RATE), np.arange(len(f0)) * grid.frame_seconds
+    samples = _doubles(resample(wave, grid.rate, rate))
+    found = native.load("pyworld").d4c(samples, _doubles(f0), times, rate, fft_size=fft_size)
+    bins = (np.arange(found.shape[1]) * grid.rate / rate).round().astype(int)
+    return np.nan_to_num(found.take(bins, 1), nan=1)
+
+
+def _doubles(tensor: Tensor) -> np.ndarray:
+    return tensor.double().cpu().numpy()

@@ -6,6 +6,7 @@ scikit-learn grows it. It tries every threshold, where the paper's wagon tries t
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,36 +31,30 @@ class Tree(Mapper):
     def fit(cls, frames: AlignedFrames, settings: Settings, aligner: GMM | None) -> Self:
         from sklearn.tree import DecisionTreeRegressor
 
-        x, y = frames.joint(slice(None)).tensor_split([frames.source_width], 1)
+        # It is grown on the CPU, where its sums also come out the same every time.
+        x, y = frames.joint(slice(None)).cpu().tensor_split([frames.source_width], 1)
+        weight = frames.weight.cpu()
         grower = DecisionTreeRegressor(
             min_samples_leaf=settings.tree.leaf, random_state=settings.seed
         )
         # The splits serve the spectrum. Z-scored EMA would otherwise outweigh it.
-        spectrum = y[:, : frames.spectrum_width]
-        tree = grower.fit(
-            x.cpu().numpy(), spectrum.cpu().numpy(), frames.weight.cpu().numpy()
-        ).tree_
-        left, right, column, threshold, counts, leaf = (
-            torch.as_tensor(array, device=x.device)
-            for array in (
-                tree.children_left,
-                tree.children_right,
-                tree.feature,
-                tree.threshold,
-                tree.weighted_n_node_samples,
-                grower.apply(x.cpu().numpy()),
-            )
-        )
-        counts = counts.float()
-        share = (frames.weight / counts[leaf])[:, None]
-        empty = y.new_zeros(len(counts), y.shape[1])
+        tree = grower.fit(x.numpy(), y[:, : frames.spectrum_width].numpy(), weight.numpy()).tree_
+        leaf = torch.from_numpy(grower.apply(x.numpy()))
+        counts = torch.from_numpy(tree.weighted_n_node_samples).float()
+        share, empty = (weight / counts[leaf])[:, None], y.new_zeros(len(counts), y.shape[1])
         means = empty.index_add(0, leaf, share * y)
         variances = empty.index_add(0, leaf, share * (y - means[leaf]).square())
         floor = (VARIANCE_FLOOR * y.var(0)).clamp_min(TINY_VARIANCE)
-        children = torch.stack([left, right], 1)
-        return cls(
-            children, column.clamp_min(0), threshold, counts, means, variances.maximum(floor)
+        children = np.stack([tree.children_left, tree.children_right], 1)
+        parts = (
+            children,
+            tree.feature.clip(0),
+            tree.threshold,
+            counts,
+            means,
+            variances.maximum(floor),
         )
+        return cls(*(torch.as_tensor(part, device=frames.weight.device) for part in parts))
 
     def predict(self, source: Batch, known: Tensor | None = None) -> Prediction:
         """A frame that lacks a node's column goes down both sides, as training frames did."""

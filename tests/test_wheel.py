@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from vtorch.corpus import write_demo_corpus
+
+
+def test_the_wheel_trains_and_converts_outside_the_checkout_with_no_warning(tmp_path):
+    build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path]
+    subprocess.run([*build, Path(__file__).parents[1]], check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site := tmp_path / "site")
+    assert (site / "vtorch/py.typed").exists()
+    write_demo_corpus(tmp_path, sentences=5)
+
+    def vtorch(*words):
+        program = "import vtorch.cli as cli; print(cli.__file__); cli.main()"
+        done = subprocess.run(
+            [sys.executable, "-c", program, *words],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONPATH": str(site), "VTORCH_CACHE": str(tmp_path / "cache")},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        assert done.stdout.startswith(str(site))
+        assert "warn" not in done.stderr.lower()
+
+    corpus = "corpus=folders", "corpus.source=synthetic_low", "corpus.target=synthetic_high"
+    vtorch("train", *corpus, "gmm.M=2", "net.steps=20", "out=run")
+    vtorch("convert", "model=run", "input=synthetic_low", "out=converted")
+    vtorch("report", "run")
+    assert len(list(tmp_path.glob("converted/*.wav"))) == 5
