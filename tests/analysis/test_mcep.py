@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from vtorch.analysis import native
+from vtorch.analysis import acoustics, native
 from vtorch.analysis.acoustics import Analyser
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import envelope_mcep, fit_mcep
@@ -34,7 +34,8 @@ def test_the_whole_analysis_matches_numpy_and_sptk(tensor, speech, numpy_highpas
     assert decibels(found.mcep, sptk_mcep(numpy_frames(numpy_highpass(speech)))).mean() < 0.01
 
 
-def test_the_world_analysis_matches_cheaptrick(tensor, speech, numpy_highpass):
+def test_the_world_analysis_matches_cheaptrick(tensor, speech, numpy_highpass, monkeypatch):
+    monkeypatch.setitem(acoustics._SPECTRAL_FLOORS, "world", 0)  # pyworld has none
     grid = Grid("world", 16000)
     (found,) = Analyser(grid, "rapt", (60.0, 400.0))([tensor(speech)])
     f0 = found.f0.double().cpu().numpy()
@@ -42,6 +43,14 @@ def test_the_world_analysis_matches_cheaptrick(tensor, speech, numpy_highpass):
     envelope = pyworld.cheaptrick(numpy_highpass(speech), f0[voiced], 0.005 * voiced, 16000)
     expected = pysptk.sp2mc(envelope, grid.order, grid.alpha)
     assert decibels(found.mcep[found.f0 > 0], expected).mean() < 0.1
+
+
+def test_the_world_envelope_is_floored_70_db_under_the_speech(tensor):
+    grid, times = Grid("world", 16000), np.arange(8000) / 16000
+    wave = sum(0.05 * np.sin(2 * np.pi * hertz * times) for hertz in range(150, 2000, 150))
+    (found,) = Analyser(grid, "rapt", (60.0, 400.0))([tensor(wave)])
+    spectra = pysptk.mc2sp(found.mcep[20:-20].double().cpu().numpy(), grid.alpha, 512)
+    assert_allclose(10 * np.log10(spectra[:, 192:].mean() / found.level.item()), -70, atol=1)
 
 
 @pytest.mark.parametrize("fit", [fit_mcep, envelope_mcep])
