@@ -20,7 +20,7 @@ from vtorch.batch import runs
 from vtorch.corpus import Recording
 from vtorch.errors import DataError, SettingsError, attempt
 from vtorch.features.cleanup import clean
-from vtorch.files.audio import Audio, probe_audio, read_audio, write_audio
+from vtorch.files.audio import Audio, declared_seconds, read_audio, write_audio
 from vtorch.files.ema import Articulation
 from vtorch.files.reading import file_digest
 from vtorch.rendering import parameters, synthesize
@@ -72,8 +72,7 @@ def convert_all(
     if options.without_ema and not voice.source.has_mcep:
         raise SettingsError("This model (feature=ema) predicts from EMA alone, so it needs EMA.")
     period = voice.source.analyser.grid.frame_seconds
-    headers = [attempt(probe_audio, recording.audio) for recording in recordings]
-    sizes = [0 if isinstance(info, DataError) else round(info.seconds / period) for info in headers]
+    sizes = [round(declared_seconds(recording.audio) / period) for recording in recordings]
     for run in runs(sizes, _BATCH_FRAMES):
         yield from zip(
             recordings[run], _convert(voice, recordings[run], options, device), strict=True

@@ -18,7 +18,7 @@ from vtorch.analysis.grid import Grid
 from vtorch.batch import runs
 from vtorch.corpus import Recording
 from vtorch.errors import DataError, attempt, raise_together
-from vtorch.files.audio import Audio, probe_audio, read_audio
+from vtorch.files.audio import Audio, declared_seconds, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
 from vtorch.files.reading import file_digest
@@ -53,7 +53,7 @@ class Workspace:
         """The `given` one, or else one found from a few recordings spread over the session."""
 
         def survey(audio: list[Audio]) -> list[Arrays]:
-            return [{"f0": f0} for f0 in map(survey_f0, audio)]
+            return [{"f0": survey_f0(each)} for each in audio]
 
         chosen = _few(recordings)
         surveys = self._of_audio("F0 survey", chosen, survey)
@@ -121,8 +121,7 @@ class Workspace:
             return entry_key(kind, recording.channel, file_digest(recording.audio))
 
         def read_and_compute(missing: list[Recording]) -> list[Arrays | DataError]:
-            headers = [attempt(probe_audio, recording.audio) for recording in missing]
-            sizes = [0 if isinstance(h, DataError) else round(1000 * h.seconds) for h in headers]
+            sizes = [round(1000 * declared_seconds(recording.audio)) for recording in missing]
             found: list[Arrays | DataError] = []
             for run in runs(sizes, _BATCH_MILLISECONDS):
                 audio = [attempt(read_sentence, recording) for recording in missing[run]]
