@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchmarks.data import Sentences, find_sentences, stage
 from benchmarks.timing import Timing, time_call, time_process
-from vtorch.config import require
 from vtorch.runtime import resolve_device
+from vtorch.settings.config import require
 
 REPEATS = 5
 PATIENCE_SECONDS = 20

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from vtorch.config import require
 from vtorch.files.audio import AUDIO_SUFFIXES, Audio, read_audio, write_audio
+from vtorch.settings.config import require
 
 RATE = 16000
 _PAUSE_SECONDS = (0.2, 0.5, 1, 0.2, 10)

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.bench import Bench
 from benchmarks.data import wav_files
 from benchmarks.timing import Timing, time_process
-from vtorch.config import require
+from vtorch.settings.config import require
 
 _MODEL = "param/source-target_param.list"
 _CONVERT_EACH = 'for f in in/*.wav; do csh -f "$1" "$2" "$3" "$f" "out/${f#in/}"; done'

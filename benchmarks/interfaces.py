@@ -16,11 +16,11 @@ from benchmarks.ema_files import SENSORS, write_every_format
 from benchmarks.report import Check, Solo
 from benchmarks.timing import time_process
 from vtorch import Converter, Settings, Workspace, open_corpus, train
-from vtorch.config import entries
 from vtorch.corpus import find_recordings, pair_recordings
 from vtorch.corpus.demo import write_demo_corpus
 from vtorch.evaluate.audio import evaluate_audio
 from vtorch.files.ema import read_ema
+from vtorch.settings.config import entries
 from vtorch.study import StudySettings, TableSettings, run_study, write_report
 
 ONE_CELL = StudySettings(

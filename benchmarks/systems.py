@@ -14,10 +14,10 @@ from benchmarks.report import Check, Race, Solo
 from benchmarks.sprocket import run_sprocket
 from benchmarks.timing import Timing, time_process
 from vtorch import Converter, Workspace
-from vtorch.config import require
 from vtorch.corpus import find_recordings, pair_recordings
 from vtorch.errors import DataError
 from vtorch.evaluate.audio import evaluate_audio
+from vtorch.settings.config import require
 
 _MARGIN_DB = 0.2
 

@@ -1,15 +1,15 @@
 import copy
 import re
-from dataclasses import FrozenInstanceError, asdict, dataclass
+from dataclasses import FrozenInstanceError, dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vtorch.config import build, entries, merged
 from vtorch.errors import SettingsError
 from vtorch.settings import ConversionSettings, Settings
+from vtorch.settings.config import build, entries, merged
 
 PAPER = Settings.create("paper")
 
@@ -25,7 +25,7 @@ def dotted_keys(values):
 def test_every_method_survives_a_trip_through_plain_values(method):
     settings = Settings.create(method)
     assert settings.method == method
-    assert build(Settings, asdict(settings)) == settings
+    assert Settings.from_values(settings.values()) == settings
 
 
 def test_the_paper_method_has_the_papers_values():
@@ -111,12 +111,12 @@ scalars = st.none() | st.booleans() | st.integers(-(10**9), 10**9) | st.floats()
 
 @given(scalars | st.lists(scalars, max_size=3) | st.dictionaries(st.text("M."), scalars))
 def test_any_value_anywhere_is_taken_or_refused_cleanly(value):
-    for key in dotted_keys(asdict(PAPER)):
+    for key in dotted_keys(PAPER.values()):
         try:
             changed = PAPER.changed({key: value})
         except SettingsError:
             continue
-        assert build(Settings, asdict(changed)) == changed
+        assert Settings.from_values(changed.values()) == changed
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -33,20 +34,30 @@ class Batch:
         """Other values for the same frames."""
         return Batch(values, self.lengths)
 
-    @cached_property
+    @property
     def sizes(self) -> Tensor:
         """(B,) the lengths, on the device."""
-        return torch.tensor(self.lengths, device=self.values.device)
+        return self._places[0]
 
-    @cached_property
+    @property
     def starts(self) -> Tensor:
         """(B,) the row of each sequence's first frame."""
-        return self.sizes.cumsum(0) - self.sizes
+        return self._places[1]
 
-    @cached_property
+    @property
     def owner(self) -> Tensor:
         """(N,) the sequence that each frame belongs to."""
-        return torch.repeat_interleave(self.sizes, output_size=len(self.values))
+        return self._places[2]
+
+    @cached_property
+    def _places(self) -> tuple[Tensor, Tensor, Tensor]:
+        return _places(self.lengths, self.values.device)
+
+    def rows_where(self) -> "Batch":
+        """(K,) the rows where the values (N,) are true, by sequence."""
+        counts = self.values.cumsum(0)[self.starts + self.sizes - 1].tolist()
+        lengths = tuple(stop - start for start, stop in pairwise([0, *counts]))
+        return Batch(self.values.nonzero()[:, 0], lengths)
 
     def neighbours(self, offsets: Sequence[int], rows: Tensor | slice = slice(None)) -> Tensor:
         """(rows, offsets) the rows of frames t + offset, held at the ends of each sequence."""
@@ -75,6 +86,15 @@ class Batch:
         rise = self.values.index_select(0, after).sub_(self.values.index_select(0, before))
         slopes = rise.div_((after - before).clamp_min(1)[:, None].to(rise.dtype))
         return self.like(torch.cat([self.values, slopes], 1))
+
+
+@lru_cache(maxsize=16)
+def _places(lengths: tuple[int, ...], device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Kept, because the steps of a pipeline make many batches of the same lengths."""
+    with torch.inference_mode(False):
+        sizes = torch.tensor(lengths, device=device)
+        owner = torch.repeat_interleave(sizes, output_size=sum(lengths))
+        return sizes, sizes.cumsum(0) - sizes, owner
 
 
 @cache

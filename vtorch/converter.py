@@ -10,7 +10,6 @@ from torch import Tensor
 
 from vtorch.analysis.acoustics import Utterance
 from vtorch.batch import Batch
-from vtorch.config import build, require, require_choice
 from vtorch.conversion import Conversion, convert_all
 from vtorch.corpus import Corpus, Recording, find_recordings
 from vtorch.errors import DataError
@@ -19,6 +18,7 @@ from vtorch.evaluate.distortion import distortion
 from vtorch.runtime import full_precision, resolve_device
 from vtorch.sentences import load_sentences
 from vtorch.settings import ConversionSettings, Generation, Settings
+from vtorch.settings.config import build, require, require_choice
 from vtorch.storage import load_voice, save_voice
 from vtorch.voice import Voice
 from vtorch.workspace import Workspace

@@ -8,7 +8,7 @@ from torch import Tensor
 from vtorch.analysis.acoustics import Utterance
 from vtorch.analysis.grid import Grid
 from vtorch.runtime import generator
-from vtorch.settings import F0_LIMITS_HZ, ConversionSettings, Synthesis
+from vtorch.settings import F0_LIMITS_HZ, ConversionSettings
 from vtorch.synthesize.excitation import pulses_and_noise, pulses_or_noise
 from vtorch.synthesize.mlsa import log_energy, mlsa_filter, with_energy
 from vtorch.synthesize.world import world_synthesis
@@ -52,7 +52,7 @@ def parameters(
 
 
 def synthesize(
-    synthesis: Synthesis, wave: Tensor, source: Utterance, made: Parameters, grid: Grid, seed: int
+    synthesis: str, wave: Tensor, source: Utterance, made: Parameters, grid: Grid, seed: int
 ) -> Tensor:
     """(samples,) as many as the source's `wave` has. The values of `synthesis=`."""
     if synthesis == "world":

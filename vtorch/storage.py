@@ -14,11 +14,11 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from vtorch.config import build
 from vtorch.errors import DataError, SettingsError
 from vtorch.features.sets import FeatureSet
 from vtorch.files.atomic import write_atomically
 from vtorch.model.mappers import Mapper
+from vtorch.settings.config import build
 from vtorch.voice import Voice
 
 FORMAT_VERSION = 1

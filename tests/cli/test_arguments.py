@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -11,9 +11,9 @@ from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values, take
 from vtorch.cli.planning import Data
 from vtorch.cli.usage import COMMANDS
-from vtorch.config import entries
 from vtorch.files.ema import EmaLayout
 from vtorch.settings import ConversionSettings, Settings
+from vtorch.settings.config import entries
 from vtorch.study.settings import dotted
 
 
@@ -85,7 +85,7 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(vtorch, tmp_path, words, adv
 
 def test_help_lists_every_setting(vtorch):
     text = vtorch("train", "--help").out
-    assert all(f"{key}=" in text for key in dotted(asdict(Settings.create())))
+    assert all(f"{key}=" in text for key in dotted(Settings.create().values()))
     assert "components" in text
     text = vtorch("convert", "-h").out
     assert all(f"{field.name}=" in text for field in fields(ConversionSettings))

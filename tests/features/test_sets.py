@@ -4,10 +4,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from vtorch.config import entries
 from vtorch.errors import SettingsError
 from vtorch.features.sets import FeatureSet
 from vtorch.features.sets.ema_projection import fit_lines
+from vtorch.settings.config import entries
 
 SENSORS, LIPS = ("tt", "UL", "LL"), ("ul", "ll")
 WITH_EMA = [name for name in entries("feature") if FeatureSet.named(name).uses_ema]

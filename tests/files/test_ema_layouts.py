@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from vtorch import config
 from vtorch.errors import DataError, SettingsError
 from vtorch.files.ema import (
     Articulation,
@@ -18,6 +17,7 @@ from vtorch.files.ema import (
     write_ema_csv,
     write_est,
 )
+from vtorch.settings import config
 
 AUTO = EmaLayout()
 MOCHA = (

@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose
 from scipy import ndimage
 
 from vtorch.batch import Batch
-from vtorch.config import entries
 from vtorch.model.frames import AlignedFrames
 from vtorch.model.mappers import Mapper
 from vtorch.runtime import full_precision
 from vtorch.settings import Settings
+from vtorch.settings.config import entries
 
 SETTINGS = Settings.create(gmm={"M": 4}, net={"units": 16, "steps": 300}, tree={"leaf": 10})
 IS_EMA = [False, False, True] * 2

@@ -40,7 +40,7 @@ def write_run_folder(tmp_path, make_score):
             "mcd": score.mcd,
             "recipe": score.recipe,
             "sentences": [asdict(sentence) for sentence in score.sentences],
-            "settings": asdict(Settings.create(**changes)),
+            "settings": Settings.create(**changes).values(),
             "corpus": data | {"train": 50, "test": len(mcds), "digest": "abc"} | (corpus or {}),
             "left_out": left_out or {},
         }

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
+from vtorch.evaluate.plots import draw_spectrogram
 from vtorch.files.audio import Audio
-from vtorch.plots import draw_spectrogram
 
 
 @pytest.mark.parametrize("rate", [8000, 44100])

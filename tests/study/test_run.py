@@ -6,9 +6,9 @@ import sys
 import pytest
 
 import vtorch
-from vtorch.config import build
 from vtorch.corpus import open_corpus
 from vtorch.errors import DataError, SettingsError, TrainingError
+from vtorch.settings.config import build
 from vtorch.study import StudySettings, plan_study, run_job, run_study, write_report
 
 QUICK = {"method": "paper", "gmm.M": 2, "gmm.covariance": "full", "align.realignments": 0}

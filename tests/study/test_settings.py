@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from vtorch.config import build, entries
 from vtorch.errors import SettingsError
+from vtorch.settings.config import build, entries
 from vtorch.study import StudySettings
 from vtorch.study.results import Cell
 from vtorch.study.settings import dotted, variants

@@ -7,8 +7,8 @@ import pytest
 import soundfile
 
 from vtorch import Converter, Settings, Workspace, open_corpus, train
-from vtorch.config import merged
 from vtorch.corpus import write_demo_corpus
+from vtorch.settings.config import merged
 
 SMALL = {"gmm": {"M": 4}, "net": {"units": 32, "steps": 200}, "align": {"realignments": 1}}
 

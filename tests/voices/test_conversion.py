@@ -1,5 +1,4 @@
 import shutil
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from vtorch.corpus import find_recordings, pair_recordings
 from vtorch.errors import DataError, SettingsError
 from vtorch.evaluate.audio import evaluate_audio
 from vtorch.files.ema import EmaLayout, read_ema
-from vtorch.settings import Synthesis
+from vtorch.settings import parts
 
 both_methods = pytest.mark.parametrize("method", ["default", "paper"])
 
@@ -27,7 +26,7 @@ def decibels_apart(one, other):
     return 10 / np.log(10) * np.sqrt(2 * ((one - other)[:, 1:] ** 2).sum(1))
 
 
-@pytest.mark.parametrize("synthesis", get_args(Synthesis))
+@pytest.mark.parametrize("synthesis", parts.names("synthesis"))
 def test_each_synthesis_keeps_the_length_and_the_loudness(voice, sentence, synthesis):
     source, _ = soundfile.read(sentence)
     made = voice().convert(sentence, synthesis=synthesis)

@@ -7,8 +7,8 @@ import safetensors.torch
 import torch
 
 from vtorch import Converter, train
-from vtorch.config import entries
 from vtorch.errors import DataError
+from vtorch.settings.config import entries
 from vtorch.storage import FORMAT_VERSION
 
 # Small models of the synthetic speakers, saved by released versions. Never write them again.

@@ -6,9 +6,9 @@ import soundfile
 import torch
 
 from vtorch import Converter, Settings, Workspace, open_corpus, train
-from vtorch.config import entries
 from vtorch.errors import DataError, SettingsError, TrainingError
 from vtorch.files.ema import EmaLayout
+from vtorch.settings.config import entries
 
 
 def files(folder, speaker, suffix="wav"):

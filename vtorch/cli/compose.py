@@ -18,9 +18,9 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.overrides import as_override, quoted
 from vtorch.cli.usage import setting_names
-from vtorch.config import CONF, build, entries, require
 from vtorch.errors import SettingsError
 from vtorch.files.places import cache_folder
+from vtorch.settings.config import CONF, build, entries, require
 
 if TYPE_CHECKING:
     from vtorch import Workspace

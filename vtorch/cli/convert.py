@@ -10,7 +10,6 @@ import numpy as np
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import Machine, command_values, take
-from vtorch.config import require
 from vtorch.corpus import Recording, find_recordings
 from vtorch.corpus.names import some_of
 from vtorch.corpus.recordings import OUTPUT_MARK
@@ -20,6 +19,7 @@ from vtorch.files.audio import write_audio
 from vtorch.files.ema import write_ema_csv
 from vtorch.runs import MODEL
 from vtorch.settings import ConversionSettings
+from vtorch.settings.config import require
 
 if TYPE_CHECKING:
     from vtorch.conversion import Conversion

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values, take
-from vtorch.config import require
 from vtorch.corpus import Recording, find_recordings, pair_recordings
 from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.names import some_of
@@ -16,6 +15,7 @@ from vtorch.errors import DataError, VtorchError, raise_together
 from vtorch.files import ema
 from vtorch.files.audio import AUDIO_SUFFIXES, Audio, has_embedded_audio, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
+from vtorch.settings.config import require
 
 KEPT_SECONDS = 120  # of each of a few recordings, to find the F0 range and to draw
 

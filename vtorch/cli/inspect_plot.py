@@ -8,10 +8,10 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from vtorch.evaluate.plots import draw_spectrogram
 from vtorch.features.sets.ema_projection import fit_lines
 from vtorch.files.atomic import atomic_path
 from vtorch.files.ema import Articulation
-from vtorch.plots import draw_spectrogram
 
 if TYPE_CHECKING:
     from vtorch.cli.inspect import Seen

@@ -19,8 +19,8 @@ from vtorch.cli.compose import Composer
 from vtorch.cli.jobs import FINISHED, UNFINISHED, Job, Worker, attempt, record_failure, status
 from vtorch.cli.overrides import escaped, quoted
 from vtorch.cli.report import print_report
-from vtorch.config import require
 from vtorch.errors import TrainingError
+from vtorch.settings.config import require
 
 # What joblib and Ray raise when a worker dies, as when the system kills it for lack of memory.
 WORKER_DEATHS = {"TerminatedWorkerError", "WorkerCrashedError", "OutOfMemoryError"}

@@ -7,8 +7,8 @@ import yaml
 from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from vtorch.config import entries
 from vtorch.errors import SettingsError
+from vtorch.settings.config import entries
 
 # Paths and patterns, in which Hydra would take , # [ ( $ and accents for syntax.
 TEXT = {"model", "input", "converted", "target", "plot", "out", "cache"}

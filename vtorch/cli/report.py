@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
-from vtorch.config import require
+from vtorch.settings.config import require
 from vtorch.study import write_report
 
 

@@ -1,7 +1,7 @@
 """`vtorch study`: a study's jobs, through the same launchers as a sweep's."""
 
 import logging
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,8 +11,8 @@ from vtorch.cli.compose import Composer, Machine, plain_values, take
 from vtorch.cli.launch import check_launcher, conclude, launch
 from vtorch.cli.logs import logging_to_file
 from vtorch.cli.planning import Data, Output
-from vtorch.config import build
 from vtorch.settings import Settings
+from vtorch.settings.config import build
 from vtorch.study.settings import dotted
 from vtorch.study.store import failure_path, read_run
 
@@ -54,7 +54,7 @@ def main(arguments: Arguments) -> None:
     # Only what was typed changes the cells: the defaults would undo the study's own settings.
     changes = {
         key: value
-        for key, value in dotted(asdict(take(Settings, values))).items()
+        for key, value in dotted(take(Settings, values).values()).items()
         if key in arguments.keys
     }
     folder = take(Output, values).folder(config.hydra.sweep.dir, "study")

@@ -24,9 +24,9 @@ from vtorch.cli.launch import check_launcher, conclude, hydra_context, launch
 from vtorch.cli.logs import logging_to_file
 from vtorch.cli.planning import Data, Output, Planner
 from vtorch.cli.report import print_report
-from vtorch.config import require
 from vtorch.files.atomic import write_atomically
 from vtorch.runs import CONFIG, FAILURE, LOG, METRICS, Run, claimed
+from vtorch.settings.config import require
 from vtorch.study.store import MANIFEST, key_of
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class SweepJob:
         settings = plan.settings
         data = json.dumps(asdict(take(Data, values)), default=_whole_path)
         label = f"{settings.method}-{settings.feature}-M{settings.gmm.M}-seed{settings.seed}"
-        name = f"{label}-{key_of(asdict(settings), data)[:8]}"
+        name = f"{label}-{key_of(settings.values(), data)[:8]}"
         return cls(plan, sweep / name, take(Machine, values))
 
     @property

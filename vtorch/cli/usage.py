@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from textwrap import indent
 
-from vtorch.config import CONF, entries
+from vtorch.settings.config import CONF, entries
 
 # What each command does, and examples of it.
 COMMANDS = {

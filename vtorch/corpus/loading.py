@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from vtorch import config
 from vtorch.corpus.arctic import load_arctic
 from vtorch.corpus.demo import load_demo
 from vtorch.corpus.folders import load_folders
@@ -12,6 +11,7 @@ from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.settings import CorpusSettings
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
+from vtorch.settings import config
 
 LOADERS = {"demo": load_demo, "folders": load_folders, "mocha": load_mocha, "arctic": load_arctic}
 

@@ -5,7 +5,6 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from vtorch.config import require_choice
 from vtorch.corpus.download import download_archive, fetch
 from vtorch.corpus.folders import Layouts, assemble
 from vtorch.corpus.parallel import Corpus
@@ -15,6 +14,7 @@ from vtorch.corpus.speaker import make_speaker
 from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
 from vtorch.files.ema import EmaLayout
+from vtorch.settings.config import require_choice
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from vtorch.config import require
 from vtorch.errors import SettingsError
+from vtorch.settings.config import require
 
 
 @dataclass(frozen=True)

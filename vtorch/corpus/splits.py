@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vtorch.config import require
 from vtorch.corpus.names import Key, name_key, some_of
 from vtorch.corpus.pairing import Pair
 from vtorch.corpus.sentence_list import read_sentence_list
 from vtorch.errors import DataError
+from vtorch.settings.config import require
 
 
 def grouped(pairs: Sequence[Pair], pattern: str) -> list[Pair]:

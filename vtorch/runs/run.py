@@ -49,7 +49,7 @@ class Run:
             held = metrics["settings"], metrics["corpus"]["digest"], metrics["versions"]["vtorch"]
         except (OSError, ValueError, KeyError, TypeError):
             return None
-        wanted = json.loads(json.dumps(asdict(self.settings))), self.digest, version("vtorch")
+        wanted = json.loads(json.dumps(self.settings.values())), self.digest, version("vtorch")
         return metrics if held == wanted and (folder / MODEL).exists() else None
 
     def execute(self, folder: Path, workspace: "Workspace") -> dict[str, Any]:
@@ -90,7 +90,7 @@ class Run:
     def _record(self) -> dict[str, Any]:
         versions = {name: version(name) for name in LIBRARIES}
         return {
-            "settings": asdict(self.settings),
+            "settings": self.settings.values(),
             "corpus": {
                 "name": self.train.name,
                 "synthetic": self.train.synthetic,

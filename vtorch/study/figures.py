@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vtorch.errors import DataError
+from vtorch.evaluate.plots import draw_spectrogram
 from vtorch.files.audio import Audio
-from vtorch.plots import draw_spectrogram
 from vtorch.study.findings import Findings, lowest
 from vtorch.study.results import Cell, Results, grouped
 from vtorch.study.settings import describe

@@ -56,7 +56,7 @@ def plan_study(
                 for seed in study.seeds:
                     # A seed for each fold keeps the models' luck independent, as intervals assume.
                     own = replace(settings, seed=seed * len(splits) + fold)
-                    keys[seed].append(key := key_of(data, asdict(own)))
+                    keys[seed].append(key := key_of(data, own.values()))
                     if read_run(out, key):
                         continue
                     failure_path(out, key).unlink(missing_ok=True)

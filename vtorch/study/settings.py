@@ -3,12 +3,12 @@
 import itertools
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from vtorch.config import build, merged, read_entry, require
 from vtorch.errors import SettingsError
 from vtorch.settings import Settings
+from vtorch.settings.config import build, merged, read_entry, require
 
 MOST_RUNS = 20_000
 ROW = "row"  # the label that holds a labelled row's text
@@ -135,7 +135,7 @@ def canonical(settings: Settings) -> Settings:
 def dotted(values: Mapping[str, Any] | Settings) -> dict[str, Any]:
     """Nested values under dotted keys: `{"gmm": {"M": 8}}` gives `{"gmm.M": 8}`."""
     flat: dict[str, Any] = {}
-    for key, value in (asdict(values) if isinstance(values, Settings) else values).items():
+    for key, value in (values.values() if isinstance(values, Settings) else values).items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{inner}": item for inner, item in dotted(value).items()}
         else:

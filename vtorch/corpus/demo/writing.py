@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from vtorch.config import require
 from vtorch.corpus.demo import acoustics, gestures
 from vtorch.corpus.demo.voices import VOICES, Voice
 from vtorch.corpus.folders import SYNTHETIC_NOTE, Layouts, load_folders
@@ -17,6 +16,7 @@ from vtorch.corpus.settings import CorpusSettings
 from vtorch.corpus.staging import make_once
 from vtorch.files.atomic import write_atomically
 from vtorch.files.ema import write_est
+from vtorch.settings.config import require
 
 log = logging.getLogger(__name__)
 

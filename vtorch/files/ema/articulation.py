@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from vtorch import config
 from vtorch.files.ema import formats
 from vtorch.files.ema.layout import MAX_RATE, MIN_RATE, MM_PER_UNIT, EmaLayout
 from vtorch.files.ema.raw import TIME_COLUMNS, RawEma, plain
 from vtorch.files.reading import Unreadable, read_whole, reading
+from vtorch.settings import config
 
 log = logging.getLogger(__name__)
 

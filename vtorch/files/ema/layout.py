@@ -6,10 +6,10 @@ from pathlib import Path
 
 import yaml
 
-from vtorch import config
 from vtorch.errors import SettingsError
 from vtorch.files.ema.raw import plain
 from vtorch.files.reading import read_whole, reading
+from vtorch.settings import config
 
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "0.01mm": 0.01, "um": 0.001}
 MIN_RATE, MAX_RATE = 10, 20_000

@@ -13,9 +13,9 @@ import yaml
 
 from vtorch.errors import SettingsError
 
-_PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds conf/ inside the package; a checkout holds it beside the package.
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 
 T = TypeVar("T")
 
@@ -40,6 +40,10 @@ def require(condition: bool, message: str) -> None:
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:
     listed = ", ".join(map(str, choices))
     require(value in choices, f"{name}={value} is not known. Choose one of: {listed}.")
+
+
+def require_within(name: str, value: float, least: float, most: float) -> None:
+    require(least <= value <= most, f"{name}={value:g} must be from {least:g} to {most:g}.")
 
 
 def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,62 @@
+"""Many recordings on one tape, so that a filter or a transform treats them all in one step."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+
+from vtorch.analysis.grid import Grid
+from vtorch.batch import Batch
+
+GAP_HOPS = 16  # 80 ms of silence around each recording: further than any filter or window reaches
+
+
+@dataclass(frozen=True, eq=False)
+class Waves:
+    """`tape`: (L,) float32 at the grid's rate and full scale 1. `lengths`: B sample counts.
+
+    Each recording starts on a whole hop. Its frames are `grid.frames(length)` hops from there.
+    """
+
+    tape: Tensor
+    lengths: tuple[int, ...]
+    grid: Grid
+
+    @classmethod
+    def of(cls, waves: Sequence[Tensor], grid: Grid) -> "Waves":
+        """From B tensors of shape (samples,)."""
+        gap = GAP_HOPS * grid.hop
+        silence = waves[0].new_zeros(gap + grid.hop)
+        parts = [part for wave in waves for part in (wave, silence[: gap + -len(wave) % grid.hop])]
+        return cls(torch.cat([silence[:gap], *parts]), tuple(map(len, waves)), grid)
+
+    @cached_property
+    def starts(self) -> tuple[int, ...]:
+        """The hop of the tape at which each recording starts."""
+        spans = (GAP_HOPS - (-length // self.grid.hop) for length in self.lengths[:-1])
+        return tuple(accumulate(spans, initial=GAP_HOPS))
+
+    @cached_property
+    def frames(self) -> Batch:
+        """(N,) the hop of the tape on which each frame of each recording is centred."""
+        counts = tuple(map(self.grid.frames, self.lengths))
+        rows = Batch(torch.arange(sum(counts), device=self.tape.device), counts)
+        starts = torch.tensor(self.starts, device=self.tape.device)
+        return rows.like(rows.values + (starts - rows.starts)[rows.owner])
+
+    def split(self) -> list[Tensor]:
+        """A view of each recording."""
+        places = zip(self.starts, self.lengths, strict=True)
+        return [self.tape[start * self.grid.hop :][:length] for start, length in places]
+
+    def like(self, tape: Tensor) -> "Waves":
+        """Other samples for the same recordings. What lies between them is silenced."""
+        return Waves.of(Waves(tape, self.lengths, self.grid).split(), self.grid)
+
+    def windows(self, length: int, rows: slice = slice(None)) -> Tensor:
+        """(rows, length) the samples around some frames, from `length // 2` before each."""
+        windows = self.tape[-(length // 2) % self.grid.hop :].unfold(0, length, self.grid.hop)
+        return windows.index_select(0, self.frames.values[rows] + -(length // 2) // self.grid.hop)

@@ -1,0 +1,31 @@
+"""What decides a voice and a conversion, and the parts that settings name. Needs no torch."""
+
+from vtorch.settings.conversion import ConversionSettings
+from vtorch.settings.groups import (
+    F0_LIMITS_HZ,
+    AlignSettings,
+    CleanupSettings,
+    F0Range,
+    F0Settings,
+    GMMSettings,
+    NetSettings,
+    Tracker,
+    TreeSettings,
+)
+from vtorch.settings.voice import Analysis, Generation, Settings
+
+__all__ = [
+    "F0_LIMITS_HZ",
+    "AlignSettings",
+    "Analysis",
+    "CleanupSettings",
+    "ConversionSettings",
+    "F0Range",
+    "F0Settings",
+    "GMMSettings",
+    "Generation",
+    "NetSettings",
+    "Settings",
+    "Tracker",
+    "TreeSettings",
+]

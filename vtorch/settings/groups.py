@@ -1,0 +1,82 @@
+"""The settings of vtorch's own parts. Their defaults and meanings are in `conf/settings.yaml`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from vtorch.settings.config import require_within
+
+Tracker = Literal["rapt", "harvest"]
+F0Range = tuple[float, float]
+
+F0_LIMITS_HZ = (40.0, 1000.0)
+
+
+@dataclass(frozen=True)
+class GMMSettings:
+    M: int
+    covariance: Literal["diagonal", "full"]
+    shrinkage: float
+    temperature: float
+    iterations: int
+
+    def __post_init__(self) -> None:
+        require_within("gmm.M", self.M, 1, 4096)
+        require_within("gmm.shrinkage", self.shrinkage, 0, 1e6)
+        require_within("gmm.temperature", self.temperature, 0, 100)
+        require_within("gmm.iterations", self.iterations, 1, 1000)
+
+
+@dataclass(frozen=True)
+class NetSettings:
+    units: int
+    steps: int | None
+    share: float
+
+    def __post_init__(self) -> None:
+        require_within("net.units", self.units, 8, 8192)
+        if self.steps is not None:
+            require_within("net.steps", self.steps, 1, 200_000)
+        require_within("net.share", self.share, 0, 1)
+
+
+@dataclass(frozen=True)
+class TreeSettings:
+    leaf: int
+
+    def __post_init__(self) -> None:
+        require_within("tree.leaf", self.leaf, 2, 1e6)
+
+
+@dataclass(frozen=True)
+class AlignSettings:
+    features: Literal["all", "mcep"]
+    normalise: bool
+    realignments: int
+    screen: bool
+
+    def __post_init__(self) -> None:
+        require_within("align.realignments", self.realignments, 0, 20)
+
+
+@dataclass(frozen=True)
+class CleanupSettings:
+    lowpass_hz: float | None
+    drift: bool
+    first_frame: Literal["keep", "repeat", "delete"]
+
+    def __post_init__(self) -> None:
+        if self.lowpass_hz is not None:
+            require_within("cleanup.lowpass_hz", self.lowpass_hz, 1, 100)
+
+
+@dataclass(frozen=True)
+class F0Settings:
+    tracker: Tracker
+    source_range: F0Range | None
+    target_range: F0Range | None
+
+    def __post_init__(self) -> None:
+        for name, limits in ("source", self.source_range), ("target", self.target_range):
+            if limits is not None:
+                require_within(f"f0.{name}_range", limits[0], F0_LIMITS_HZ[0], 400)
+                require_within(f"f0.{name}_range", limits[1], 1.5 * limits[0], F0_LIMITS_HZ[1])

@@ -1,0 +1,111 @@
+"""The parts that settings name: vtorch's own, and those that users register.
+
+A name is only ever looked up here, so a model file can't make vtorch import anything.
+"""
+
+import importlib
+import pkgutil
+import re
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from vtorch.errors import SettingsError
+from vtorch.settings.code import note_code
+from vtorch.settings.config import require, require_choice
+
+T = TypeVar("T", bound=type)
+
+# By the setting that chooses them. They are imported when used, because they load torch.
+BUILT_IN = {
+    "feature": {
+        "mcep": "features.sets.mcep:Mcep",
+        "emamcep": "features.sets.emamcep:Coordinates",
+        "ema": "features.sets.ema:CoordinatesAlone",
+        "ema_projection": "features.sets.ema_projection:Projection",
+        "ema_distance": "features.sets.ema_distance:Movement",
+        "lip_distance": "features.sets.lip_distance:LipDistance",
+    },
+    "mapper": {
+        "gmm": "model.mappers.gmm:GMMMapper",
+        "gmm_net": "model.mappers.gmm_net:RefinedGMM",
+        "net": "model.mappers.net:Net",
+        "tree": "model.mappers.tree:Tree",
+    },
+    "synthesis": {
+        "mlsa": "synthesize.mlsa:MLSA",
+        "mixed": "synthesize.mlsa:Mixed",
+        "differential": "synthesize.mlsa:Differential",
+        "world": "synthesize.world:World",
+    },
+}
+_registered: dict[str, Any] = {}
+
+
+def register(name: str) -> Callable[[T], T]:
+    """A class decorator that lets settings choose your feature, mapper or vocoder by `name`.
+
+    The fields of a dataclass `Settings` within the class become the settings `name.FIELD`.
+    """
+    from vtorch.settings.voice import Settings
+
+    require(
+        isinstance(name, str) and bool(re.fullmatch(r"[a-z][a-z0-9_]*", name)),
+        'A part needs a name in lower case, as in @vtorch.register("my_part").',
+    )
+    taken = {*Settings.__annotations__, *(each for kind in BUILT_IN.values() for each in kind)}
+    taken |= {"corpus", "target_ema", "study", "launcher", "hydra", "plugins"}
+    taken |= {"device", "cache", "out", "overwrite"}
+    require(name not in taken, f"vtorch uses the name {name} itself. Register yours under another.")
+
+    def add(part: T) -> T:
+        require(
+            getattr(part, "kind", None) in BUILT_IN,
+            f"{part.__name__} must be a subclass of Feature, Mapper or Vocoder.",
+        )
+        _registered[name] = part
+        note_code(part)
+        return part
+
+    return add
+
+
+def load_plugins(plugins: Iterable[str]) -> None:
+    """Import users' modules, each given as a .py file or by name, so that their parts register."""
+    for plugin in plugins:
+        path = Path(plugin).expanduser().absolute()
+        is_file = plugin.endswith(".py")
+        require(path.is_file() or not is_file, f"{plugin}: there is no such file. Check plugins=.")
+        folder, name = (path.parent, path.stem) if is_file else (Path.cwd(), plugin)
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+        importlib.invalidate_caches()
+        try:
+            module = importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            raise SettingsError(f"plugins={plugin} can't be imported: {error}.") from error
+        require(
+            not is_file or path.samefile(getattr(module, "__file__", None) or folder),
+            f"{plugin}: Python already has a module called {name}. Rename the file.",
+        )
+
+
+def names(kind: str) -> list[str]:
+    """The values of the setting `kind`."""
+    return [*BUILT_IN[kind], *(name for name, part in _registered.items() if part.kind == kind)]
+
+
+def named(kind: str, name: str) -> Any:
+    """The class that `kind=name` chooses."""
+    require_choice(kind, name, names(kind))
+    return _registered.get(name) or pkgutil.resolve_name(f"vtorch.{BUILT_IN[kind][name]}")
+
+
+def registered_settings() -> dict[str, Any]:
+    """The `Settings` dataclass of each registered part that has one, by the part's name."""
+    return {name: part.Settings for name, part in _registered.items() if hasattr(part, "Settings")}
+
+
+def registered_among(chosen: Iterable[str]) -> list[type]:
+    return [_registered[name] for name in chosen if name in _registered]

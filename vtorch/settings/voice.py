@@ -1,0 +1,116 @@
+"""What decides a voice. The default values, and what each means, are in `conf/settings.yaml`."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from typing import Any, Literal
+
+import yaml
+
+from vtorch.settings import parts
+from vtorch.settings.config import (
+    CONF,
+    build,
+    merged,
+    read_entry,
+    require,
+    require_choice,
+    require_within,
+)
+from vtorch.settings.groups import (
+    AlignSettings,
+    CleanupSettings,
+    F0Settings,
+    GMMSettings,
+    NetSettings,
+    TreeSettings,
+)
+
+Analysis = Literal["baseline", "world"]
+Generation = Literal["means", "mlpg", "mlpg_gv"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that training depends on, apart from the data. Make one with `create`."""
+
+    method: str
+    feature: str
+    analysis: Analysis
+    rate: int
+    frames: Literal["speech", "all"]
+    prosody: Literal["source", "converted"]
+    mapper: str
+    generation: Generation
+    gv: Literal["sentence", "speech"]
+    synthesis: str
+    seed: int
+    gmm: GMMSettings
+    net: NetSettings
+    tree: TreeSettings
+    align: AlignSettings
+    cleanup: CleanupSettings
+    f0: F0Settings
+    # The settings of each chosen part that a user registered, by its name.
+    own: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    def __post_init__(self) -> None:
+        for kind, name in self.parts.items():
+            require_choice(kind, name, parts.names(kind))
+        require_within("rate", self.rate, 8000, 48000)
+        require_within("seed", self.seed, 0, 2**31)
+
+    @classmethod
+    def create(cls, method: str = "default", **changes: Any) -> "Settings":
+        """A method's settings, changed as on the command line.
+
+        >>> Settings.create("paper", feature="ema_projection", gmm={"M": 64}).gmm.M
+        64
+        """
+        return cls.from_values(merged(read_entry("method", method), changes))
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> "Settings":
+        """From nested or dotted values. Any that are not given have their defaults."""
+        values = merged(_defaults(), values)
+        chosen = [values[kind] for kind in parts.BUILT_IN]
+        own = {}
+        for name, kind in parts.registered_settings().items():
+            given = values.pop(name, {})
+            require(isinstance(given, Mapping), f"{name}={given} must be a group.")
+            if name in chosen or given:
+                own[name] = build(kind, given, f"{name}.")
+        return build(cls, values | {"own": {k: v for k, v in own.items() if k in chosen}})
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        """The outermost keys that `from_values` takes."""
+        fields = [each.name for each in dataclasses.fields(cls) if each.name != "own"]
+        return [*fields, *parts.registered_settings()]
+
+    def values(self) -> dict[str, Any]:
+        """Plain nested values, as `from_values` takes them and as files hold them."""
+        values = asdict(self)
+        own = values.pop("own")
+        return values | own
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """A copy with nested or dotted changes, such as `{"gmm.M": 64}`."""
+        require("method" not in changes, "Choose another method with Settings.create.")
+        return Settings.from_values(merged(self.values(), changes))
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """The name of the part that is chosen for each kind."""
+        return {kind: getattr(self, kind) for kind in parts.BUILT_IN}
+
+    @property
+    def uses_ema(self) -> bool:
+        """Whether the source needs EMA. For `mcep` that is told without loading torch."""
+        return self.feature != "mcep" and parts.named("feature", self.feature).uses_ema
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    return yaml.safe_load((CONF / "settings.yaml").read_bytes())
