@@ -1,3 +1,7 @@
+defaults:
+  - ema: auto
+  - _self_
+
 model: ???             # a run's folder, or its model.safetensors
 input: ???             # a recording, or a folder of them; subfolders are mirrored
 out: converted         # the folder to write to
@@ -5,11 +9,13 @@ overwrite: false       # replace earlier outputs; a recording given as input is 
 
 generation: null       # means, mlpg or mlpg_gv; null keeps the model's choice
 synthesis: null        # mlsa, mixed, world or differential; null keeps the model's choice
+pitch: converted       # converted: into the target's range; melody: as it is, every interval kept
 pitch_shift: 0         # semitones
 strength: 1            # of the conversion; 0 keeps the source's voice
 without_ema: false     # make a model trained with EMA do without it
-channel: null          # from 1; null averages the channels
+channel: null          # from 1; null finds the speech
 
 save_features: false   # also write <name>.mcep.npy: frames x coefficients, c0 first
 save_ema: false        # also write <name>.ema.csv: the target's predicted EMA, in mm
-device: auto           # auto, cpu or cuda
+device: auto           # auto, cpu, cuda or cuda:N
+plugins: []            # your own .py files or modules, for a model that uses their parts

@@ -5,6 +5,7 @@ analysis: world        # world: mel-cepstra of WORLD's envelope; baseline: SPTK'
 rate: 16000            # Hz; recordings are resampled to it
 frames: all            # train on all frames but long pauses, or on speech alone
 prosody: converted     # converted: energy, pitch and voicing are mapped too; source: as in the paper
+matcher: dtw           # how the two speakers' frames are matched
 mapper: gmm_net
 generation: mlpg_gv    # means, mlpg or mlpg_gv (MLPG with global variance)
 gv: speech             # restore the variance of all speech, or of each sentence
@@ -20,6 +21,9 @@ gmm:
 
 net:
   units: 256           # in each hidden layer
+  layers: 3            # hidden ones
+  context_ms: 60       # that it sees to either side of a frame
+  learning_rate: 0.003 # of AdamW, at its highest
   steps: null          # of training; null grows with the data, from 2,000 for 50 sentences
   share: 0.6           # of the prediction, with mapper=gmm_net
 
@@ -38,6 +42,6 @@ cleanup:               # of EMA
   first_frame: keep    # keep, repeat (EMA one frame later) or delete (one earlier)
 
 f0:
-  tracker: rapt        # rapt, or harvest (slow)
-  source_range: null   # [low,high] in Hz; null finds it from the recordings
+  tracker: torch       # torch (batched, needs no range), rapt, or harvest (slow)
+  source_range: null   # [low,high] in Hz; null sets no limit on torch, and finds one for the others
   target_range: null

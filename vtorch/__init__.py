@@ -7,24 +7,26 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vtorch.converter import Converter
+    from vtorch.conversion.converter import Converter
     from vtorch.corpus import open_corpus
     from vtorch.errors import VtorchError
     from vtorch.settings import Settings
+    from vtorch.settings.parts import register
     from vtorch.study import compare
-    from vtorch.training import train
-    from vtorch.workspace import Workspace
+    from vtorch.training.train import train
+    from vtorch.analysis.workspace import Workspace
 
-__all__ = ["Converter", "Settings", "VtorchError", "Workspace", "compare", "open_corpus", "train"]
+__all__ = ["Converter", "Settings", "VtorchError", "Workspace", "compare", "open_corpus", "register", "train"]
 
 _MODULES = {
-    "Converter": "converter",
+    "Converter": "conversion.converter",
     "Settings": "settings",
     "VtorchError": "errors",
-    "Workspace": "workspace",
+    "Workspace": "analysis.workspace",
     "compare": "study",
     "open_corpus": "corpus",
-    "train": "training",
+    "register": "settings.parts",
+    "train": "training.train",
 }
 
 

@@ -1,12 +1,16 @@
 """Sequences of different lengths, laid end to end so that nothing is padded."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
+from typing import TypeVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -68,17 +72,44 @@ class Batch:
         wanted = rows[:, None] + _on_device(tuple(offsets), device)
         return wanted.clamp(first, first + self.sizes[owner, None] - 1)
 
-    def mean(self) -> Tensor:
-        """(B, D) each sequence's mean over time."""
-        return torch.segment_reduce(self.values, "mean", lengths=self.sizes, unsafe=True)
+    def true_on_either_side(self) -> tuple[Tensor, Tensor]:
+        """(N,) each: the nearest rows at or before, and at or after, whose values (N,) are true.
 
-    def centred(self) -> "Batch":
+        Where one side of a sequence has none, the other stands in; where both, the row itself.
+        """
+        row = torch.arange(count := len(self.values), device=self.values.device)
+        before = torch.where(self.values, row, -1).cummax(0).values
+        after = torch.where(self.values, row, count).flip(0).cummin(0).values.flip(0)
+        has_before = before >= self.starts[self.owner]
+        has_after = after < (self.starts + self.sizes)[self.owner]
+        before = before.where(has_before, after.where(has_after, row))
+        return before, after.where(has_after, before)
+
+    def sum_within(self, reach: int) -> Tensor:
+        """(N,) float64: the sum of the values (N,) up to `reach` frames to either side."""
+        sums = pad(self.values.cumsum(0, dtype=torch.float64), (1, 0))
+        first, last = self.neighbours([-reach, reach]).unbind(1)
+        return sums[last + 1] - sums[first]
+
+    def mean_within(self, reach: int, weight: Tensor) -> Tensor:
+        """(N,) the like mean, by `weight` (N,). It is 0 where nothing has weight."""
+        total = self.like(weight).sum_within(reach).clamp_min(1e-6)
+        return (self.like(self.values * weight).sum_within(reach) / total).float()
+
+    def mean(self, weight: Tensor | None = None) -> Tensor:
+        """(B, ...) each sequence's mean over time, by `weight` (N, ...) if it is given."""
+        if weight is None:
+            return torch.segment_reduce(self.values, "mean", lengths=self.sizes, unsafe=True)
+        total = self.like(weight.to(self.values.dtype)).mean().clamp_min(1e-20)
+        return self.like(self.values * weight).mean() / total
+
+    def centred(self, weight: Tensor | None = None) -> "Batch":
         """Each sequence less its mean."""
-        return self.like(self.values - self.mean()[self.owner])
+        return self.like(self.values - self.mean(weight)[self.owner])
 
-    def variance(self) -> Tensor:
+    def variance(self, weight: Tensor | None = None) -> Tensor:
         """(B, D) each sequence's variance over time."""
-        return self.like(self.centred().values.square()).mean()
+        return self.like(self.centred(weight).values.square()).mean(weight)
 
     def with_deltas(self) -> "Batch":
         """(N, 2D) the values, then their slopes: central, and one-sided at the ends."""
@@ -103,24 +134,21 @@ def _on_device(offsets: tuple[int, ...], device: torch.device) -> Tensor:
     return torch.tensor(offsets, device=device)
 
 
-def runs(sizes: Sequence[int], limit: int) -> list[slice]:
-    """Consecutive items in runs whose sizes sum to at most `limit`; a larger item runs alone."""
-    found, start, total = [], 0, 0
-    for index, size in enumerate(sizes):
-        if total and total + size > limit:
-            found.append(slice(start, index))
-            start, total = index, 0
-        total += size
-    return [*found, slice(start, len(sizes))] if sizes else []
+def in_batches(items: Iterable[T], size: Callable[[T], float], limit: float) -> Iterator[list[T]]:
+    """Consecutive items whose sizes sum to at most `limit`; a larger item goes alone."""
+    batch: list[T] = []
+    total = 0.0
+    for item in items:
+        if batch and total + size(item) > limit:
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += size(item)
+    if batch:
+        yield batch
 
 
-def neighbours_where(usable: Tensor) -> tuple[Tensor, Tensor]:
-    """(T,) each: the usable frames at or before and at or after each frame of one sequence.
-
-    Where one side has none, the other stands in for it.
-    """
-    count = len(usable)
-    frame = torch.arange(count, device=usable.device)
-    before = torch.where(usable, frame, -1).cummax(0).values
-    after = torch.where(usable, frame, count).flip(0).cummin(0).values.flip(0)
-    return before.where(before >= 0, after) % count, after.where(after < count, before) % count
+def spans(sizes: Sequence[int], limit: int) -> list[slice]:
+    """As `in_batches`, giving each batch as a slice."""
+    batches = in_batches(range(len(sizes)), sizes.__getitem__, limit)
+    return [slice(batch[0], batch[-1] + 1) for batch in batches]

@@ -13,6 +13,8 @@ class VtorchError(Exception):
 class DataError(VtorchError):
     """A recording, list or model that can't be used."""
 
+    problems: Sequence["DataError"] = ()  # if it stands for several
+
 
 class SettingsError(VtorchError):
     """A setting that is unknown, out of range or at odds with another."""
@@ -32,8 +34,11 @@ def attempt(function: Callable[..., T], *arguments: Any) -> T | DataError:
 
 def raise_together(problems: Sequence[DataError]) -> None:
     """Raise one error that lists every problem, so that all can be mended in one go."""
-    if len(problems) == 1:
-        raise problems[0]
-    if problems:
-        lines = "\n".join(f"  {problem}" for problem in problems)
-        raise DataError(f"{len(problems)} files can't be used:\n{lines}")
+    each = [one for problem in problems for one in problem.problems or [problem]]
+    if len(each) == 1:
+        raise each[0]
+    if each:
+        lines = "\n".join(f"  {problem}" for problem in each)
+        error = DataError(f"{len(each)} files can't be used:\n{lines}")
+        error.problems = each
+        raise error

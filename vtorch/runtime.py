@@ -1,8 +1,13 @@
 """Where and how tensors are computed: device, precision, chunk sizes and random numbers."""
 
+import logging
+import warnings
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -10,29 +15,70 @@ from torch import Tensor
 
 from vtorch.errors import SettingsError
 
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
 _CPU_CHUNK_BYTES = 2**22  # stays in the processor's cache
 _GPU_CHUNK_BYTES = 2**30
 
 
 def resolve_device(name: str | torch.device) -> torch.device:
-    """`auto` is the GPU if there is one. Asking for a GPU that is not there is an error."""
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+    """`auto` is the GPU if one works. Asking for a GPU that doesn't is an error."""
     kind, _, index = str(name).partition(":")
-    if kind not in ("cpu", "cuda") or not (index or "0").isdecimal():
-        raise SettingsError(f"device={name} is not known. Choose one of: auto, cpu, cuda.")
-    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-        raise SettingsError(f"device={name}, but torch finds no such GPU. Use device=cpu.")
-    return torch.device(name)
+    if kind not in ("auto", "cpu", "cuda") or (index and (kind == "auto" or not index.isdecimal())):
+        raise SettingsError(f"device={name} is not known. Choose one of: auto, cpu, cuda, cuda:N.")
+    if kind == "cpu":
+        return torch.device("cpu")
+    if problem := _gpu_problem(int(index or 0)):
+        if kind == "cuda":
+            raise SettingsError(f"device={name}, but {problem}. Use device=cpu.")
+        logger.info("Using the CPU: %s.", problem)
+        return torch.device("cpu")
+    device = torch.device("cuda", int(index or torch.cuda.current_device()))
+    logger.info("Using %s, %s.", device, torch.cuda.get_device_name(device))
+    return device
 
 
+def _gpu_problem(index: int) -> str | None:
+    if torch.version.cuda is None and not torch.cuda.is_available():
+        return "this build of torch has no CUDA"
+    with warnings.catch_warnings(record=True) as warned:  # torch only warns of an old driver
+        warnings.simplefilter("always")
+        if not torch.cuda.is_available() or index >= torch.cuda.device_count():
+            cause = f" ({str(warned[0].message).split('. ')[0].strip()})" if warned else ""
+            return f"torch finds no such GPU{cause}" if index else f"torch finds no GPU{cause}"
+        try:
+            torch.ones(1, device=f"cuda:{index}").sum().item()
+        except RuntimeError as error:
+            return (
+                f"torch {torch.__version__} can't use the GPU ({str(error).splitlines()[0]}); "
+                "the README says which build to install"
+            )
+    return None
+
+
+@cache
 def chunk_bytes(device: torch.device) -> int:
     """The size that one temporary array should keep to."""
     if device.type != "cuda":
         return _CPU_CHUNK_BYTES
-    free, _ = torch.cuda.mem_get_info(device)
-    # A power of two, so that small changes in free memory don't change the order of sums.
-    return min(_GPU_CHUNK_BYTES, 1 << (free // 128).bit_length())
+    _, total = torch.cuda.mem_get_info(device)  # not what is free, or sums would change order
+    return min(_GPU_CHUNK_BYTES, 1 << (total // 256).bit_length())
+
+
+def batch_seconds(device: torch.device) -> float:
+    """How much audio is worked on at once: 80 s on the CPU."""
+    return chunk_bytes(device) / 50_000
+
+
+def read_ahead(batches: Iterator[list[T]]) -> Iterator[list[T]]:
+    """The same batches, each made in another thread while the one before is worked on."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while batch := coming.result():
+            coming = pool.submit(next, batches, None)
+            yield batch
 
 
 def chunks(rows: int, width: int, device: torch.device) -> list[slice]:
@@ -50,10 +96,12 @@ def large_empty(shape: tuple[int, ...], like: Tensor) -> Tensor:
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """Turn TF32, autocast and gradients off, and restore the caller's choices afterwards."""
-    backends = torch.backends.cuda.matmul, torch.backends.cudnn.conv  # type: ignore[attr-defined]
-    before = [backend.fp32_precision for backend in backends]
+    """Compute in true float32, with no gradients, and restore the caller's choices afterwards."""
+    every: Any = torch.backends
+    backends = every.cuda.matmul, every.cudnn.conv, every.mkldnn.matmul, every.mkldnn.conv
+    before, dtype = [backend.fp32_precision for backend in backends], torch.get_default_dtype()
     try:
+        torch.set_default_dtype(torch.float32)
         for backend in backends:
             backend.fp32_precision = "ieee"
         with (
@@ -64,8 +112,24 @@ def full_precision() -> Iterator[None]:
         ):
             yield
     finally:
+        torch.set_default_dtype(dtype)
         for backend, precision in zip(backends, before, strict=True):
             backend.fp32_precision = precision
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch's own random numbers, for parts that draw them, and restore the caller's."""
+    gpus = torch.cuda.default_generators if device.type == "cuda" else ()
+    sources = [torch.default_generator, *gpus]
+    states = [source.get_state() for source in sources]
+    try:
+        for source in sources:
+            source.manual_seed(seed)
+        yield
+    finally:
+        for source, state in zip(sources, states, strict=True):
+            source.set_state(state)
 
 
 def generator(seed: int, purpose: str) -> torch.Generator:

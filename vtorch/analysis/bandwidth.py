@@ -1,46 +1,77 @@
 """Where a recording's spectrum ends, which tells of its equipment and not of its speaker."""
 
+from dataclasses import replace
 from functools import cache
 
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool1d, pad
+from torch.nn.functional import adaptive_avg_pool1d
 
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import warped_basis
 from vtorch.analysis.waveform import fir_filter, windowed_sinc
+from vtorch.analysis.waves import Waves
+from vtorch.batch import Batch
+from vtorch.runtime import chunks
 
 _BAND_HZ = 250
 _LOWEST_BAND = 12
 _CLIFF = 10**-3.5  # a fall in power that speech never has...
 _CLIFF_BANDS = 3  # ...within this many bands
-_MOST_FRAMES = 1000
+_WINDOW_HOPS = 8
 _ALIKE = 0.75
 _EDGE = 0.9  # of the Nyquist frequency; resamplers and codecs differ above it
 _EDGE_SHAPES = 3
 
 
-def bandwidth(wave: Tensor, rate: int) -> float:
-    """Hz: the foot of a cliff in the mean spectrum, such as a telephone's, or else rate / 2."""
-    length, count = rate // 25, rate // 2 // _BAND_HZ
-    frames = pad(wave, (0, length)).unfold(0, length, max(length, len(wave) // _MOST_FRAMES))
-    window = torch.blackman_window(length, device=wave.device)
-    bands = adaptive_avg_pool1d(torch.fft.rfft(frames * window).abs().square(), count).mean(0)
-    above = bands.flip(0).cummax(0).values.flip(0)
-    cliffs = (above[_CLIFF_BANDS:] < _CLIFF * bands[:-_CLIFF_BANDS]).tolist()
-    feet = (band + _CLIFF_BANDS for band in range(_LOWEST_BAND, len(cliffs)) if cliffs[band])
-    return next(feet, count) * rate / 2 / count
+def bandwidth(waves: Waves) -> Tensor:
+    """(B,) Hz: the foot of a cliff in the mean spectrum, such as a telephone's, or else rate / 2."""
+    grid, frames, device = waves.grid, waves.frames, waves.tape.device
+    counts = tuple(max(1, length // _WINDOW_HOPS) for length in frames.lengths)
+    windows = Batch(torch.arange(sum(counts), device=device), counts)
+    number = windows.values - windows.starts[windows.owner]
+    rows = frames.starts[windows.owner] + number * _WINDOW_HOPS + _WINDOW_HOPS // 2
+    window = torch.blackman_window(_WINDOW_HOPS * grid.hop, device=device)
+    count, parts = grid.rate // 2 // _BAND_HZ, []
+    for some in chunks(len(rows), 2 * len(window), device):
+        spectra = torch.fft.rfft(waves.windows(len(window), rows[some]).mul_(window))
+        parts.append(adaptive_avg_pool1d(spectra.real.square() + spectra.imag.square(), count))
+    bands = windows.like(torch.cat(parts)).mean()
+    above = bands.flip(1).cummax(1).values.flip(1)
+    cliffs = above[:, _LOWEST_BAND + _CLIFF_BANDS :] < _CLIFF * bands[:, _LOWEST_BAND:-_CLIFF_BANDS]
+    feet = _LOWEST_BAND + _CLIFF_BANDS + (cliffs.cumsum(1) == 0).sum(1)
+    return feet * (grid.rate / 2 / count)
 
 
 def much_narrower(hertz: float, other_hertz: float) -> bool:
     return hertz < _ALIKE * other_hertz
 
 
-def narrowed(wave: Tensor, rate: int, hertz: float) -> Tensor:
-    """With nothing left above `hertz`."""
-    count = 2 * (rate // 100) + 1
-    window = torch.blackman_window(count, periodic=False, device=wave.device)
-    return fir_filter(wave, windowed_sinc(2 * (hertz - _BAND_HZ) / rate, count, window))
+def in_band(waves: Waves, hertz: float | None) -> tuple[Waves, list[float]]:
+    """Recordings much wider than `hertz` cut down to it, and each one's own bandwidth.
+
+    A model would take any other band than the one it was trained on for another sound.
+    """
+    widths = bandwidth(waves).tolist()
+    wide = [hertz is not None and much_narrower(hertz, width) for width in widths]
+    if hertz is None or not any(wide):
+        return waves, widths
+    count = 2 * (waves.grid.rate // 100) + 1
+    window = torch.blackman_window(count, periodic=False, device=waves.tape.device)
+    taps = windowed_sinc(2 * (hertz - _BAND_HZ) / waves.grid.rate, count, window)
+    both = waves.split(), replace(waves, tape=fir_filter(waves.tape, taps)).split()
+    return Waves.of([both[cut][index] for index, cut in enumerate(wide)], waves.grid), widths
+
+
+def band_problem(hertz: float, needed_hertz: float) -> str | None:
+    """Why a recording of this bandwidth can't be converted, if it can't."""
+    if not much_narrower(hertz, needed_hertz):
+        return None
+    return (
+        f"holds nothing above {hertz / 1000:.1f} kHz, and this model needs sound up to "
+        f"{needed_hertz / 1000:.1f} kHz. Use a fuller recording, or train a model with "
+        f"rate={max(8000, 2000 * int(hertz / 1000))}"
+    )
 
 
 def without_edge(mcep: Tensor, grid: Grid) -> Tensor:

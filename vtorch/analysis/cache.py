@@ -1,25 +1,16 @@
-"""Arrays on disk, keyed by the content of their recording and the settings that made them."""
+"""Streams on disk, under a key that holds all that they depend on."""
 
-import hashlib
 import zipfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
+import torch
 
+from vtorch.analysis.streams import Streams
 from vtorch.errors import DataError
 from vtorch.files.atomic import atomic_path
-
-VERSION = 4  # raise it when a change alters what an analysis returns
-
-Arrays = dict[str, np.ndarray]
-T = TypeVar("T")
-
-
-def entry_key(*parts: object) -> str:
-    return hashlib.sha256(repr((VERSION, parts)).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -28,31 +19,18 @@ class FeatureCache:
 
     folder: Path
 
-    def fetch(
-        self,
-        kind: object,
-        wanted: Mapping[str, T],
-        compute: Callable[[list[T]], Sequence[Arrays | DataError]],
-    ) -> dict[str, Arrays | DataError]:
-        """The entry of each key. What is absent or damaged is computed, in one call.
-
-        Jobs that lack entries of one `kind` take turns, so that none repeats another's work.
-        """
-        found = self._read(list(wanted))
-        if len(found) == len(wanted):
+    def fetch(self, key: str, compute: Callable[[], Streams]) -> Streams:
+        """The entry, on the CPU; or, if it is absent or damaged, what `compute` gives."""
+        path = self.folder / f"{key}.npz"
+        if found := _read(path):
             return found
         from filelock import FileLock
 
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / f"{entry_key(kind)}.lock"):
-                found |= self._read([key for key in wanted if key not in found])
-                missing = [key for key in wanted if key not in found]
-                computed = compute([wanted[key] for key in missing]) if missing else []
-                for key, entry in zip(missing, computed, strict=True):
-                    found[key] = entry
-                    if not isinstance(entry, DataError):
-                        self._write(key, entry)
+            with FileLock(self.folder / f"{key[:2]}.lock"):  # few, since locks are never removed
+                if not (found := _read(path)):
+                    _write(path, found := compute())
         except OSError as error:
             raise DataError(
                 f"{self.folder}: the cache can't be written ({error.strerror}). "
@@ -60,16 +38,18 @@ class FeatureCache:
             ) from error
         return found
 
-    def _read(self, keys: list[str]) -> dict[str, Arrays | DataError]:
-        found: dict[str, Arrays | DataError] = {}
-        for key in keys:
-            try:
-                with (self.folder / f"{key}.npz").open("rb") as file, np.load(file) as archive:
-                    found[key] = dict(archive)  # checks each array's checksum
-            except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile):
-                continue
-        return found
 
-    def _write(self, key: str, arrays: Arrays) -> None:
-        with atomic_path(self.folder / f"{key}.npz") as partial, partial.open("wb") as file:
-            np.savez(file, **arrays)  # type: ignore[arg-type]
+def _read(path: Path) -> Streams | None:
+    try:
+        with path.open("rb") as file, np.load(file) as archive:  # checks each array's checksum
+            tensors = {name: torch.from_numpy(array) for name, array in archive.items()}
+        lengths = tuple(tensors.pop("arr_0").tolist())
+    except (OSError, KeyError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile):
+        return None
+    return Streams(tensors, lengths)
+
+
+def _write(path: Path, streams: Streams) -> None:
+    arrays = {name: each.cpu().numpy() for name, each in streams.items()}
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        np.savez(file, streams.lengths, **arrays)  # type: ignore[arg-type]

@@ -13,6 +13,7 @@ from torch.nn.functional import pad
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import warped_basis
 from vtorch.analysis.waveform import periodogram
+from vtorch.analysis.waves import Waves
 from vtorch.runtime import chunks
 
 _WINDOW_PERIODS = 3
@@ -20,25 +21,26 @@ _SMOOTHING = 2 / 3  # of F0
 _RECOVERY = 0.3  # how much of what smoothing takes from the peaks is given back
 
 
-def world_mcep(wave: Tensor, f0: Tensor, grid: Grid, floor: Tensor | float) -> Tensor:
-    """(T, order + 1) from a wave and an F0 (T,) in Hz for every frame, unvoiced ones too.
+def world_mcep(waves: Waves, f0: Tensor, floor: Tensor) -> Tensor:
+    """(N, order + 1) given an F0 (N,) in Hz for every frame, unvoiced ones too.
 
-    The power spectra are raised to at least `floor`.
+    The power spectra are raised to at least `floor` (N,).
     """
-    size = 2 * grid.fft_size
+    grid, size = waves.grid, 2 * waves.grid.fft_size
     cycles = (f0 / grid.rate).clamp_min(_WINDOW_PERIODS / (size - 3))  # in a sample
-    reach = int(_WINDOW_PERIODS / 2 / cycles.min()) + 1
-    frames = pad(wave, (reach, reach + grid.hop)).unfold(0, 2 * reach + 1, grid.hop)
-    to_cepstrum, to_mcep = _transforms(grid, wave.device)
-    quefrencies = torch.arange(len(to_mcep), device=wave.device)
+    to_cepstrum, to_mcep = _transforms(grid, f0.device)
+    quefrencies = torch.arange(len(to_mcep), device=f0.device)
     parts = []
-    for rows in chunks(len(f0), size, wave.device):
+    for rows in chunks(len(f0), size, f0.device):
         pitch = cycles[rows, None]
-        spectra = periodogram(_windowed(frames[rows], pitch), grid, oversampling=2)
-        power = _smoothed(spectra, size * pitch)
+        lowest, highest = torch.stack(pitch.aminmax()).tolist()
+        frames = waves.windows(2 * int(_WINDOW_PERIODS / 2 / lowest) + 3, rows)
+        spectra = periodogram(_windowed(frames, pitch), grid, oversampling=2)
+        power = _smoothed(spectra, size * pitch, int(size * highest) + 2)
         periods = pitch * quefrencies
         lifter = periods.sinc() * (1 + _RECOVERY - _RECOVERY * (2 * torch.pi * periods).cos())
-        parts.append((power.clamp_min_(floor).log_() @ to_cepstrum).mul_(lifter) @ to_mcep)
+        cepstra = power.clamp_min_(floor[rows, None]).log_() @ to_cepstrum
+        parts.append(cepstra.mul_(lifter) @ to_mcep)
     return torch.cat(parts)
 
 
@@ -47,14 +49,14 @@ def _windowed(frames: Tensor, cycles: Tensor) -> Tensor:
     offsets = torch.arange(frames.shape[1], device=frames.device) - frames.shape[1] // 2
     angles = cycles * (2 * torch.pi / _WINDOW_PERIODS * offsets)
     window = angles.clamp_(-torch.pi, torch.pi).cos_().add_(1)
-    windowed = frames * window.div_(window.norm(dim=1, keepdim=True))
+    windowed = frames.mul_(window.div_(window.norm(dim=1, keepdim=True)))
     mean = windowed.sum(1, keepdim=True) / window.sum(1, keepdim=True)
     return windowed.addcmul_(window, mean, value=-1)
 
 
-def _smoothed(power: Tensor, f0_bins: Tensor) -> Tensor:
+def _smoothed(power: Tensor, f0_bins: Tensor, reach: int) -> Tensor:
     """(T, K // 2 + 1) moving averages of spectra (T, K) at every other bin. `f0_bins`: (T, 1)."""
-    bins, reach = power.shape[1], int(f0_bins.max()) + 2
+    bins = power.shape[1]
     below = torch.arange(reach, device=power.device)
     # Nothing lies under the first harmonic, so it is mirrored about half of F0.
     power[:, :reach] += _at(power, (f0_bins - below).clamp_min(0), 1) * (below <= f0_bins)

@@ -1,7 +1,5 @@
-"""Fundamental frequency, and the range to look for it in. `f0`: (T,) Hz, 0 if unvoiced."""
+"""Fundamental frequency by each value of `f0.tracker=`. `f0`: (N,) Hz, 0 if unvoiced."""
 
-import logging
-from collections.abc import Sequence
 from threading import Lock
 
 import numpy as np
@@ -10,19 +8,15 @@ from torch import Tensor
 
 from vtorch.analysis import native
 from vtorch.analysis.grid import Grid
+from vtorch.analysis.tracker import track_f0
 from vtorch.analysis.waveform import resample
-from vtorch.batch import neighbours_where
-from vtorch.errors import DataError
-from vtorch.files.audio import Audio
+from vtorch.analysis.waves import Waves
+from vtorch.batch import Batch
+from vtorch.runtime import chunks
 from vtorch.settings import F0_LIMITS_HZ, F0Range, Tracker
 
-logger = logging.getLogger(__name__)
-
-RANGE_RECORDINGS = 12  # enough to find a speaker's range
-_RANGE_SECONDS = 30  # of each
-_WIDE_RANGE = (50.0, 800.0)
-_LEAST_VOICED_STEPS = 5
-_MOST_AT_LIMITS = 0.15
+_LEAST_VOICED_FRAMES = 10
+_MOST_OUTSIDE, _OUTSIDE_REACH = 0.3, 100  # a share of the voiced frames, within this many
 
 # F0 changes slowly and lies low in the spectrum, so it is tracked at this rate and step.
 _RATE, _STEP = 8000, 80
@@ -32,24 +26,34 @@ _CLICK_STEPS, _LOUDEST_CLICK = 10, 3
 _RAPT_IN_USE = Lock()  # it keeps its state in static variables
 
 
-def track_f0(
-    waves: Sequence[Tensor], grid: Grid, limits: F0Range, tracker: Tracker
-) -> list[Tensor]:
-    """(T,) for each wave at the grid's rate."""
-    narrow = [_narrow_band(wave, grid.rate) for wave in waves]
+def find_f0(waves: Waves, tracker: Tracker, limits: F0Range | None, strict: bool) -> Tensor:
+    """Unless they are `strict`, the limits give way where the voice leaves them, as in song."""
+    if tracker == "torch":
+        return track_f0(waves, limits if strict else None)
+    assert limits, "RAPT and Harvest need a range"
+    f0 = _native_f0(waves, tracker, limits)
+    if strict:
+        return f0
+    free = track_f0(waves)
+    outside = waves.frames.like((free < limits[0]) | (free > limits[1]))
+    return free.where(outside.mean_within(_OUTSIDE_REACH, free > 0) > _MOST_OUTSIDE, f0)
+
+
+def _native_f0(waves: Waves, tracker: Tracker, limits: F0Range) -> Tensor:
+    """These trackers run on the CPU, a recording at a time."""
+    grid, on_cpu = waves.grid, Waves(waves.tape.cpu(), waves.lengths, waves.grid)
+    narrow = [_narrow_band(wave, grid.rate) for wave in on_cpu.split()]
     if tracker == "harvest":
         tracks = native.on_all_cores(lambda wave: _harvest(wave, limits), narrow)
     else:
         tracks = [_rapt(wave, limits) for wave in narrow]
-    return [
-        torch.as_tensor(_on_grid(track, grid, len(wave)), device=wave.device)
-        for track, wave in zip(tracks, waves, strict=True)
-    ]
+    frames = [_on_grid(track, grid, n) for track, n in zip(tracks, waves.lengths, strict=True)]
+    return torch.as_tensor(np.concatenate(frames), device=waves.tape.device)
 
 
 def _narrow_band(wave: Tensor, rate: int) -> np.ndarray:
     """At a peak of 1, and padded, because the trackers fail on very short input."""
-    narrow = resample(wave, rate, _RATE, width=6).cpu().numpy()
+    narrow = resample(wave, rate, _RATE, width=6).numpy()
     # A click is cut down first, or the speech beside it would be too faint to track.
     peaks = np.sort(np.maximum.reduceat(np.abs(narrow), np.arange(0, len(narrow), _STEP)))
     peak = min(peaks[-1], _LOUDEST_CLICK * peaks[-min(_CLICK_STEPS, len(peaks))]) + 1e-20
@@ -75,59 +79,34 @@ def _on_grid(track: np.ndarray, grid: Grid, samples: int) -> np.ndarray:
     return np.where(voiced >= 0.5, f0 / np.maximum(voiced, 0.5), 0).astype(np.float32)
 
 
-def survey_f0(audio: Audio) -> np.ndarray:
-    """The voiced F0 values around a recording's loudest moment, sought over all voices' range."""
-    start = max(0, int(audio.samples.argmax()) - _RANGE_SECONDS * audio.rate // 2)
-    wave = torch.from_numpy(audio.samples[start : start + _RANGE_SECONDS * audio.rate])
-    f0 = _rapt(_narrow_band(wave - wave.mean(), audio.rate), _WIDE_RANGE)
-    return f0[f0 > 0]
-
-
-def range_of(voiced: np.ndarray) -> F0Range | None:
+def range_of(f0: np.ndarray) -> F0Range | None:
     """A range around the quartiles, which octave errors hardly move. None if too few are voiced.
 
     It is rounded to quarter octaves, so that most splits of a corpus share cached features.
     """
-    if len(voiced) < _LEAST_VOICED_STEPS:
+    if np.count_nonzero(f0) < _LEAST_VOICED_FRAMES:
         return None
-    octaves = np.log2(np.percentile(voiced, [25, 75]) * [0.55, 1.8])
+    octaves = np.log2(np.percentile(f0[f0 > 0], [25, 75]) * [0.55, 1.8])
     low, high = np.clip(2 ** (np.round(4 * octaves) / 4), *F0_LIMITS_HZ).round()
     return float(low), float(high)
 
 
-def warn_if_crowded(speaker: str, surveyed: np.ndarray, limits: F0Range) -> None:
-    """Tracked within too narrow a range, F0 jumps an octave, so only the survey can tell."""
-    crowded = (surveyed < 1.06 * limits[0]) | (surveyed > limits[1] / 1.06)
-    if crowded.sum() > _MOST_AT_LIMITS * len(surveyed):
-        logger.warning(
-            "%s: %.0f%% of F0 values lie at or past the limits of %g to %g Hz. "
-            "Widen f0.source_range or f0.target_range.",
-            *(speaker, 100 * crowded.mean(), *limits),
-        )
-
-
-def estimate_range(recordings: Sequence[Audio]) -> F0Range:
-    """(low, high) in Hz for one speaker."""
-    found = range_of(np.concatenate([survey_f0(audio) for audio in recordings]))
-    if found is None:
-        raise DataError("No voiced speech was found, so there is no F0 range.")
-    return found
-
-
-def bridged(f0: Tensor, otherwise: float) -> Tensor:
-    """(T,) Hz, drawn straight across unvoiced frames; `otherwise` if none is voiced."""
-    before, after = neighbours_where(f0 > 0)
-    along = (torch.arange(len(f0), device=f0.device) - before) / (after - before).clamp_min(1)
-    line = torch.lerp(f0[before], f0[after], along)
+def bridged(f0: Batch, otherwise: float) -> Tensor:
+    """(N,) Hz, drawn straight across unvoiced frames; `otherwise` in a recording with none."""
+    before, after = f0.like(f0.values > 0).true_on_either_side()
+    along = (torch.arange(len(before), device=before.device) - before) / (after - before).clamp_min(1)
+    line = torch.lerp(f0.values[before], f0.values[after], along)
     return line.where(line > 0, otherwise)
 
 
-def periodicity(wave: Tensor, f0: Tensor, grid: Grid) -> Tensor:
-    """(T,) from 0 to 1: how like itself the wave is one period of `f0` (T,) later."""
-    length, lag = 3 * grid.hop, (grid.rate / f0).round().long()
-    margin = length + round(grid.rate / F0_LIMITS_HZ[0])
-    windows = torch.nn.functional.pad(wave, (margin, margin)).unfold(0, length, 1)
-    first = torch.arange(len(f0), device=f0.device) * grid.hop + margin - (length + lag) // 2
-    early, late = windows.index_select(0, first), windows.index_select(0, first + lag)
-    scale = early.norm(dim=1) * late.norm(dim=1)
-    return (torch.linalg.vecdot(early, late) / (scale + 1e-20)).clamp_min(0)
+def periodicity(waves: Waves, f0: Tensor) -> Tensor:
+    """(N,) from 0 to 1: how like itself the wave is one period of `f0` (N,) later."""
+    length, lag = 3 * waves.grid.hop, (waves.grid.rate / f0).round().long()
+    windows = waves.tape.unfold(0, length, 1)
+    first = waves.frames.values * waves.grid.hop - (length + lag) // 2
+    parts = []
+    for rows in chunks(len(f0), 2 * length, f0.device):
+        early, late = (windows.index_select(0, at) for at in (first[rows], first[rows] + lag[rows]))
+        scale = early.norm(dim=1) * late.norm(dim=1)
+        parts.append(torch.linalg.vecdot(early, late) / (scale + 1e-20))
+    return torch.cat(parts).clamp_min(0)

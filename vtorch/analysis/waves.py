@@ -47,6 +47,12 @@ class Waves:
         starts = torch.tensor(self.starts, device=self.tape.device)
         return rows.like(rows.values + (starts - rows.starts)[rows.owner])
 
+    @cached_property
+    def frame_of_hop(self) -> Tensor:
+        """(L / hop,) the frame at each hop of the tape. A recording's last frame is held."""
+        hops = torch.arange(len(self.tape) // self.grid.hop, device=self.tape.device)
+        return (torch.searchsorted(self.frames.values, hops, right=True) - 1).clamp_min(0)
+
     def split(self) -> list[Tensor]:
         """A view of each recording."""
         places = zip(self.starts, self.lengths, strict=True)
@@ -56,7 +62,7 @@ class Waves:
         """Other samples for the same recordings. What lies between them is silenced."""
         return Waves.of(Waves(tape, self.lengths, self.grid).split(), self.grid)
 
-    def windows(self, length: int, rows: slice = slice(None)) -> Tensor:
+    def windows(self, length: int, rows: Tensor | slice = slice(None)) -> Tensor:
         """(rows, length) the samples around some frames, from `length // 2` before each."""
         windows = self.tape[-(length // 2) % self.grid.hop :].unfold(0, length, self.grid.hop)
         return windows.index_select(0, self.frames.values[rows] + -(length // 2) // self.grid.hop)

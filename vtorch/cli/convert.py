@@ -17,12 +17,11 @@ from vtorch.errors import DataError, SettingsError, raise_together
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import write_audio
 from vtorch.files.ema import write_ema_csv
-from vtorch.runs import MODEL
-from vtorch.settings import ConversionSettings
+from vtorch.conversion.settings import ConversionSettings
 from vtorch.settings.config import require
 
 if TYPE_CHECKING:
-    from vtorch.conversion import Conversion
+    from vtorch.conversion.result import Conversion
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,9 @@ class Files:
 
 def main(arguments: Arguments) -> None:
     values = command_values(arguments)
-    files, options = take(Files, values), take(ConversionSettings, values)
+    files, options = take(Files, values), take(ConversionSettings, values | {"layout": values["ema"]})
     device = take(Machine, values).device
-    model = files.model / MODEL if files.model.is_dir() else files.model
+    model = files.model / "model.safetensors" if files.model.is_dir() else files.model
     if not model.is_file():
         raise DataError(f"{model}: there is no such model. Give model= a finished run's folder.")
     recordings = _inputs(files, options.channel)
@@ -68,7 +67,8 @@ def main(arguments: Arguments) -> None:
                 write_atomically(files.out / OUTPUT_MARK, "")
             _write(result, files.outputs(recording))
     if done := len(recordings) - len(problems):
-        voice = converter.target_name + " (a synthetic voice)" * converter.synthetic
+        record = converter.voice.record
+        voice = f"{record.target.name} (a synthetic voice)" if record.synthetic else record.target.name
         print(f"Converted {done} of {len(recordings)} to {voice}, in {files.out}")
     raise_together(problems)
 

@@ -30,8 +30,10 @@ def main(arguments: Arguments) -> None:
     from vtorch.evaluate.audio import evaluate_audio
 
     score = evaluate_audio(pairs, machine.workspace())
-    kind = " (synthetic speech)" * (folders.target / SYNTHETIC_NOTE).exists()
-    print(f"{len(pairs)} sentences against {folders.target}{kind}:")
+    for name, reason in score.left_out.items():
+        logger.warning("Not scored: %s: %s.", name, reason)
+    kind = " (synthetic speech)" if (folders.target / SYNTHETIC_NOTE).exists() else ""
+    print(f"{score.files} sentences against {folders.target}{kind}:")
     print(f"  MCD              {score.mcd:.2f} ({score.mcd_std:.2f}) dB, mean (std) over frames")
     print(f"  F0 error         {score.f0_cents:.0f} cents")
     print(f"  Global variance  {score.gv_ratio:.2f} of the target's")

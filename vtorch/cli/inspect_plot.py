@@ -8,7 +8,7 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from vtorch.evaluate.plots import draw_spectrogram
+from vtorch.evaluate.plots import draw_spectrogram, draw_tracks
 from vtorch.features.sets.ema_projection import fit_lines
 from vtorch.files.atomic import atomic_path
 from vtorch.files.ema import Articulation
@@ -44,10 +44,7 @@ def _draw_speaker(figure: SubFigure, seen: "Seen") -> None:
         draw_spectrogram(axes["spectrogram"], seen.audio[name])
     if name in seen.tracks:
         _draw_clouds(axes["clouds"], list(seen.tracks.values()))
-        tracks = seen.tracks[name]
-        for at, direction in enumerate(("forwards", "up")):
-            axes[direction].plot(tracks.times, tracks.positions[:, :, at], linewidth=1)
-            axes[direction].set_ylabel(f"{direction.capitalize()} (mm)")
+        draw_tracks([axes["forwards"], axes["up"]], seen.tracks[name])
     for panel in panels:
         axes[panel].set_xlabel("Time (s)" * (panel == panels[-1]))
 

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from vtorch.corpus import splits
+from vtorch.corpus.names import natural_order
 from vtorch.corpus.pairing import Pair
 from vtorch.corpus.speaker import Speaker
 from vtorch.errors import DataError
@@ -25,6 +26,7 @@ class Corpus:
     notes: tuple[str, ...] = ()
     test: int | Path | None = None
     train: int | None = None
+    others: tuple[Pair, ...] = field(default=(), repr=False)  # on the other side of its split
 
     def split(
         self, test: int | Path | None = None, train: int | None = None
@@ -43,8 +45,16 @@ class Corpus:
 
     def reversed(self) -> "Corpus":
         """The other direction of conversion. It splits in the same way."""
-        pairs = tuple(replace(pair, source=pair.target, target=pair.source) for pair in self.pairs)
-        return replace(self, source=self.target, target=self.source, pairs=pairs)
+        pairs, others = (
+            tuple(replace(pair, source=pair.target, target=pair.source) for pair in side)
+            for side in (self.pairs, self.others)
+        )
+        return replace(self, source=self.target, target=self.source, pairs=pairs, others=others)
+
+    def whole(self) -> list[Pair]:
+        """The pairs on both sides of its split, in the same order from either side."""
+        pairs = {pair.name: pair for pair in (*self.others, *self.pairs)}
+        return [pairs[name] for name in sorted(pairs, key=natural_order)]
 
     def with_pairs(self, pairs: Iterable[Pair]) -> "Corpus":
         return replace(self, pairs=tuple(pairs))
@@ -63,12 +73,10 @@ class Corpus:
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
     def _divided(self, test: Sequence[Pair], train: int | None) -> tuple["Corpus", "Corpus"]:
-        def part(chosen: Sequence[Pair]) -> "Corpus":
-            names = {pair.name for pair in chosen}
-            pairs = tuple(pair for pair in self.pairs if pair.name in names)
-            return replace(self, pairs=pairs, test=None, train=None)
-
-        return part(splits.for_training(self.pairs, test, train)), part(test)
+        sides = set(splits.for_training(self.pairs, test, train)), set(test)
+        first, second = (tuple(pair for pair in self.pairs if pair in side) for side in sides)
+        part = replace(self, pairs=first, others=second, test=None, train=None)
+        return part, replace(part, pairs=second, others=first)
 
 
 def _file_digest(path: Path) -> str | None:

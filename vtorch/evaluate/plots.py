@@ -1,18 +1,44 @@
-"""Drawing that reports and `vtorch inspect` share. Nothing here opens a window."""
+"""Drawing that reports, `vtorch inspect` and the library share. Nothing here opens a window."""
 
+import io
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from vtorch.files.audio import Audio
+from vtorch.files.ema import Articulation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 WINDOW_S = 0.02
 HOP_S = 0.004
 MOST_COLUMNS = 2000  # more than a picture has pixels; a long recording takes longer hops
 RANGE_DB = 70.0
+
+
+def notebook_figure(width_in: float, height_in: float) -> "Figure":
+    """A figure that shows in Jupyter though pyplot has never been loaded."""
+    from matplotlib.figure import Figure
+
+    figure = Figure((width_in, height_in), layout="constrained")
+
+    def as_png() -> bytes:
+        figure.savefig(content := io.BytesIO(), format="png")
+        return content.getvalue()
+
+    figure._repr_png_ = as_png  # type: ignore[attr-defined]
+    return figure
+
+
+def draw_tracks(both: Sequence["Axes"], ema: Articulation) -> None:
+    """Each sensor's movement forwards in the first axes, and up in the second."""
+    labels = [sensor.replace("$", r"\$") for sensor in ema.sensors]
+    for at, (axes, direction) in enumerate(zip(both, ("Forwards", "Up"), strict=True)):
+        axes.plot(ema.times, ema.positions[:, :, at], linewidth=1, label=labels)
+        axes.set_ylabel(f"{direction} (mm)")
 
 
 def draw_spectrogram(axes: "Axes", audio: Audio) -> None:

@@ -1,7 +1,6 @@
 """The paper's attempts to take noise out of EMA (section 5.2). Positions are (T, S, 2) mm."""
 
 import torch
-import torchaudio
 from torch import Tensor
 
 from vtorch.analysis.waveform import windowed_sinc
@@ -29,18 +28,22 @@ def drift(means: Tensor) -> Tensor:
 
     It is measured from its own average, so that corrected positions stay where the mouth is.
     """
+    from torchaudio.functional import convolve
+
     window = torch.hamming_window(_DRIFT_TAPS, periodic=False, device=means.device)
     taps = windowed_sinc(_DRIFT_CUTOFF, _DRIFT_TAPS, window)
-    forwards_and_backwards = torchaudio.functional.convolve(taps, taps.flip(0))
+    forwards_and_backwards = convolve(taps, taps.flip(0))
     slow = _filter(means, forwards_and_backwards)
     return slow - slow.mean(0)
 
 
 def _filter(series: Tensor, taps: Tensor) -> Tensor:
     """Filter along the first axis with no delay, mirroring the ends as often as it takes."""
+    from torchaudio.functional import fftconvolve
+
     length, reach = len(series), len(taps) // 2
     place = torch.arange(-reach, length + reach, device=series.device) % (2 * length)
     mean = series.mean(0)
     extended = (series - mean)[torch.minimum(place, 2 * length - 1 - place)].flatten(1).T
-    filtered = torchaudio.functional.fftconvolve(extended, taps[None] / taps.sum(), "valid")
+    filtered = fftconvolve(extended, taps[None] / taps.sum(), "valid")
     return filtered.T.reshape(series.shape) + mean

@@ -1,116 +1,137 @@
-"""One speaker's side of a model: how their utterances become vectors, and vectors positions."""
+"""One speaker's side of a model: from the streams that are measured to those that are modelled.
 
-from dataclasses import dataclass
+    mcep     c1 upwards
+    prosody  energy, pitch and voicing, with `prosody=converted`
+    ema      the z-scored feature; one that needs no EMA has its own name instead
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
 
 import torch
 from torch import Tensor
 
-from vtorch.analysis.acoustics import Analyser, Utterance
-from vtorch.analysis.bandwidth import without_edge
-from vtorch.batch import Batch, neighbours_where
+from vtorch.analysis.analyser import Analyser
+from vtorch.analysis.bandwidth import much_narrower, without_edge
+from vtorch.analysis.grid import Grid
+from vtorch.analysis.level import audible
+from vtorch.analysis.streams import Streams
+from vtorch.batch import Batch
+from vtorch.features.columns import Columns
+from vtorch.features.feature import Feature
 from vtorch.features.pitch import Pitch
-from vtorch.features.sets import FeatureSet
+from vtorch.features.plausibility import Reach
 from vtorch.files.ema import EmaLayout
+from vtorch.part import Part
+from vtorch.settings import F0Range, Settings, parts
+from vtorch.settings.config import require
+
+Role = Literal["source", "target"]
 
 # Prosody shares a vector with mel-cepstra, so it is brought to a like size.
 _PITCH_SCALE = 0.2
 _VOICING_SCALE = 0.5
-PROSODY = ("energy", "pitch", "voicing")
 
 
 @dataclass(frozen=True)
-class EmaFeatures:
-    """Z-scored features of a speaker's sensors."""
-
-    layout: EmaLayout
-    sensors: tuple[str, ...]
-    derived: FeatureSet
-    mean: Tensor  # (K,)
-    deviation: Tensor  # (K,)
-    drift: dict[str, Tensor]  # (S, 2) mm for each known EMA file's digest
-
-    @classmethod
-    def fit(
-        cls,
-        kind: type[FeatureSet],
-        tracks: list[Tensor],
-        layout: EmaLayout,
-        sensors: tuple[str, ...],
-        drift: dict[str, Tensor],
-    ) -> "EmaFeatures":
-        derived = kind.fit(torch.cat(tracks), sensors, layout.lips)
-        values = torch.cat([derived.extract(positions) for positions in tracks])
-        deviation, mean = torch.std_mean(values, 0, correction=0)
-        return cls(layout, sensors, derived, mean, deviation.where(deviation > 1e-6, 1), drift)
-
-    def encode(self, positions: Tensor) -> Tensor:
-        """(T, K) from (T, S, 2) mm."""
-        return (self.derived.extract(positions) - self.mean) / self.deviation
-
-    def positions(self, scores: Tensor) -> Tensor | None:
-        """(T, S, 2) mm from (T, K), if the features tell them."""
-        return self.derived.positions(self.mean + self.deviation * scores)
-
-
-@dataclass(frozen=True)
-class SpeakerModel:
-    """A frame's statics are c1 upwards, then prosody, then EMA, each where it is modelled."""
+class Profile:
+    """What a model knows of the recordings that one speaker trained it on."""
 
     name: str
-    analyser: Analyser
     pitch: Pitch
-    has_mcep: bool
-    has_prosody: bool
-    ema: EmaFeatures | None
-    ignores_edge: bool = False  # of the spectrum, where resamplers and codecs differ
+    bandwidth: float  # Hz
+    f0_range: F0Range | None  # that F0 was sought in
+    layout: EmaLayout | None = None  # if EMA is modelled
+    reach: Reach | None = None
+    drift: dict[str, tuple[float, ...]] = field(default_factory=dict)  # mm, by a file's digest
 
-    @property
-    def columns(self) -> list[str]:
-        """The name of each static."""
-        order = self.analyser.grid.order if self.has_mcep else 0
-        mcep = [f"c{index}" for index in range(1, order + 1)]
-        ema = self.ema.derived.names(self.ema.sensors) if self.ema else []
-        return [*mcep, *(PROSODY if self.has_prosody else ()), *(f"ema {name}" for name in ema)]
 
-    @property
-    def acoustic_width(self) -> int:
-        """How many statics come before those of EMA."""
-        return len(self.columns) - (len(self.ema.mean) if self.ema else 0)
+def make_analyser(
+    settings: Settings, role: Role, f0_range: F0Range | None, bandwidth: float | None = None
+) -> Analyser:
+    feature = parts.named("feature", settings.feature)
+    narrow = role == "source" and bandwidth and much_narrower(bandwidth, settings.rate / 2)
+    return Analyser(
+        Grid(settings.analysis, settings.rate),
+        settings.f0.tracker,
+        f0_range,
+        strict=getattr(settings.f0, f"{role}_range") is not None,
+        band=bandwidth if narrow else None,
+        extra=feature.extractor(feature.own_settings(settings)),
+    )
 
-    def ema_columns(self, device: torch.device) -> Tensor:
-        """(2D,) true for the statics and the deltas that come from EMA."""
-        return (torch.arange(len(self.columns), device=device) >= self.acoustic_width).repeat(2)
 
-    def statics(self, utterances: list[Utterance]) -> Batch:
-        """(N, D). An utterance with no EMA gets zeros there."""
-        return Batch.of([self._statics(utterance) for utterance in utterances])
+class SpeakerModel(Part):
+    mean: Tensor  # (K,) of the feature
+    deviation: Tensor
 
-    def prosody(self, statics: Tensor, level: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """(T,) each: c0 in a recording of that speech level, the pitch contour, and voicing."""
-        energy, pitch, voicing = statics[:, self.acoustic_width - 3 : self.acoustic_width].unbind(1)
+    def __init__(self, settings: Settings, role: Role, profile: Profile) -> None:
+        super().__init__()
+        self.profile, self.pitch = profile, profile.pitch
+        self.analyser = make_analyser(settings, role, profile.f0_range, profile.bandwidth)
+        # Resamplers and codecs differ at the edge of the spectrum.
+        self._ignores_edge = role == "source" and settings.analysis == "world"
+        kind = parts.named("feature", settings.feature)
+        self.feature: Feature = kind(kind.own_settings(settings), profile.layout)
+        self.feature_stream = "ema" if kind.uses_ema else settings.feature
+        streams = {}
+        if kind.uses_mcep or role == "target":
+            streams["mcep"] = [f"c{index + 1}" for index in range(self.analyser.grid.order)]
+            if settings.prosody == "converted":
+                streams["prosody"] = ["energy", "pitch", "voicing"]
+        if (profile.layout or not kind.uses_ema) and (names := self.feature.columns()):
+            streams[self.feature_stream] = list(names)
+        self.columns = Columns(streams)
+
+    def fit(self, measured: Streams) -> None:
+        if self.feature_stream in self.columns.streams:
+            self.feature.fit(measured)
+            deviation, self.mean = torch.std_mean(self._feature(measured), 0, correction=0)
+            self.deviation = deviation.where(deviation > 1e-6, 1)
+
+    def forward(self, measured: Streams) -> Batch:
+        """(N, D) statics. Where EMA is lacking, they have its mean."""
+        mcep, streams = measured["mcep"], {}
+        if self._ignores_edge:
+            mcep = without_edge(mcep, self.analyser.grid)
+        # Digital silence is like nothing in training, and would upset its neighbours.
+        nearest = _nearest(Batch(audible(measured), measured.lengths))
+        streams["mcep"] = mcep[nearest, 1:]
+        if "prosody" in self.columns.streams:
+            energy = mcep[:, 0] - 0.5 * measured["level"].log()
+            pitch = _PITCH_SCALE * self.pitch.contour(measured.batch("f0"))
+            voicing = _VOICING_SCALE * (measured["periodicity"] + (measured["f0"] > 0)) / 2
+            streams["prosody"] = torch.stack([energy, pitch, voicing], 1)[nearest]
+        if self.feature_stream in self.columns.streams:
+            lacking = self.feature.uses_ema and "ema" not in measured
+            values = self.mean.expand(len(mcep), -1) if lacking else self._feature(measured)
+            streams[self.feature_stream] = (values - self.mean) / self.deviation
+        return self.columns.pack(Streams(streams, measured.lengths))
+
+    def prosody(self, predicted: Streams, level: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """(N,) each: c0 in speech of that level, the pitch contour, and voicing."""
+        energy, pitch, voicing = predicted["prosody"].unbind(1)
         return energy + 0.5 * level.log(), pitch / _PITCH_SCALE, voicing / _VOICING_SCALE
 
-    def _statics(self, utterance: Utterance) -> Tensor:
-        mcep = utterance.mcep
-        if self.ignores_edge:
-            mcep = without_edge(mcep, self.analyser.grid)
-        acoustic = mcep[:, 1:] if self.has_mcep else mcep[:, :0]
-        if self.has_prosody:
-            energy = mcep[:, 0] - 0.5 * utterance.level.log()
-            pitch = _PITCH_SCALE * self.pitch.contour(utterance.f0)
-            voicing = _VOICING_SCALE * (utterance.periodicity + (utterance.f0 > 0)) / 2
-            acoustic = torch.cat([acoustic, torch.stack([energy, pitch, voicing], 1)], 1)
-            # Digital silence is like nothing in training, and would upset its neighbours.
-            acoustic = acoustic[_nearest(utterance.audible())]
-        if self.ema is None:
-            return acoustic
-        if utterance.ema is None:
-            return torch.nn.functional.pad(acoustic, (0, len(self.ema.mean)))
-        return torch.cat([acoustic, self.ema.encode(utterance.ema)], 1)
+    def positions(self, predicted: Streams) -> Tensor | None:
+        """(N, S, 2) mm, if the predicted streams tell them."""
+        if "ema" not in predicted:
+            return None
+        return self.feature.positions(self.mean + self.deviation * predicted["ema"])
+
+    def _feature(self, measured: Streams) -> Tensor:
+        values = self.feature(measured)
+        shape = sum(measured.lengths), len(self.columns.streams[self.feature_stream])
+        require(
+            values.shape == shape and bool(values.isfinite().all()),
+            f"{type(self.feature).__name__}.forward must give finite values of shape {shape}, "
+            f"a column for each name. It gave {tuple(values.shape)}.",
+        )
+        return values.float()
 
 
-def _nearest(usable: Tensor) -> Tensor:
-    """(T,) for each frame, the nearest where `usable` (T,) is true."""
-    before, after = neighbours_where(usable)
-    frame = torch.arange(len(usable), device=usable.device)
-    return torch.where(frame - before <= after - frame, before, after)
+def _nearest(usable: Batch) -> Tensor:
+    """(N,) for each frame, the nearest of its recording where the values are true."""
+    before, after = usable.true_on_either_side()
+    row = torch.arange(len(before), device=before.device)
+    return torch.where(row - before <= after - row, before, after)

@@ -1,12 +1,11 @@
 """Global variance: undoing the averaging that muffles converted speech. The values of `gv=`."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
 from vtorch.batch import Batch
 from vtorch.generate.mlpg import smooth
+from vtorch.part import Part
 
 _LARGEST_STRETCH = 4.0
 _SHORTFALL = 0.5  # standard deviations
@@ -15,8 +14,7 @@ _BLUR_PASSES = 6
 _SHRINKAGE = 0.15  # of correlations, which a few dozen sentences tell only roughly
 
 
-@dataclass(frozen=True)
-class SentenceVariance:
+class SentenceVariance(Part):
     """The paper's (section 3.2): each utterance gets the variance of a target's sentence.
 
     FestVox's gradient ascent amounts to stretching each trajectory about its mean, and it stops
@@ -25,18 +23,18 @@ class SentenceVariance:
 
     goal: Tensor  # (D,)
 
-    @classmethod
-    def fit(cls, target: Batch) -> "SentenceVariance":
-        deviation, mean = torch.std_mean(target.variance(), 0, correction=0)
-        return cls((mean - _SHORTFALL * deviation).maximum(mean / 2))
+    def fit(self, target: Batch, audible: Tensor) -> None:
+        """Here and below, frames count only where `audible` (N,) is true."""
+        deviation, mean = torch.std_mean(target.variance(audible[:, None]), 0, correction=0)
+        self.goal = (mean - _SHORTFALL * deviation).maximum(mean / 2)
 
-    def restore(self, trajectory: Batch) -> Batch:
-        extra = _stretch(self.goal, trajectory.variance())[trajectory.owner] - 1
-        return smooth(trajectory.like(trajectory.values + extra * trajectory.centred().values))
+    def forward(self, trajectory: Batch, audible: Tensor) -> Batch:
+        extra = _stretch(self.goal, trajectory.variance(audible[:, None]))[trajectory.owner] - 1
+        centred = trajectory.centred(audible[:, None])
+        return smooth(trajectory.like(trajectory.values + extra * centred.values))
 
 
-@dataclass(frozen=True)
-class SpeechVariance:
+class SpeechVariance(Part):
     """One stretch for all utterances, so that neither their length nor their pauses matter.
 
     Averaging flattens quick movements most, so those are first sharpened.
@@ -45,8 +43,7 @@ class SpeechVariance:
     centre: Tensor  # (D,)
     stretch: Tensor  # (D, D)
 
-    @classmethod
-    def fit(cls, converted: Batch, speech: Tensor, target_speech: Tensor) -> "SpeechVariance":
+    def fit(self, converted: Batch, speech: Tensor, target_speech: Tensor) -> None:
         """The least change that gives converted training speech the target's covariance.
 
         `speech` (N,) marks its frames of speech, and `target_speech` (K, D) holds the target's.
@@ -56,9 +53,10 @@ class SpeechVariance:
         goal, present = _covariance(target_speech), _covariance(frames)
         root, inverse_root = _power(present, 0.5), _power(present, -0.5)
         stretch = inverse_root @ _power(root @ goal @ root, 0.5) @ inverse_root
-        return cls(frames.mean(0), _power(stretch, 1, _LARGEST_STRETCH).to(frames.dtype))
+        self.centre = frames.mean(0)
+        self.stretch = _power(stretch, 1, _LARGEST_STRETCH).to(frames.dtype)
 
-    def restore(self, trajectory: Batch) -> Batch:
+    def forward(self, trajectory: Batch, audible: Tensor) -> Batch:
         return trajectory.like(self.centre + (_sharpen(trajectory) - self.centre) @ self.stretch)
 
 

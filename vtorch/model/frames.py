@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from vtorch.batch import Batch
 from vtorch.runtime import chunks
+
+if TYPE_CHECKING:
+    from vtorch.model.gmm.em import GMM
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,7 @@ class AlignedFrames:
     target_rows: Tensor  # (K,)
     weight: Tensor  # (K,) how many times each match counts
     partner: Tensor  # (Dy,) the source's column for the same feature, or -1 if it has none
-    spectrum_width: int  # the target's first columns are this many mel-cepstra
-    ema_columns: Tensor  # (Dx,) true where the source's column comes from EMA
+    mixture: "GMM | None" = None  # that made these matches, for a mapper to go on from
 
     @classmethod
     def matched(cls, source: Tensor, target: Tensor) -> "AlignedFrames":
@@ -30,7 +33,7 @@ class AlignedFrames:
         partner = torch.arange(source.shape[1], device=source.device)
         weight = source.new_ones(len(rows))
         x, y = Batch.of([source]), Batch.of([target])
-        return cls(x, y, rows, rows, weight, partner, len(partner), partner < 0)
+        return cls(x, y, rows, rows, weight, partner)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -45,10 +48,14 @@ class AlignedFrames:
         source, target, weight = self.source_rows[some], self.target_rows[some], self.weight[some]
         return replace(self, source_rows=source, target_rows=target, weight=weight)
 
+    def pairs(self, matches: slice | Tensor = slice(None)) -> tuple[Tensor, Tensor]:
+        """(matches, Dx) and (matches, Dy): the source's and the target's vectors."""
+        source = self.source.values.index_select(0, self.source_rows[matches])
+        return source, self.target.values.index_select(0, self.target_rows[matches])
+
     def joint(self, matches: slice | Tensor) -> Tensor:
         """(matches, Dx + Dy) both vectors side by side."""
-        source = self.source.values.index_select(0, self.source_rows[matches])
-        return torch.cat([source, self.target.values.index_select(0, self.target_rows[matches])], 1)
+        return torch.cat(self.pairs(matches), 1)
 
     @cached_property
     def mean(self) -> Tensor:

@@ -1,6 +1,5 @@
-"""What decides a voice and a conversion, and the parts that settings name. Needs no torch."""
+"""What decides a voice, and the parts that settings name. Needs no torch."""
 
-from vtorch.settings.conversion import ConversionSettings
 from vtorch.settings.groups import (
     F0_LIMITS_HZ,
     AlignSettings,
@@ -19,7 +18,6 @@ __all__ = [
     "AlignSettings",
     "Analysis",
     "CleanupSettings",
-    "ConversionSettings",
     "F0Range",
     "F0Settings",
     "GMMSettings",

@@ -5,7 +5,7 @@ from typing import Literal
 
 from vtorch.settings.config import require_within
 
-Tracker = Literal["rapt", "harvest"]
+Tracker = Literal["torch", "rapt", "harvest"]
 F0Range = tuple[float, float]
 
 F0_LIMITS_HZ = (40.0, 1000.0)
@@ -29,11 +29,17 @@ class GMMSettings:
 @dataclass(frozen=True)
 class NetSettings:
     units: int
+    layers: int
+    context_ms: float
+    learning_rate: float
     steps: int | None
     share: float
 
     def __post_init__(self) -> None:
         require_within("net.units", self.units, 8, 8192)
+        require_within("net.layers", self.layers, 1, 16)
+        require_within("net.context_ms", self.context_ms, 0, 500)
+        require_within("net.learning_rate", self.learning_rate, 1e-6, 0.1)
         if self.steps is not None:
             require_within("net.steps", self.steps, 1, 200_000)
         require_within("net.share", self.share, 0, 1)

@@ -27,6 +27,7 @@ BUILT_IN = {
         "ema_distance": "features.sets.ema_distance:Movement",
         "lip_distance": "features.sets.lip_distance:LipDistance",
     },
+    "matcher": {"dtw": "training.matching:DTW"},
     "mapper": {
         "gmm": "model.mappers.gmm:GMMMapper",
         "gmm_net": "model.mappers.gmm_net:RefinedGMM",
@@ -44,7 +45,7 @@ _registered: dict[str, Any] = {}
 
 
 def register(name: str) -> Callable[[T], T]:
-    """A class decorator that lets settings choose your feature, mapper or vocoder by `name`.
+    """A class decorator that lets settings choose your part by `name`.
 
     The fields of a dataclass `Settings` within the class become the settings `name.FIELD`.
     """
@@ -62,7 +63,7 @@ def register(name: str) -> Callable[[T], T]:
     def add(part: T) -> T:
         require(
             getattr(part, "kind", None) in BUILT_IN,
-            f"{part.__name__} must be a subclass of Feature, Mapper or Vocoder.",
+            f"{part.__name__} must be a subclass of Feature, Matcher, Mapper or Vocoder.",
         )
         _registered[name] = part
         note_code(part)

@@ -41,6 +41,7 @@ class Settings:
     rate: int
     frames: Literal["speech", "all"]
     prosody: Literal["source", "converted"]
+    matcher: str
     mapper: str
     generation: Generation
     gv: Literal["sentence", "speech"]

@@ -1,51 +1,67 @@
-"""What drives the MLSA filter: (samples,) of unit power at every frequency, from `f0` (T,) Hz."""
+"""What drives the MLSA filter: a tape of unit power at every frequency, from `f0` (N,) Hz."""
 
 import torch
 from torch import Tensor
 
 from vtorch.analysis.f0 import bridged
-from vtorch.analysis.grid import Grid
 from vtorch.analysis.waveform import fir_filter
+from vtorch.analysis.waves import Waves
+from vtorch.runtime import generator
 
 _CROSSOVER_HZ = 3600.0  # in voiced frames, noise takes over from the pulses around here
 _CROSSOVER_WIDTH_HZ = 750.0
 _DELAY_SECONDS_PER_HZ = 2.5e-3 / 4000  # draws each pulse out, as the glottis does
 
 
-def pulses_or_noise(f0: Tensor, samples: int, grid: Grid, draws: torch.Generator) -> Tensor:
+def pulses_or_noise(f0: Tensor, waves: Waves) -> Tensor:
     """The paper's: pulses between two voiced frames, and white noise elsewhere."""
-    voiced = _per_sample((f0 > 0).float(), samples, grid) == 1
-    return torch.where(voiced, _pulses(f0, samples, grid), _noise(samples, f0.device, draws))
+    voiced = _per_sample((f0 > 0).float(), waves).flatten() == 1
+    return torch.where(voiced, _pulses(f0, waves), _noise(waves))
 
 
-def pulses_and_noise(f0: Tensor, samples: int, grid: Grid, draws: torch.Generator) -> Tensor:
+def pulses_and_noise(f0: Tensor, waves: Waves) -> Tensor:
     """Voiced frames are periodic at low frequencies and noisy at high ones, as a voice is."""
-    taps = 4 * grid.hop + 1
-    hertz = torch.fft.rfftfreq(taps, 1 / grid.rate, device=f0.device)
+    taps = 4 * waves.grid.hop + 1
+    hertz = torch.fft.rfftfreq(taps, 1 / waves.grid.rate, device=f0.device)
     noisy = torch.sigmoid((hertz - _CROSSOVER_HZ) / _CROSSOVER_WIDTH_HZ)
     low = torch.polar((1 - noisy).sqrt(), -torch.pi * _DELAY_SECONDS_PER_HZ * hertz.square())
     low, high = torch.fft.irfft(low, taps), torch.fft.irfft(noisy.sqrt(), taps)
-    noise = _noise(samples, f0.device, draws)
-    periodic = fir_filter(_pulses(f0, samples, grid), torch.fft.fftshift(low))
-    voice = periodic + fir_filter(noise, torch.fft.fftshift(high))
-    return torch.lerp(noise, voice, _per_sample((f0 > 0).float(), samples, grid))
+    noise = _noise(waves)
+    voice = fir_filter(_pulses(f0, waves), torch.fft.fftshift(low))
+    voice += fir_filter(noise, torch.fft.fftshift(high))
+    return noise.lerp_(voice, _per_sample((f0 > 0).float(), waves).flatten())
 
 
-def _pulses(f0: Tensor, samples: int, grid: Grid) -> Tensor:
+def _pulses(f0: Tensor, waves: Waves) -> Tensor:
     """All harmonics under the Nyquist frequency. Pulses on whole samples would jitter."""
-    cycles = _per_sample(bridged(f0, 100.0) / grid.rate, samples, grid)
-    phase = cycles.cumsum(0, dtype=torch.float64).frac_().float().sub_(0.5).mul_(torch.pi)
+    cycles = _per_sample(bridged(waves.frames.like(f0), 100.0) / waves.grid.rate, waves)
+    phase = cycles.cumsum(1)
+    before = phase[:, -1].cumsum(0, dtype=torch.float64) - phase[:, -1]
+    phase += (before - before[_first_hop(waves)]).remainder_(1).float()[:, None]
+    phase = phase.frac_().sub_(0.5).mul_(torch.pi)
     phase = phase.where(phase != 0, 1e-9)
     terms = (0.5 / cycles).ceil_().mul_(2).sub_(1)
-    return (terms.mul_(phase).sin_() / phase.sin()).sub_(1).mul_(cycles.sqrt())
+    pulses = (terms.mul_(phase).sin_() / phase.sin()).sub_(1).mul_(cycles.sqrt_())
+    return waves.like(pulses.flatten()).tape
 
 
-def _noise(samples: int, device: torch.device, draws: torch.Generator) -> Tensor:
-    return torch.randn(samples, generator=draws, device="cpu").to(device)
+def _noise(waves: Waves) -> Tensor:
+    """The same from each recording's start, so that none depends on its neighbours."""
+    hops, device = 16 * (max(waves.frames.lengths) // 16 + 2), waves.tape.device
+    draws = generator(torch.initial_seed(), "excitation")
+    noise = torch.randn(hops, waves.grid.hop, generator=draws, device="cpu").to(device)
+    hop = torch.arange(len(waves.frame_of_hop), device=device) - _first_hop(waves)
+    return waves.like(noise[hop.clamp(0, hops - 1)].flatten()).tape
 
 
-def _per_sample(values: Tensor, samples: int, grid: Grid) -> Tensor:
-    """Straight lines between the frames' values."""
-    held = torch.cat([values, values[-1:].expand(2)])
-    along = torch.arange(grid.hop, device=values.device) / grid.hop
-    return torch.lerp(held[:-1, None], held[1:, None], along).flatten()[:samples]
+def _first_hop(waves: Waves) -> Tensor:
+    """(L / hop,) that of each hop's recording."""
+    frames = waves.frames
+    return frames.values[frames.starts][frames.owner[waves.frame_of_hop]]
+
+
+def _per_sample(values: Tensor, waves: Waves) -> Tensor:
+    """(L / hop, hop) straight lines between the frames' values."""
+    held = values[waves.frame_of_hop, None]
+    along = torch.arange(waves.grid.hop, device=values.device) / waves.grid.hop
+    return torch.lerp(held, held.roll(-1, 0), along)

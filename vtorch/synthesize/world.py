@@ -1,5 +1,8 @@
 """The WORLD vocoder, which mixes noise into voiced frames as the source recording does."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,8 +11,22 @@ from vtorch.analysis import native
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import warped_basis
 from vtorch.analysis.waveform import resample
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.waves import Waves
+from vtorch.synthesize.vocoder import Vocoder
 
 _LOWEST_RATE = 16000  # under it, D4C takes every frame for noise
+
+
+class World(Vocoder):
+    """pyworld works on the CPU, a recording at a time."""
+
+    def forward(self, converted: Streams, source: Streams, waves: Waves) -> Tensor:
+        tracks = source["f0"], converted["mcep"], converted["f0"]
+        each = (track.cpu().split(source.lengths) for track in tracks)
+        on_cpu = replace(waves, tape=waves.tape.cpu()).split()
+        made = native.on_all_cores(partial(world_synthesis, grid=waves.grid), on_cpu, *each)
+        return Waves.of(made, waves.grid).tape.to(waves.tape.device)
 
 
 def world_synthesis(
@@ -20,8 +37,7 @@ def world_synthesis(
     envelope = (mcep @ (2 * warped_basis(grid, size, mcep.device).cosines)).exp_()
     given = _doubles(f0), _doubles(envelope), _aperiodicity(wave, source_f0, grid, size)
     made = native.load("pyworld").synthesize(*given, grid.rate, 1000 * grid.frame_seconds)
-    result = torch.as_tensor(made, dtype=wave.dtype, device=wave.device)
-    return torch.nn.functional.pad(result, (0, len(wave) - len(result)))
+    return torch.nn.functional.pad(torch.from_numpy(made).float(), (0, len(wave) - len(made)))
 
 
 def _aperiodicity(wave: Tensor, f0: Tensor, grid: Grid, fft_size: int) -> np.ndarray:

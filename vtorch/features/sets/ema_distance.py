@@ -1,14 +1,17 @@
 """Mel-cepstra and how far each sensor moves from frame to frame (paper, table 8)."""
 
-import torch
 from torch import Tensor
 
-from vtorch.features.sets import FeatureSet
+from vtorch.analysis.streams import Streams
+from vtorch.features.feature import Feature
 
 
-class Movement(FeatureSet):
-    def names(self, sensors: tuple[str, ...]) -> list[str]:
-        return [f"{sensor}_movement" for sensor in sensors]
+class Movement(Feature):
+    uses_ema = True
 
-    def extract(self, positions: Tensor) -> Tensor:
-        return torch.diff(positions, dim=0, prepend=positions[:1]).norm(dim=2)
+    def columns(self) -> list[str]:
+        return [f"{sensor}_movement" for sensor in self.sensors]
+
+    def forward(self, streams: Streams) -> Tensor:
+        before = streams.batch("ema").neighbours([-1])[:, 0]
+        return (streams["ema"] - streams["ema"][before]).norm(dim=2)

@@ -1,12 +1,10 @@
 """Mel-cepstra and each sensor's place along its own best-fit line (paper, table 9)."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import torch
 from torch import Tensor
 
-from vtorch.features.sets import FeatureSet
+from vtorch.analysis.streams import Streams
+from vtorch.features.feature import Feature
 
 
 def fit_lines(positions: Tensor) -> Tensor:
@@ -22,20 +20,19 @@ def fit_lines(positions: Tensor) -> Tensor:
     return directions * torch.where(directions.sum(1, keepdim=True) < 0, -1, 1)
 
 
-@dataclass(frozen=True)
-class Projection(FeatureSet):
+class Projection(Feature):
+    uses_ema = True
     centres: Tensor  # (S, 2) mm
     directions: Tensor  # (S, 2)
 
-    @classmethod
-    def fit(cls, positions: Tensor, sensors: tuple[str, ...], lips: tuple[str, str] | None) -> Self:
-        return cls(positions.mean(0), fit_lines(positions))
+    def columns(self) -> list[str]:
+        return [f"{sensor}_projection" for sensor in self.sensors]
 
-    def names(self, sensors: tuple[str, ...]) -> list[str]:
-        return [f"{sensor}_projection" for sensor in sensors]
+    def fit(self, streams: Streams) -> None:
+        self.centres, self.directions = streams["ema"].mean(0), fit_lines(streams["ema"])
 
-    def extract(self, positions: Tensor) -> Tensor:
-        return ((positions - self.centres) * self.directions).sum(2)
+    def forward(self, streams: Streams) -> Tensor:
+        return ((streams["ema"] - self.centres) * self.directions).sum(2)
 
-    def positions(self, features: Tensor) -> Tensor:
-        return self.centres + features[:, :, None] * self.directions
+    def positions(self, values: Tensor) -> Tensor:
+        return self.centres + values[:, :, None] * self.directions

@@ -2,15 +2,18 @@
 
 from torch import Tensor
 
-from vtorch.features.sets import FeatureSet
+from vtorch.analysis.streams import Streams
+from vtorch.features.feature import Feature
 
 
-class Coordinates(FeatureSet):
-    def names(self, sensors: tuple[str, ...]) -> list[str]:
-        return [f"{sensor}_{axis}" for sensor in sensors for axis in "xy"]
+class Coordinates(Feature):
+    uses_ema = True
 
-    def extract(self, positions: Tensor) -> Tensor:
-        return positions.flatten(1)
+    def columns(self) -> list[str]:
+        return [f"{sensor}_{axis}" for sensor in self.sensors for axis in "xy"]
 
-    def positions(self, features: Tensor) -> Tensor:
-        return features.unflatten(1, (-1, 2))
+    def forward(self, streams: Streams) -> Tensor:
+        return streams["ema"].flatten(1)
+
+    def positions(self, values: Tensor) -> Tensor:
+        return values.unflatten(1, (-1, 2))

@@ -1,7 +1,8 @@
 """Mel-cepstra alone."""
 
-from vtorch.features.sets import FeatureSet
+from vtorch.features.feature import Feature
 
 
-class Mcep(FeatureSet):
-    uses_ema = False
+class Mcep(Feature):
+    def columns(self) -> list[str]:
+        return []

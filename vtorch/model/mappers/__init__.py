@@ -1,31 +1,28 @@
-"""The values of `mapper=`. To add one, write a module here and an entry in `conf/mapper/`."""
+"""The values of `mapper=`, and their interface."""
 
-import sys
-from dataclasses import dataclass
-from typing import Self
+from typing import Any, ClassVar
 
-from torch import Tensor
-
-from vtorch import plugins
 from vtorch.batch import Batch
+from vtorch.features.columns import Columns
 from vtorch.model.frames import AlignedFrames, Prediction
-from vtorch.model.gmm.em import GMM
-from vtorch.settings import Settings
+from vtorch.part import Part
 
 
-@dataclass(frozen=True)
-class Mapper:
-    """Predicts the target's vectors from the source's. Its fields are stored in the model."""
+class Mapper(Part):
+    """Predicts the target's vectors (`outputs`) from the source's (`inputs`)."""
 
-    @classmethod
-    def named(cls, name: str) -> type["Mapper"]:
-        return plugins.class_in(sys.modules[__name__], name, Mapper)
+    kind = "mapper"
+    # If true, `forward` also takes `known` (Dx,), which is false for columns that are missing.
+    handles_missing: ClassVar[bool] = False
 
-    @classmethod
-    def fit(cls, frames: AlignedFrames, settings: Settings, aligner: GMM | None) -> Self:
-        """`aligner` is the mixture that made the last alignment, if there was one."""
+    def __init__(self, settings: Any, inputs: Columns, outputs: Columns) -> None:
+        super().__init__(settings)
+        self.inputs, self.outputs = inputs, outputs
+
+    def fit(self, frames: AlignedFrames) -> None:
+        """torch's random numbers have been seeded with the voice's `seed`."""
         raise NotImplementedError
 
-    def predict(self, source: Batch, known: Tensor | None = None) -> Prediction:
-        """From whole utterances (N, Dx). Columns that are false in `known` (Dx,) are missing."""
+    def forward(self, source: Batch) -> Prediction:
+        """From whole utterances, (N, Dx)."""
         raise NotImplementedError

@@ -1,8 +1,9 @@
 """Conversion by a joint Gaussian mixture (paper, section 3.2)."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import fields
+from functools import cached_property
 
+import torch
 from torch import Tensor
 
 from vtorch.batch import Batch
@@ -11,24 +12,31 @@ from vtorch.model.gmm import DiagonalGMM, FullGMM, fit_gmm
 from vtorch.model.gmm.em import GMM
 from vtorch.model.mappers import Mapper
 from vtorch.runtime import chunks
-from vtorch.settings import Settings
+from vtorch.settings import GMMSettings, Settings
 
 
-@dataclass(frozen=True)
 class GMMMapper(Mapper):
-    gmm: DiagonalGMM | FullGMM
-    temperature: float
+    handles_missing = True
 
     @classmethod
-    def fit(cls, frames: AlignedFrames, settings: Settings, aligner: GMM | None) -> Self:
-        return cls(fit_gmm(frames, settings.gmm, settings.seed, aligner), settings.gmm.temperature)
+    def own_settings(cls, settings: Settings) -> GMMSettings:
+        return settings.gmm
 
-    def predict(self, source: Batch, known: Tensor | None = None) -> Prediction:
-        gmm, values = self.gmm, source.values
+    @cached_property
+    def gmm(self) -> GMM:
+        kind = FullGMM if self.settings.covariance == "full" else DiagonalGMM
+        return kind(**self._buffers)  # type: ignore[arg-type]
+
+    def fit(self, frames: AlignedFrames) -> None:
+        gmm = fit_gmm(frames, self.settings, torch.initial_seed(), frames.mixture)
+        for field in fields(gmm):
+            self.register_buffer(field.name, getattr(gmm, field.name))
+
+    def forward(self, source: Batch, known: Tensor | None = None) -> Prediction:
+        gmm, values, width = self.gmm, source.values, len(self.outputs)
         if known is not None:
             gmm, values = gmm.marginal(known), values[:, known]
-        width = len(gmm.target_centre)
         means, variances = values.new_empty(2, len(values), width)
         for rows in chunks(len(values), max(3 * width, len(gmm.weights)), values.device):
-            means[rows], variances[rows] = gmm.regress(values[rows], self.temperature)
+            means[rows], variances[rows] = gmm.regress(values[rows], self.settings.temperature)
         return Prediction(source.like(means), source.like(variances))

@@ -4,32 +4,36 @@ The network comes nearer to the target's voice and the GMM keeps more of the wor
 differ, so their average does well at both.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 from torch import Tensor
 
 from vtorch.batch import Batch
+from vtorch.features.columns import Columns
 from vtorch.model.frames import AlignedFrames, Prediction
-from vtorch.model.gmm.em import GMM
 from vtorch.model.mappers import Mapper
 from vtorch.model.mappers.gmm import GMMMapper
 from vtorch.model.mappers.net import Net
-from vtorch.settings import Settings
+from vtorch.settings import GMMSettings, NetSettings, Settings
 
 
-@dataclass(frozen=True)
 class RefinedGMM(Mapper):
-    gmm: GMMMapper
-    net: Net
-    net_share: float
+    handles_missing = True
+
+    def __init__(
+        self, settings: tuple[GMMSettings, NetSettings], inputs: Columns, outputs: Columns
+    ) -> None:
+        super().__init__(settings, inputs, outputs)
+        self.gmm = GMMMapper(settings[0], inputs, outputs)
+        self.net = Net(settings[1], inputs, outputs)
 
     @classmethod
-    def fit(cls, frames: AlignedFrames, settings: Settings, aligner: GMM | None) -> Self:
-        gmm, net = GMMMapper.fit(frames, settings, aligner), Net.fit(frames, settings, aligner)
-        return cls(gmm, net, settings.net.share)
+    def own_settings(cls, settings: Settings) -> tuple[GMMSettings, NetSettings]:
+        return settings.gmm, settings.net
 
-    def predict(self, source: Batch, known: Tensor | None = None) -> Prediction:
-        prediction = self.gmm.predict(source, known)
-        prediction.means.values.lerp_(self.net.predict(source, known).means.values, self.net_share)
+    def fit(self, frames: AlignedFrames) -> None:
+        self.gmm.fit(frames)
+        self.net.fit(frames)
+
+    def forward(self, source: Batch, known: Tensor | None = None) -> Prediction:
+        prediction = self.gmm(source, known)
+        prediction.means.values.lerp_(self.net(source, known).means.values, self.net.settings.share)
         return prediction

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from vtorch.analysis.analyser import frame_power
 from vtorch.analysis.grid import Grid
+from vtorch.analysis.level import speech_power
+from vtorch.analysis.waveform import highpass
+from vtorch.analysis.waves import Waves
+from vtorch.batch import Batch, in_batches
+from vtorch.runtime import batch_seconds
 
 LONGEST_FRAMES = 6000  # 30 s
 _MARGIN_FRAMES = 200  # further than any frame's influence reaches
@@ -45,15 +51,21 @@ class Piece:
         place[fade : len(wave)] = wave[fade:]
 
 
-def hop_power(wave: Tensor, grid: Grid) -> Tensor:
-    """(T,) the mean square of each whole hop of samples."""
-    return wave.unfold(0, grid.hop, grid.hop).norm(dim=1).square() / grid.hop
+def whole_level(wave: Tensor, pieces: list[Piece], grid: Grid) -> float:
+    """The speech level of a recording, which a piece that is all pause could not tell."""
+    powers, limit = [], batch_seconds(wave.device) / grid.frame_seconds
+    for some in in_batches(pieces, lambda piece: piece.stop - piece.start, limit):
+        waves = Waves.of([wave[piece.samples(grid)] for piece in some], grid)
+        each = frame_power(highpass(waves)).split(waves.frames.lengths)
+        powers += [power[piece.own] for power, piece in zip(each, some, strict=True)]
+    return speech_power(Batch.of([torch.cat(powers)])).item()
 
 
 def cut(wave: Tensor, grid: Grid) -> list[Piece]:
     total, cuts = grid.frames(len(wave)), [0]
     if total > LONGEST_FRAMES:
-        loudness = hop_power(wave, grid).unfold(0, _QUIET_FRAMES, 1).sum(1).cpu()
+        power = wave.unfold(0, grid.hop, grid.hop).norm(dim=1).square()
+        loudness = power.unfold(0, _QUIET_FRAMES, 1).sum(1).cpu()
         while total - cuts[-1] > LONGEST_FRAMES:
             first = cuts[-1] + LONGEST_FRAMES // 2
             last = min(cuts[-1] + LONGEST_FRAMES, total - _MARGIN_FRAMES) - _QUIET_FRAMES

@@ -1,0 +1,1 @@
+"""From recordings to converted audio: read, analyse, map, generate, vocode."""

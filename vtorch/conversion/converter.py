@@ -1,0 +1,133 @@
+"""A trained voice on a device: convert, score, look inside, save and load."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from vtorch.analysis.workspace import Workspace
+from vtorch.conversion.inputs import articulation_of, as_array, make_input
+from vtorch.conversion.pipeline import Pipeline
+from vtorch.conversion.result import Conversion
+from vtorch.conversion.settings import ConversionSettings
+from vtorch.corpus import Corpus, Recording, find_recordings
+from vtorch.errors import DataError
+from vtorch.evaluate import Score
+from vtorch.evaluate.held_out import score_voice
+from vtorch.files.audio import audio_from_array, read_audio
+from vtorch.files.ema import Articulation, EmaLayout
+from vtorch.runtime import full_precision, resolve_device, seeded
+from vtorch.settings import Generation, Settings
+from vtorch.settings.config import build, require
+from vtorch.voice.insight import Alignment, Mixture
+from vtorch.voice.storage import load_voice, save_voice
+from vtorch.voice.voice import Voice
+
+
+@dataclass(frozen=True)
+class Converter:
+    """Made by `vtorch.train` or `Converter.load`."""
+
+    voice: Voice = field(repr=False)
+    device: torch.device
+
+    @classmethod
+    @full_precision()
+    def load(cls, path: Path | str, device: str | torch.device = "auto") -> "Converter":
+        """From a model file or a run's folder."""
+        path, chosen = Path(path), resolve_device(device)
+        file = path / "model.safetensors" if path.is_dir() else path
+        return cls(load_voice(file, chosen), chosen)
+
+    def save(self, path: Path | str) -> None:
+        save_voice(self.voice, Path(path))
+
+    @property
+    def settings(self) -> Settings:
+        return self.voice.settings
+
+    @property
+    def trained_on(self) -> tuple[str, ...]:
+        return self.voice.record.trained_on
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return self.voice.record.left_out
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.voice.record.notes
+
+    def alignment(self, name: str) -> Alignment:
+        """How training matched the frames of one of the sentences in `trained_on`."""
+        return Alignment.of(self.voice, name)
+
+    def mixture(self) -> Mixture:
+        """The mapper's Gaussian mixture, with the names of its columns."""
+        return Mixture.of(self.voice)
+
+    def convert(
+        self,
+        path: Any,
+        ema: Any = None,
+        *,
+        rate: int | None = None,
+        ema_rate: float | None = None,
+        **options: Any,
+    ) -> Conversion:
+        """One recording: a file, or an array or tensor of samples at `rate` Hz.
+
+        `ema` is a file, or (frames, sensors, 2) mm at `ema_rate` Hz; a file's is found beside it.
+        The other keywords are `ConversionSettings`.
+        """
+        if isinstance(options.get("layout"), str | Path):
+            options["layout"] = EmaLayout.named(options["layout"])
+        chosen = build(ConversionSettings, options)
+        pipeline = Pipeline(self.voice, chosen, self.device)
+        if isinstance(path, str | Path):
+            require(rate is None, "rate= is for an array of samples. A file tells its own.")
+            if Path(path).is_dir():
+                raise DataError(f"{path}: is a folder. Give one recording, or use convert_all.")
+            [recording] = find_recordings(path)
+            name, audio = str(path), read_audio(recording.audio, chosen.channel)
+            ema = recording.ema if ema is None else ema
+        else:
+            require(rate is not None, "An array of samples needs its rate in Hz: rate=16000.")
+            name, audio = "the array", audio_from_array(as_array(path), rate or 0, chosen.channel)
+        if isinstance(ema, str | Path):
+            ema = Path(ema)
+        elif ema is not None and self.settings.uses_ema and not isinstance(ema, Articulation):
+            ema = articulation_of(ema, ema_rate, self.voice)
+        [result] = pipeline.convert([make_input(self.voice, name, audio, ema, chosen)])
+        if isinstance(result, DataError):
+            raise result
+        return result
+
+    def convert_all(
+        self,
+        recordings: Sequence[Recording] | Path | str,
+        options: ConversionSettings | None = None,
+    ) -> Iterator[tuple[Recording, Conversion | DataError]]:
+        """A folder or many recordings, in batches. A bad one yields its error; the rest go on."""
+        if isinstance(recordings, Path | str):
+            recordings = find_recordings(recordings)
+        pipeline = Pipeline(self.voice, options or ConversionSettings(), self.device)
+        return zip(recordings, pipeline.files(recordings), strict=True)
+
+    @full_precision()
+    def score(
+        self,
+        corpus: Corpus,
+        workspace: Workspace | None = None,
+        generation: Generation | None = None,
+    ) -> Score:
+        """The distortion of the predicted mel-cepstra on held-out pairs."""
+        workspace = workspace or Workspace(self.device)
+        require(
+            workspace.device == self.device,
+            f"The voice is on {self.device}. Score it with Workspace('{self.device}').",
+        )
+        with workspace.timing("scoring"), seeded(self.settings.seed, self.device):
+            return score_voice(self.voice, corpus, workspace, generation or self.settings.generation)

@@ -1,0 +1,110 @@
+"""What is to be converted, from files or from arrays. This step alone takes one at a time."""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from vtorch.analysis.ema import duration_problem, on_grid
+from vtorch.conversion.settings import ConversionSettings
+from vtorch.corpus import Recording
+from vtorch.errors import DataError
+from vtorch.features.tracks import Track, doing_without
+from vtorch.files.audio import Audio, read_audio
+from vtorch.files.ema import Articulation, EmaLayout, read_ema
+from vtorch.files.ema.raw import plain
+from vtorch.files.reading import file_digest
+from vtorch.settings.config import require
+from vtorch.voice.voice import Voice
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str  # for messages
+    audio: Audio
+    track: Track | None
+
+
+def read_input(voice: Voice, recording: Recording, options: ConversionSettings) -> Input:
+    audio = read_audio(recording.audio, options.channel or recording.channel)
+    return make_input(voice, str(recording.audio), audio, recording.ema, options)
+
+
+def make_input(
+    voice: Voice, name: str, audio: Audio, ema: Path | Articulation | None, options: ConversionSettings
+) -> Input:
+    """With its EMA if the voice reads it, judged against what the voice was trained on."""
+    profile, grid = voice.source.profile, voice.grid
+    if profile.layout is None or options.ignores_ema:
+        return Input(name, audio, None)
+    if ema is None:
+        other = "" if voice.needs_ema else ", or set without_ema=true to do without"
+        raise DataError(
+            f"{name}: has no EMA, which this model (feature={voice.settings.feature}) reads. "
+            f"Put its file beside the audio under the same name{other}."
+        )
+    place, digest = Path("the EMA array"), ""
+    if isinstance(ema, Path):
+        place, digest = ema, file_digest(ema)
+        ema = read_ema(ema, _layout_for(ema, profile.layout, options.layout))
+    positions = on_grid(_in_order(ema, profile.layout.sensors, place), place, grid)
+    if problem := duration_problem(len(positions), audio.seconds / grid.frame_seconds, grid):
+        raise DataError(f"{place}: {problem}. Check that they belong together, and the rate.")
+    track = Track.prepared(positions, digest, profile, voice.settings.cleanup, grid)
+    if track.doubt and voice.needs_ema:
+        raise DataError(
+            f"{place}: {track.doubt}. {voice.needs_ema}. Mend the file, or train on its session."
+        )
+    if track.doubt:
+        logger.warning("%s", doing_without(place, track))
+    return Input(name, audio, track)
+
+
+def as_array(values: Any) -> np.ndarray:
+    if isinstance(values, torch.Tensor):
+        values = values.detach().cpu()
+        return (values.float() if values.is_floating_point() else values).numpy()
+    return np.asarray(values)
+
+
+def articulation_of(positions: Any, rate: float | None, voice: Voice) -> Articulation:
+    """From (T, S, 2) or (T, 2S) mm at `rate` Hz, with the model's sensors in its order."""
+    sensors = voice.source.profile.layout.sensors if voice.source.profile.layout else ()
+    require(rate is not None and rate > 0, "An array of EMA needs its rate in Hz: ema_rate=200.")
+    array = as_array(positions).astype(float)
+    require(
+        array.shape[1:] in ((len(sensors), 2), (2 * len(sensors),)) and len(array) > 1,
+        f"ema= has the shape {array.shape}. Give (frames, {len(sensors)}, 2): mm forwards and up, "
+        f"for {', '.join(sensors)}.",
+    )
+    array = np.where(np.isfinite(array), array, np.nan).reshape(len(array), -1, 2)
+    return Articulation(sensors, array, np.arange(len(array)) / (rate or 1))
+
+
+def _layout_for(path: Path, own: EmaLayout, given: EmaLayout) -> EmaLayout:
+    """The layout that is named, or else the model's own with any values that are given."""
+    if given.name != "auto":
+        return given
+    if path.name.lower().endswith(".ema.csv"):  # vtorch's own form, whatever it was trained on
+        own = EmaLayout(sensors=own.sensors)
+    changes = {key: value for key, value in asdict(given).items() if value and key != "name"}
+    return replace(own, **{"lips": None} | changes)
+
+
+def _in_order(found: Articulation, sensors: tuple[str, ...], place: Path) -> Articulation:
+    """With the model's sensors: by name or, if they are named otherwise, in the order given."""
+    names, wanted = list(map(plain, found.sensors)), list(map(plain, sensors))
+    if set(wanted) <= set(names):
+        positions = found.positions[:, [names.index(name) for name in wanted]]
+        return Articulation(sensors, positions, found.times)
+    if len(names) != len(wanted):
+        raise DataError(
+            f"{place}: has the sensors {', '.join(found.sensors)}, and this model reads "
+            f"{', '.join(sensors)}. List the same ones, in that order, as ema.sensors."
+        )
+    return found

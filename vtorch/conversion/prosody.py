@@ -1,0 +1,70 @@
+"""From a voice's predicted streams to what a vocoder is given.
+
+The paper keeps the source's energy and voicing. The default predicts them and the pitch, but only
+their detail: what training never heard, such as song, whisper or an aside, follows the source.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softshrink
+
+from vtorch.analysis.streams import Streams
+from vtorch.conversion.settings import ConversionSettings
+
+from vtorch.synthesize.mlsa import log_energy, with_energy
+from vtorch.voice.voice import Voice
+
+_PREDICTED_PITCH = 0.9  # its share; the rest is the source's own contour, which keeps its detail
+_FOLLOWED_SEMITONES = 8.0  # a register this far off is followed, however lively the speaker was
+_SUNG_HZ = 40.0, 2000.0
+_VOICED = 0.6
+_VOICING_REACH = 10  # frames by which predicted voicing may go beyond the source's
+_SURELY_VOICED = 0.9  # periodicity
+# Energy is converted in loud frames alone. In bursts and pauses the source's own is clearer.
+_QUIET_DB, _LOUD_DB = -15.0, 0.0
+_TREND_FRAMES = 60  # to either side
+_MOST_TREND_DB = 0.5
+
+
+def vocoder_input(
+    voice: Voice, source: Streams, predicted: Streams, options: ConversionSettings
+) -> Streams:
+    """`mcep` (N, order + 1) and `f0` (N,) Hz, from the source's measured streams."""
+    shape = torch.lerp(source["mcep"][:, 1:], predicted["mcep"], options.strength)
+    energy = log_energy(source["mcep"], voice.grid)
+    if "prosody" in predicted:
+        energy += min(options.strength, 1) * _energy_change(voice, source, predicted, energy)
+    f0 = source["f0"] if options.pitch == "melody" else _f0(voice, source, predicted, options)
+    f0 = (f0 * 2 ** (options.pitch_shift / 12)).clamp(*_SUNG_HZ) * (f0 > 0)
+    return Streams({"mcep": with_energy(shape, energy, voice.grid), "f0": f0}, source.lengths)
+
+
+def _energy_change(voice: Voice, source: Streams, predicted: Streams, energy: Tensor) -> Tensor:
+    c0, _, _ = voice.target.prosody(predicted, source["level"])
+    change = log_energy(torch.cat([c0[:, None], predicted["mcep"]], 1), voice.grid) - energy
+    decibels = 10 * (source["power"] / source["level"]).log10()
+    change *= ((decibels - _QUIET_DB) / (_LOUD_DB - _QUIET_DB)).clamp(0, 1)
+    # The mapper would bring every stretch to the usual loudness, so its trend is taken out.
+    power = source.batch("power")
+    gain = power.like((2 * change).exp()).mean_within(_TREND_FRAMES, power.values / source["level"])
+    trend = 0.5 * gain.clamp_min(1e-6).log().where(gain > 1e-6, 0)
+    return change - softshrink(trend, _MOST_TREND_DB * math.log(10) / 20)
+
+
+def _f0(voice: Voice, source: Streams, predicted: Streams, options: ConversionSettings) -> Tensor:
+    old, new, f0 = voice.source.pitch, voice.target.pitch, source.batch("f0")
+    contour = new_contour = old.contour(f0)
+    unusual = old.unusual(old.register(f0), _FOLLOWED_SEMITONES)
+    voiced = f0.values > 0
+    if "prosody" in predicted:
+        _, pitch, voicing = voice.target.prosody(predicted, source["level"])
+        new_contour = torch.lerp(contour, pitch, _PREDICTED_PITCH)
+        sure = voiced & (source["periodicity"] > _SURELY_VOICED)
+        near = f0.like(voiced).sum_within(_VOICING_REACH) > _VOICING_REACH / 2
+        share = min(options.strength, 1) * (1 - unusual) * (near | voiced) * ~sure
+        voiced = torch.lerp(voiced.float(), voicing, share) > _VOICED
+    new_contour = torch.lerp(new_contour, contour * old.deviation / new.deviation, unusual)
+    before = old.hertz(contour)
+    return before * (new.hertz(new_contour) / before) ** options.strength * voiced

@@ -1,0 +1,57 @@
+"""A converted recording."""
+
+import base64
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vtorch.files.audio import Audio, wav_bytes, write_audio
+from vtorch.files.ema import Articulation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_LONGEST_PLAYED_SECONDS = 300  # a notebook holds the sound itself
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """At the model's rate, and as long as its input. In Jupyter, it shows as a player."""
+
+    audio: Audio
+    mcep: np.ndarray = field(repr=False)  # (T, order + 1), c0 first
+    f0: np.ndarray = field(repr=False)  # (T,) Hz, 0 if unvoiced
+    times: np.ndarray = field(repr=False)  # (T,) s
+    ema: Articulation | None = field(repr=False)  # the target's, if the model predicts positions
+    synthetic: bool = False  # the voice was trained on synthetic speech
+
+    def save(self, path: Path | str) -> None:
+        """Write the audio as a 16-bit WAV file."""
+        write_audio(Path(path), self.audio)
+
+    def plot(self) -> "Figure":
+        """The spectrogram, F0 and any predicted EMA."""
+        from vtorch.evaluate.plots import draw_spectrogram, draw_tracks, notebook_figure
+
+        rows = 4 if self.ema else 2
+        figure = notebook_figure(9, 2 * rows)
+        spectrogram, pitch, *others = figure.subplots(rows, sharex=True)
+        draw_spectrogram(spectrogram, self.audio)
+        spectrogram.set(xlabel="", title="A synthetic voice" if self.synthetic else "")
+        pitch.plot(self.times, np.where(self.f0 > 0, self.f0, np.nan))
+        pitch.set_ylabel("F0 (Hz)")
+        if self.ema:
+            draw_tracks(others, self.ema)
+            figure.legend(*others[0].get_legend_handles_labels(), loc="outside right lower")
+        figure.axes[-1].set_xlabel("Time (s)")
+        return figure
+
+    def _repr_html_(self) -> str:
+        played = self.audio.samples[: _LONGEST_PLAYED_SECONDS * self.audio.rate]
+        sound = base64.b64encode(wav_bytes(Audio(played, self.audio.rate))).decode()
+        remarks = ["A synthetic voice."] if self.synthetic else []
+        if len(played) < len(self.audio.samples):
+            remarks.append(f"The first {_LONGEST_PLAYED_SECONDS} s.")
+        return f'<audio controls src="data:audio/wav;base64,{sound}"></audio> {" ".join(remarks)}'

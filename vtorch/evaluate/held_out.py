@@ -1,0 +1,84 @@
+"""A voice's distortion on held-out pairs (paper, section 3.3)."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+
+from vtorch.analysis.level import audible
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.workspace import Workspace
+from vtorch.batch import Batch
+from vtorch.corpus import Corpus
+from vtorch.errors import DataError
+from vtorch.evaluate.distortion import distortion
+from vtorch.evaluate.score import Score, SentenceScore
+from vtorch.features.sentences import judge_corpus
+from vtorch.features.tracks import doing_without
+from vtorch.settings import Generation
+from vtorch.settings.config import require
+from vtorch.voice.voice import Voice
+
+logger = logging.getLogger(__name__)
+
+
+def score_voice(voice: Voice, corpus: Corpus, workspace: Workspace, generation: Generation) -> Score:
+    if not corpus.pairs:
+        raise DataError("There are no sentences to score. Hold some out.")
+    if layout := voice.source.profile.layout:
+        require(
+            any(pair.source.ema for pair in corpus.pairs),
+            f"Scoring this model needs the source's EMA. {corpus.source.no_ema_reason}",
+        )
+        corpus = replace(corpus, source=replace(corpus.source, layout=layout))
+    analysers = voice.source.analyser, voice.target.analyser
+    sentences = judge_corpus(corpus, voice.settings, analysers, workspace)
+    usable, left_out = sentences.in_band(voice.source.profile.bandwidth).usable(corpus)
+    cleanup, trusted = voice.settings.cleanup, []
+    _, tracks = sentences.source.chosen(usable, voice.source.profile, cleanup) if usable else (0, [])
+    for index, track in zip(usable, tracks or [None] * len(usable), strict=True):
+        file = sentences.source.recordings[index].ema
+        if track and track.doubt and voice.needs_ema:
+            left_out[sentences.names[index]] = f"{file}: {track.doubt}"
+            continue
+        if track and track.doubt:
+            logger.warning("%s", doing_without(str(file), track))
+        trusted.append(index)
+    if not trusted:
+        name, reason = next(iter(left_out.items()))
+        raise DataError(f"No held-out sentence can be scored; in {name}, {reason}.")
+
+    source, _ = sentences.source.chosen(trusted, voice.source.profile, cleanup)
+    target, _ = sentences.target.chosen(trusted, replace(voice.target.profile, reach=None, drift={}), cleanup)
+    said = _audible(target["mcep"][:, 1:], target)
+    after, _ = distortion(_audible(voice(source, generation)["mcep"], source), said)
+    before = workspace.remembered(
+        "unconverted",
+        (sentences.source.key, sentences.target.key, tuple(trusted), source.lengths, target.lengths),
+        lambda: list(_summaries(distortion(_audible(source["mcep"][:, 1:], source), said)[0])),
+    )
+    groups = {pair.name: pair.group for pair in corpus.pairs}
+    names = [sentences.names[index] for index in trusted]
+    scores = (
+        SentenceScore(name, groups[name], steps, mcd, std, *unconverted)
+        for name, (mcd, std, steps), unconverted in zip(names, _summaries(after), before, strict=True)
+    )
+    covered = " that the EMA covers" if corpus.source.layout or corpus.target.layout else ""
+    recipe = (
+        f"{voice.grid}; predicted c1 to c{voice.grid.order}, without c0; generation={generation}; "
+        f"all frames{covered}, pauses too, but no digital silence; DTW on those coefficients; "
+        "mean over all steps, each counted once"
+    )
+    return Score(tuple(scores), recipe, left_out)
+
+
+def _audible(frames: torch.Tensor, measured: Streams) -> Batch:
+    rows = Batch(audible(measured), measured.lengths).rows_where()
+    return rows.like(frames[rows.values])
+
+
+def _summaries(steps: Batch) -> Iterator[tuple[float, float, int]]:
+    """Each path's mean, deviation and length."""
+    means, deviations = torch.cat([steps.mean(), steps.variance().sqrt()], 1).T.tolist()
+    return zip(means, deviations, steps.lengths, strict=True)

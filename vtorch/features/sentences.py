@@ -1,0 +1,180 @@
+"""A corpus's pairs, analysed and judged, ready to train on or to score.
+
+The training and test sets of a split are judged together, once. Where a speaker has EMA, every
+feature keeps to the utterances and the frames that the EMA covers, MCEPs alone included. Two runs
+that differ in features are then a fair comparison.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+
+from vtorch.align.screening import screen
+from vtorch.analysis.analyser import Analyser
+from vtorch.analysis.bandwidth import band_problem
+from vtorch.analysis.ema import duration_problem, plausible_ratio
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.workspace import Workspace
+from vtorch.corpus import Corpus, Recording, Speaker
+from vtorch.errors import DataError, attempt, raise_together
+from vtorch.features.speaker import Profile
+from vtorch.features.tracks import Session, Track, read_session, with_tracks
+from vtorch.settings import CleanupSettings, Settings
+
+NOT_PARALLEL = "the two recordings don't sound like the same sentence"
+_LEAST_VOICED_FRAMES = 3
+
+
+@dataclass(frozen=True)
+class Side:
+    """One speaker's recordings, analysed."""
+
+    speaker: Speaker
+    recordings: list[Recording]
+    analyser: Analyser
+    streams: Streams
+    key: str  # stands for the streams
+    session: Session
+
+    def bandwidths(self) -> list[float]:
+        return self.streams["bandwidth"][self.streams.batch("f0").starts].tolist()
+
+    def objections(self) -> dict[int, str]:
+        """Why some of the recordings can't be used, by index."""
+        voiced = self.streams.batch("f0")
+        shares = voiced.like((voiced.values > 0).float()).mean().tolist()
+        reasons, ratios = {}, []
+        for index, (recording, frames) in enumerate(zip(self.recordings, voiced.lengths, strict=True)):
+            if round(shares[index] * frames) < _LEAST_VOICED_FRAMES:
+                reasons[index] = f"{recording.audio} has no voiced speech"
+            elif recording.name in self.session.faults:
+                reasons[index] = self.session.faults[recording.name]
+            elif (track := self.session.tracks.get(recording.name)) is not None:
+                ratios.append(len(track) / frames)
+                if problem := duration_problem(len(track), frames, self.analyser.grid):
+                    reasons[index] = f"{recording.ema}: {problem}"
+            elif self.speaker.layout:
+                reasons[index] = f"{recording.audio} has no EMA file beside it"
+        if not any(shares):
+            raise DataError(
+                f"{self.speaker.name}: no voiced speech was found in recordings such as "
+                f"{self.recordings[0].audio}. Check that they hold speech that isn't whispered."
+            )
+        if self.speaker.layout and len(ratios) > 2 and not plausible_ratio(median(ratios)):
+            raise DataError(
+                f"{self.speaker.name}: the EMA usually lasts {median(ratios):.0%} of its audio, so "
+                f"its rate under ema={self.speaker.layout.name} must be wrong. Set ema.rate=HZ."
+            )
+        return reasons
+
+    def chosen(
+        self, indices: Sequence[int], profile: Profile, cleanup: CleanupSettings
+    ) -> tuple[Streams, list[Track]]:
+        """Some usable recordings' streams, with any EMA and as far as it lasts; and that EMA."""
+        if self.speaker.layout is None:
+            return self.streams.chosen(indices), []
+        session, grid = self.session, self.analyser.grid
+        tracks = [
+            Track.prepared(session.tracks[name], session.digests[name], profile, cleanup, grid)
+            for name in (self.recordings[index].name for index in indices)
+        ]
+        lengths = [
+            min(self.streams.lengths[index], len(track.positions))
+            for index, track in zip(indices, tracks, strict=True)
+        ]
+        return with_tracks(self.streams.chosen(indices, lengths), tracks), tracks
+
+
+def analyse_sides(
+    speakers: Sequence[tuple[Speaker, list[Recording], Analyser]],
+    workspace: Workspace,
+    whole_session: bool = False,
+) -> list[Side]:
+    """Unreadable files are refused together. `whole_session` reads unpaired recordings' EMA too."""
+    sides, problems = [], []
+    for speaker, recordings, analyser in speakers:
+        with_ema = speaker.recordings if whole_session else recordings
+        session = read_session(speaker, with_ema, analyser.grid, workspace)
+        found = attempt(workspace.analysed, recordings, analyser)
+        if isinstance(found, DataError):
+            problems.append(found)
+        else:
+            sides.append(Side(speaker, recordings, analyser, *found, session))
+        problems += [session.unreadable[r.name] for r in recordings if r.name in session.unreadable]
+    raise_together(problems)
+    return sides
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """All the pairs of a split, and the verdict on each."""
+
+    names: list[str]
+    source: Side
+    target: Side
+    left_out: dict[str, str]  # by a pair's name: why
+    notes: tuple[str, ...]
+
+    def usable(self, corpus: Corpus) -> tuple[list[int], dict[str, str]]:
+        """The indices of those pairs of `corpus` that can be used, and why the others can't."""
+        places = {name: index for index, name in enumerate(self.names)}
+        names = [pair.name for pair in corpus.pairs]
+        left_out = {name: self.left_out[name] for name in names if name in self.left_out}
+        return [places[name] for name in names if name not in left_out], left_out
+
+    def in_band(self, hertz: float) -> "Sentences":
+        """Less the pairs whose source a model of that bandwidth would refuse to convert."""
+        narrow = {
+            self.names[index]: f"{self.source.recordings[index].audio} {problem}"
+            for index, width in enumerate(self.source.bandwidths())
+            if (problem := band_problem(width, hertz))
+        }
+        return replace(self, left_out=narrow | self.left_out)
+
+
+def judge_corpus(
+    corpus: Corpus, settings: Settings, analysers: Sequence[Analyser], workspace: Workspace
+) -> Sentences:
+    """Analyse and judge the pairs of `corpus`, with those on the other side of its split."""
+    pairs = corpus.whole()
+    speakers = [
+        (corpus.source, [pair.source for pair in pairs], analysers[0]),
+        (corpus.target, [pair.target for pair in pairs], analysers[1]),
+    ]
+    source, target = analyse_sides(speakers, workspace, whole_session=settings.cleanup.drift)
+    reasons, notes = target.objections() | source.objections(), []
+    if source.key == target.key:
+        notes.append("The source and the target are the same recordings, so no voice will change.")
+    elif settings.align.screen:
+        found = workspace.remembered(
+            "screening", (source.key, target.key), lambda: screen(source.streams, target.streams)
+        )
+        if unchecked := set(found.unchecked) - reasons.keys():
+            notes.append(
+                f"{len(unchecked)} of the {len(pairs)} pairs could not be checked for being the "
+                "same sentence, since they are too few or too short. Make sure that they are."
+            )
+        reasons = dict.fromkeys(found.wrong, NOT_PARALLEL) | reasons
+    left_out = {pairs[index].name: reasons[index] for index in sorted(reasons)}
+    return Sentences([pair.name for pair in pairs], source, target, left_out, tuple(notes))
+
+
+def require_enough(sentences: Sentences, corpus: Corpus) -> None:
+    """Refuse a corpus that is mostly not parallel, or whose training set has too little left."""
+    left_out, total = sentences.left_out, len(sentences.names)
+    wrong = [name for name, reason in left_out.items() if reason == NOT_PARALLEL]
+    speakers = f"{corpus.source.name} and {corpus.target.name}"
+    if 2 * len(wrong) > total - len(left_out) + len(wrong):
+        raise DataError(
+            f"{len(wrong)} of the {total} pairs of {speakers} can't be used; in {wrong[0]}, "
+            f"{NOT_PARALLEL}. Both speakers must say the same sentences under matching names (if "
+            "they do, set align.screen=false). `vtorch inspect` shows how files are read."
+        )
+    usable, lost = sentences.usable(corpus)
+    if 3 * len(usable) < len(corpus.pairs):
+        name, reason = next(iter(lost.items()))
+        raise DataError(
+            f"{len(lost)} of the {len(corpus.pairs)} pairs of {speakers} can't be used; in {name}, "
+            f"{reason}. `vtorch inspect` shows how files are read."
+        )

@@ -1,0 +1,32 @@
+"""What features, matchers, mappers and vocoders have in common."""
+
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+from vtorch.settings import Settings
+
+
+class Part(nn.Module):
+    """A module that learns in `fit`. The tensors that it keeps are saved with the model.
+
+    To open a model, each part is made again from its settings and given those tensors back.
+    """
+
+    kind: ClassVar[str]  # the setting that chooses it
+
+    def __init__(self, settings: Any = None) -> None:
+        super().__init__()
+        self.settings = settings  # its own alone
+
+    @classmethod
+    def own_settings(cls, settings: Settings) -> Any:
+        """Its share of a voice's settings."""
+        return settings.own.get(settings.parts[cls.kind])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
+            self.__dict__.pop(name, None)
+            self.register_buffer(name, value)
+        else:
+            super().__setattr__(name, value)

@@ -1,0 +1,150 @@
+"""Matching the two speakers' frames: the interface of `matcher=`, and DTW (paper, section 3.1)."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from vtorch.align import dtw
+from vtorch.analysis import level
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.workspace import Workspace
+from vtorch.batch import Batch, spans
+from vtorch.features import Columns
+from vtorch.features.speaker import SpeakerModel
+from vtorch.generate.mlpg import mlpg, smooth
+from vtorch.model.frames import AlignedFrames
+from vtorch.model.mappers.gmm import GMMMapper
+from vtorch.part import Part
+from vtorch.settings import Settings
+from vtorch.settings.parts import BUILT_IN
+
+logger = logging.getLogger(__name__)
+
+_FRAMES_AT_ONCE = 100_000
+_ALIGNER_FRAMES = 400_000  # of about 450 sentences; only the final mapper gains from more
+_PAUSE_FRAMES = 80  # of a pause that are kept beside speech
+_ENERGY_WEIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class Speech:
+    """One speaker's training sentences."""
+
+    measured: Streams
+    vectors: Batch  # (N, 2D) statics and deltas
+    columns: Columns
+    key: object  # stands for the measured acoustics
+
+    @classmethod
+    def of(cls, speaker: SpeakerModel, measured: Streams, key: object) -> "Speech":
+        """Worked out a part at a time, so that a large corpus is held only once."""
+        empty = measured["f0"].new_empty(sum(measured.lengths), len(speaker.columns))
+        vectors = Batch(empty, measured.lengths)
+        for span in spans(measured.lengths, _FRAMES_AT_ONCE):
+            vectors.part(span).values.copy_(speaker(measured.part(span)).with_deltas().values)
+        return cls(measured, vectors, speaker.columns, key)
+
+    def statics(self, span: slice) -> Streams:
+        part = self.vectors.part(span)
+        return self.columns.unpack(part.like(part.values.chunk(2, 1)[0]))
+
+
+class Matcher(Part):
+    kind = "matcher"
+
+    def forward(self, source: Speech, target: Speech, workspace: Workspace) -> AlignedFrames:
+        """The frames for a mapper to learn from, in the order of the source's sentences."""
+        raise NotImplementedError
+
+
+class DTW(Matcher):
+    """First as they are, then through a GMM. Each goes on from the last; FestVox starts afresh."""
+
+    settings: Settings
+
+    @classmethod
+    def own_settings(cls, settings: Settings) -> Settings:
+        return settings
+
+    def forward(self, source: Speech, target: Speech, workspace: Workspace) -> AlignedFrames:
+        settings = self.settings
+        partner = torch.tensor(target.columns.partners(source.columns), device=workspace.device)
+        compared = [] if settings.align.features == "mcep" else _feature_streams(target.columns)
+        # Runs that compare acoustics alone share their first alignment, whatever their features.
+        key = source.key, target.key, settings.frames, settings.align.normalise
+        key += (settings.feature, settings.cleanup) if compared else ()
+        key += (object(),) if compared and settings.feature not in BUILT_IN["feature"] else ()
+
+        def match(aligner: GMMMapper | None) -> list[Tensor]:
+            parts = spans(source.vectors.lengths, _FRAMES_AT_ONCE)
+            steps = [self._match(source, target, span, compared, aligner) for span in parts]
+            return list(map(torch.cat, zip(*steps, strict=True)))
+
+        with workspace.timing("alignment"):
+            steps = workspace.remembered("first alignment", key, lambda: match(None))
+        frames = AlignedFrames(source.vectors, target.vectors, *steps, partner)  # type: ignore
+        for number in range(settings.align.realignments):
+            logger.info("Aligning again, pass %d of %d", number + 1, settings.align.realignments)
+            with workspace.timing("fitting"):
+                aligner = GMMMapper(settings.gmm, source.columns, target.columns)
+                aligner.fit(frames.thinned(_ALIGNER_FRAMES))
+            with workspace.timing("alignment"):
+                x, y, weight = match(aligner)
+            frames = replace(frames, source_rows=x, target_rows=y, weight=weight, mixture=aligner.gmm)
+        return frames
+
+    def _match(
+        self,
+        source: Speech,
+        target: Speech,
+        span: slice,
+        features: list[str],
+        aligner: GMMMapper | None,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The rows and the weight of each step, for the sentences of `span`."""
+        x, y = source.statics(span), target.statics(span)
+        if aligner:
+            prediction = aligner(source.vectors.part(span))
+            x = target.columns.unpack(smooth(mlpg(prediction.means, prediction.variances)))
+            compared = [torch.cat([side[name] for name in ["mcep", *features]], 1) for side in (x, y)]
+        else:
+            compared = [self._acoustics(side.measured.part(span)) for side in (source, target)]
+            for name in features:  # the columns that both speakers have
+                ours, theirs = source.columns.streams[name], target.columns.streams[name]
+                shared = [column for column in theirs if column in ours]
+                for at, (side, names) in enumerate([(x, ours), (y, theirs)]):
+                    chosen = side[name][:, [names.index(column) for column in shared]]
+                    compared[at] = torch.cat([compared[at], chosen], 1)
+
+        rows, frames = [], []
+        for side, values in zip((source, target), compared, strict=True):
+            kept = self._kept(side.measured.part(span))
+            rows.append(kept.values + sum(side.vectors.lengths[: span.start]))
+            vectors = Batch(values, side.vectors.lengths[span]).with_deltas()
+            frames.append(kept.like(vectors.values[kept.values]))
+        if aligner is None and self.settings.align.normalise:
+            frames = [side.centred() for side in frames]
+        paths = dtw(*frames)
+        return rows[0][paths.source], rows[1][paths.target], paths.weight
+
+    def _kept(self, measured: Streams) -> Batch:
+        """The rows to match."""
+        if self.settings.frames == "speech":
+            return Batch(level.speech(measured), measured.lengths).rows_where()
+        active = Batch(level.active(measured), measured.lengths)
+        kept = (active.sum_within(_PAUSE_FRAMES) > 0) & level.audible(measured)
+        # EMA that ends early may leave a recording no speech, and a path needs a frame.
+        return active.like(kept | (active.like(kept.float()).mean() == 0)[active.owner]).rows_where()
+
+    def _acoustics(self, measured: Streams) -> Tensor:
+        """c1 upwards. Normalising takes out the recordings' gains, and then c0 helps too."""
+        energy, shape = measured["mcep"].tensor_split([1], 1)
+        if not self.settings.align.normalise:
+            return shape
+        return torch.cat([_ENERGY_WEIGHT * energy, shape], 1)
+
+
+def _feature_streams(columns: Columns) -> list[str]:
+    return [name for name in columns.streams if name not in ("mcep", "prosody")]

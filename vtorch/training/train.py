@@ -1,0 +1,99 @@
+"""Training: judge the corpus, describe each speaker, match their frames, and fit each part."""
+
+import logging
+from dataclasses import replace
+
+import torch
+
+from vtorch.analysis import level
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.workspace import Workspace
+from vtorch.conversion.converter import Converter
+from vtorch.corpus import Corpus
+from vtorch.errors import DataError, SettingsError
+from vtorch.generate.mlpg import mlpg
+from vtorch.generate.variance import SentenceVariance
+from vtorch.model.frames import AlignedFrames
+from vtorch.runtime import full_precision, seeded
+from vtorch.settings import Settings, parts
+from vtorch.training.matching import Speech
+from vtorch.training.profiles import judge_for_training, profile_of
+from vtorch.voice.voice import Record, Voice
+
+logger = logging.getLogger(__name__)
+
+_VARIANCE_SENTENCES = 50  # enough to measure how much variance conversion loses
+_VOCODER_SENTENCES = 500
+
+
+@full_precision()
+def train(
+    corpus: Corpus, settings: Settings | None = None, workspace: Workspace | None = None
+) -> Converter:
+    """Learn a voice from all of `corpus`. Split it first to keep sentences for scoring."""
+    settings, workspace = settings or Settings.create(), workspace or Workspace()
+    if settings.uses_ema and corpus.source.layout is None:
+        reason = corpus.source.no_ema_reason
+        raise SettingsError(f"feature={settings.feature} needs the source's EMA. {reason}")
+    if not corpus.pairs:
+        raise DataError("There are no sentences to train on. Hold fewer out.")
+
+    logger.info("Analysing %d pairs", len(corpus.whole()))
+    with workspace.timing("analysis"):
+        sentences = judge_for_training(corpus, settings, workspace)
+    for name, reason in sentences.left_out.items():
+        logger.warning("Left out %s: %s.", name, reason)
+    for note in sentences.notes:
+        logger.warning("%s", note)
+    usable, left_out = sentences.usable(corpus)
+    sides = sentences.source, sentences.target
+    profiles = [profile_of(side, usable, settings) for side in sides]
+    names = tuple(sentences.names[index] for index in usable)
+    record = Record(profiles[0], profiles[1], corpus.synthetic, names, left_out, sentences.notes)
+
+    with seeded(settings.seed, workspace.device):
+        voice = Voice(settings, record).to(workspace.device).eval()
+        speech = []
+        for speaker, side in zip((voice.source, voice.target), sides, strict=True):
+            # The training data is what is plausible.
+            profile = replace(speaker.profile, reach=None)
+            measured, _ = side.chosen(usable, profile, settings.cleanup)
+            speaker.fit(measured)
+            key = side.key, tuple(side.session.digests.values()), side.speaker.layout, names
+            speech.append(Speech.of(speaker, measured, (key, measured.lengths)))
+        matcher = parts.named("matcher", settings.matcher)
+        frames = matcher(matcher.own_settings(settings))(*speech, workspace)
+        _keep_steps(voice, frames)
+        with workspace.timing("fitting"):
+            logger.info("Fitting mapper=%s", settings.mapper)
+            voice.mapper.fit(frames)
+            voice.eval()
+        with workspace.timing("variance"):
+            _fit_variance(voice, speech[0].measured, speech[1].measured)
+        if voice.vocoder.learns():
+            with workspace.timing("vocoder"):
+                some = usable[:: len(usable) // _VOCODER_SENTENCES + 1]
+                recordings = [sentences.target.recordings[index] for index in some]
+                waves = workspace.waves(recordings, voice.grid)
+                voice.vocoder.fit(sentences.target.streams.chosen(some), waves)
+    return Converter(voice.to(workspace.device).eval(), workspace.device)
+
+
+def _keep_steps(voice: Voice, frames: AlignedFrames) -> None:
+    sides = (frames.source, frames.source_rows), (frames.target, frames.target_rows)
+    steps = [rows - side.starts[side.owner[rows]] for side, rows in sides]
+    voice.steps = torch.stack(steps, 1).short()
+    owner = frames.source.owner[frames.source_rows]
+    voice.step_counts = torch.bincount(owner, minlength=len(frames.source.lengths))
+
+
+def _fit_variance(voice: Voice, source: Streams, target: Streams) -> None:
+    if isinstance(voice.variance, SentenceVariance):
+        voice.variance.fit(target.batch("mcep").like(target["mcep"][:, 1:]), level.audible(target))
+        return
+    some = range(0, len(source.lengths), max(1, len(source.lengths) // _VARIANCE_SENTENCES))
+    source, target = source.chosen(some), target.chosen(some)
+    prediction = voice.predict(source)
+    converted = voice.target.columns.unpack(mlpg(prediction.means, prediction.variances))
+    spoken = target["mcep"][level.active(target), 1:]
+    voice.variance.fit(converted.batch("mcep"), level.active(source), spoken)
