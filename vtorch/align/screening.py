@@ -1,39 +1,45 @@
 """Noticing pairs that are not the same sentence.
 
-Two readings of a sentence match far better than they do with one played backwards; different
-sentences don't. The speakers are compared along the directions in which they move together.
+Two readings of a sentence match far better than either matches a decoy: another pair's recording,
+played backwards in case it has the same words. The speakers are compared along the directions in
+which they move together.
 """
+
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool1d, normalize
+from torch.nn.functional import normalize
 
 from vtorch.align.dtw import Paths, dtw
-from vtorch.analysis.acoustics import Utterance
+from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 
-# Forward cost over backward cost: 0.2 to 0.75 for most real pairs, and about 1 for wrong ones.
 _WORST_MEDIAN = 0.84
 _WORST_PAIR = 0.95
 _ABOVE_MEDIAN = 0.3
 _FEWEST_PAIRS = 4  # fewer don't show how the speakers move together
 _POOLED_FRAMES = 4
-_SHORTEST_SKETCH = 40  # 0.8 s; a word such as "aba" sounds the same backwards
+_SHORTEST_SKETCH = 40
 _QUIETEST = 0.003  # of the speech level
 _DIRECTIONS = 20
 
 
-def not_parallel(source: list[Utterance], target: list[Utterance]) -> list[int]:
-    """The indices of the pairs that are not one sentence said twice."""
-    sketches = [(_sketch(x), _sketch(y)) for x, y in zip(source, target, strict=True)]
-    judged = [
-        index for index, pair in enumerate(sketches) if max(map(len, pair)) >= _SHORTEST_SKETCH
-    ]
+@dataclass(frozen=True)
+class Screening:
+    wrong: list[int]  # pairs that are not the same sentence
+    unchecked: list[int]  # pairs that could not be judged
+
+
+def screen(source: Streams, target: Streams) -> Screening:
+    """Judge each pair of recordings, from their "mcep", "power", "periodicity" and "level"."""
+    xs, ys = _sketches(source).split(), _sketches(target).split()
+    pairs = range(len(xs))
+    judged = [i for i in pairs if min(len(xs[i]), len(ys[i])) >= _SHORTEST_SKETCH]
     if len(judged) < _FEWEST_PAIRS:
-        return []
-    xs, ys = ([sketches[index][side] for index in judged] for side in (0, 1))
+        return Screening([], list(pairs))
+    xs, ys = [xs[i] for i in judged], [ys[i] for i in judged]
     x, y = Batch.of(xs * 2).with_deltas(), Batch.of(ys + [y.flip(0) for y in ys]).with_deltas()
-    # The axes are fitted to the backward paths too, or they would flatter any forward path.
     paths = dtw(x.like(normalize(x.values)), y.like(normalize(y.values)))
     x_axes, y_axes = _shared_axes(x.values[paths.source], y.values[paths.target])
     x, y = x.like(normalize(x.values @ x_axes)), y.like(normalize(y.values @ y_axes))
@@ -41,16 +47,22 @@ def not_parallel(source: list[Utterance], target: list[Utterance]) -> list[int]:
     ratios = (forward / backward.clamp_min(1e-6)).tolist()
     median = sorted(ratios)[(len(ratios) - 1) // 2]
     worst = _WORST_MEDIAN if median > _WORST_MEDIAN else min(median + _ABOVE_MEDIAN, _WORST_PAIR)
-    return [index for index, ratio in zip(judged, ratios, strict=True) if ratio > worst]
+    wrong = [index for index, ratio in zip(judged, ratios, strict=True) if ratio > worst]
+    return Screening(wrong, sorted(set(pairs) - set(judged)))
 
 
-def _sketch(utterance: Utterance) -> Tensor:
-    """(T / 4, 14) the broad spectrum, loudness and periodicity of the speech, less their means."""
-    loudness = utterance.power.clamp_min(1e-20).log() / 8
-    frames = torch.cat([utterance.mcep[:, 1:13].T, loudness[None], utterance.periodicity[None]])
-    loud = utterance.power >= _QUIETEST * utterance.level.minimum(utterance.power.max())
-    sketch = avg_pool1d(frames[:, loud], _POOLED_FRAMES, ceil_mode=True).T
-    return sketch - sketch.mean(0)
+def _sketches(streams: Streams) -> Batch:
+    """(N / 4, 14) the broad spectrum, loudness and periodicity of the speech, less their means."""
+    power = streams.batch("power")
+    loud = power.values >= _QUIETEST * streams["level"]
+    loud[power.starts] |= power.like(loud.float()).mean() == 0  # silence keeps one frame
+    rows = power.like(loud).rows_where()
+    loudness = power.values.clamp_min(1e-20).log() / 8
+    frames = torch.column_stack([streams["mcep"][:, 1:13], loudness, streams["periodicity"]])
+    lengths = tuple(-(-length // _POOLED_FRAMES) for length in rows.lengths)
+    place = torch.arange(len(rows.values), device=streams.device) - rows.starts[rows.owner]
+    pools = rows.neighbours(range(_POOLED_FRAMES), (place % _POOLED_FRAMES == 0).nonzero()[:, 0])
+    return Batch(frames[rows.values[pools]].mean(1), lengths).centred()
 
 
 def _shared_axes(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,71 @@
+"""Finding the utterances of a session in which a sensor was off. Positions are (T, S, 2) mm."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_FROZEN = 0.1  # of the sensor's usual movement
+_STILL_MM = 0.3  # a reference coil moves less, and can't be told from a frozen one
+# How far from its place a sensor may be: so many mm, and so many times its usual movement.
+_USUALLY_MM, _USUALLY_MOVEMENTS = 8, 1.5
+_EVER_MM, _EVER_MOVEMENTS = 12, 4
+_SAME_PLACE_MM = 10
+_RIVAL = 0.4  # a place with this share of the commonest one's utterances may be the true one
+_CANDIDATES = 200
+
+
+def faulty_in_session(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> dict[int, str]:
+    """The index of each of one speaker's utterances in which a sensor is off, and the cause."""
+    if not tracks:
+        return {}
+    centres = np.array([np.median(track, axis=0) for track in tracks])  # (U, S, 2)
+    movements = np.array([_movement(track) for track in tracks])  # (U, S)
+    # A move of the whole head, or of the origin, is no sensor's fault. It takes three to tell.
+    head = np.zeros((len(tracks), 1, 2))
+    if len(sensors) >= 3:
+        head = np.median(centres - np.median(centres, axis=0), axis=1, keepdims=True)
+    centres = centres - head
+
+    causes: dict[int, list[str]] = {}
+    for sensor, name in enumerate(sensors):
+        movement = movements[:, sensor]
+        home = _home(centres, sensor, movement)
+        place, usual = np.median(centres[home, sensor], axis=0), np.median(movement[home])
+        for index, track in enumerate(tracks):
+            distances = np.hypot(*(track[:, sensor] - head[index] - place).T)
+            away = np.hypot(*(centres[index, sensor] - place))
+            if away > _USUALLY_MM + _USUALLY_MOVEMENTS * usual:
+                fault = f"lies {away:.0f} mm from its usual place"
+            elif (far := distances.max()) > _EVER_MM + _EVER_MOVEMENTS * usual:
+                fault = f"strays {far:.0f} mm from its usual place"
+            elif usual > _STILL_MM and movement[index] < _FROZEN * usual:
+                fault = "doesn't move"
+            else:
+                continue
+            causes.setdefault(index, []).append(f"{name} {fault}")
+    return {
+        index: f"{' and '.join(faults)}, as when a sensor comes off"
+        for index, faults in sorted(causes.items())
+    }
+
+
+def _movement(track: np.ndarray) -> np.ndarray:
+    """(S,) mm: each sensor's deviation from its mean."""
+    return np.sqrt(track.var(0, dtype=float).sum(1))
+
+
+def _home(centres: np.ndarray, sensor: int, movement: np.ndarray) -> np.ndarray:
+    """(U,) the utterances in which a sensor is in its true place, though they be the fewer.
+
+    Of the places where it often is, that is the one where it moves, nearest to the other sensors.
+    """
+    moving = movement >= min(_STILL_MM, _FROZEN * np.percentile(movement, 85))
+    candidates = centres[moving][:: 1 + moving.sum() // _CANDIDATES]
+    apart = np.linalg.norm(candidates[:, None, sensor] - centres[:, sensor], axis=2)
+    there = (apart < _SAME_PLACE_MM) & moving  # (candidates, U)
+    common = there.sum(1) >= _RIVAL * there.sum(1).max()
+    remoteness = np.linalg.norm(candidates - candidates[:, [sensor]], axis=2).sum(1)
+    nearest = np.where(common, remoteness, np.inf).argmin()
+    # That one lies at the edge of its group.
+    place = np.median(centres[there[nearest], sensor], axis=0)
+    return there[nearest] | (np.hypot(*(centres[:, sensor] - place).T) < _SAME_PLACE_MM) & moving

@@ -1,0 +1,221 @@
+"""Judging whether EMA is like that which a model was trained on.
+
+Positions are (T, S, 2) mm on the frame grid. Three things are tested: each frame, for a sensor far
+from where the others imply; each few seconds of speech, for a smaller but lasting shift; and each
+half second, for a sensor that stands still while the others move.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from vtorch.analysis.grid import FRAME_SECONDS
+
+_BLOCK = 100  # frames over which movement is measured
+_WINDOW = 6  # blocks of speech over which a shift is measured
+_PAUSE = 0.15  # of the liveliest coordinate's deviation; a block that moves less is not speech
+_FRAME_NOISE_MM, _WINDOW_NOISE_MM = 0.7, 0.3  # so that a sensor that never moved may move a little
+_BLOCK_SPREAD = 0.5  # of the frames' covariance: what is left in the mean of one block
+# A limit is a margin times the training data's 99th percentile, and no less than the least.
+_FRAME_MARGIN, _LEAST_FRAME_LIMIT = 1.8, 6.0
+_WINDOW_MARGIN, _LEAST_WINDOW_LIMIT = 1.3, 3.5
+_FROZEN = 0.1  # of the least movement in training
+_MOSTLY = 0.75  # of a track; the rest is then wrong too, if less plainly
+_UNITS = (0.001, 0.01, 0.1, 1 / 25.4, 10, 100, 1000)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    implausible: np.ndarray  # (T,) bool
+    cause: str  # a clause; empty if every frame is plausible
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Where a speaker's sensors went in training. Limits are those of `_displacements`."""
+
+    mean: list[float]  # (2S,) mm
+    frame_covariance: list[list[float]]  # (2S, 2S) mm²
+    frame_limits: list[float]  # (S + 1,)
+    window_covariance: list[list[float]]  # (2S, 2S) mm², of the means of windows
+    window_limits: list[float]  # (S + 1,)
+    least_movement: list[float]  # (S,) mm, in a block of speech
+
+    @classmethod
+    def fit(cls, tracks: Sequence[np.ndarray]) -> "Reach":
+        """From one speaker's training utterances."""
+        frames = np.concatenate(tracks, dtype=float).reshape(-1, tracks[0][0].size)
+        mean, identity = frames.mean(0), np.eye(frames.shape[1])
+        frames -= mean
+        spread = frames.T @ frames / len(frames)
+        frame_covariance = spread + _FRAME_NOISE_MM**2 * identity
+        reached = np.percentile(_displacements(frames, frame_covariance), 99, axis=0)
+        frame_limits = np.maximum(_FRAME_MARGIN * reached, _LEAST_FRAME_LIMIT)
+
+        means, movements = [], []
+        for track in tracks:
+            centres, movement = _blocks(track)
+            speech = _speech(movement, spread)
+            means += [centres[window].mean(0) - mean for window in _windows(speech)]
+            movements += list(movement[speech])
+        windows = np.array(means or [0 * mean])
+        count = len(windows)
+        # A few windows don't show every way in which they vary, so the frames' ways are added.
+        prior = _BLOCK_SPREAD / _WINDOW * spread + _WINDOW_NOISE_MM**2 * identity
+        window_covariance = windows.T @ windows / count + prior
+        # Each window as it would look had it been left out (the Sherman-Morrison formula).
+        leverage = (windows @ np.linalg.inv(window_covariance) * windows).sum(1) / count
+        left_out = _displacements(windows / (1 - leverage[:, None]), window_covariance)
+        reached = np.percentile(left_out, 99, axis=0)
+        window_limits = np.maximum(_WINDOW_MARGIN * reached, _LEAST_WINDOW_LIMIT)
+        least = np.min(movements, axis=0) if movements else np.zeros(len(mean) // 2)
+        fields = mean, frame_covariance, frame_limits, window_covariance, window_limits, least
+        return cls(*(field.tolist() for field in fields))
+
+    @classmethod
+    def from_moments(cls, mean: np.ndarray, deviation: np.ndarray) -> "Reach":
+        """A looser judge, from each coordinate's mean and deviation alone: (S, 2) mm each."""
+        sensors = len(mean)
+        covariance = np.diag(np.ravel(deviation) ** 2 + _FRAME_NOISE_MM**2).tolist()
+        # Saved models give a deviation of 1 to a coordinate that never moved.
+        least = np.where(np.max(deviation, axis=1) > 1, 0.01, 0).tolist()
+        frame_limits = [8.0] * sensors + [8.0 * sensors**0.5]
+        window_limits = [3.5] * sensors + [2.0 * sensors**0.5]
+        centre = np.ravel(mean).tolist()
+        return cls(centre, covariance, frame_limits, covariance, window_limits, least)
+
+    def judge(self, track: np.ndarray, sensors: Sequence[str]) -> Verdict:
+        """Which frames of one recording are unlike the training data, and the likely reason."""
+        block_of = np.arange(len(track)) // _BLOCK
+        offsets = track.reshape(len(track), -1) - np.array(self.mean)
+        covariance = np.array(self.frame_covariance)
+        strays = (_displacements(offsets, covariance) > self.frame_limits).any(1)
+
+        centres, movement = _blocks(track)
+        speech = _speech(movement, covariance)
+        still = movement < _FROZEN * np.array(self.least_movement)
+        frozen = still & speech[:, None] if speech.any() else still & still.all(0)
+        sound = speech & ~frozen.any(1) & (np.bincount(block_of, strays) == 0)
+        # A sensor stops and starts somewhere in the blocks on either side.
+        frozen_nearby = np.convolve(frozen.any(1), np.ones(3))[1:-1] > 0
+        implausible = strays | (frozen_nearby | self._shifted(centres, sound))[block_of]
+
+        if not implausible.any():
+            return Verdict(implausible, "")
+        when = _when(implausible)
+        if implausible.mean() > _MOSTLY:
+            when = ""
+        if frozen.any() and not strays[frozen.any(1)[block_of]].mean() > 0.5:
+            names = " and ".join(np.array(sensors)[frozen.any(0)])
+            cause = f"there is no movement in {names}{when}, as when a sensor is no longer tracked"
+        else:
+            cause = self._cause(track[_longest_run(implausible)], sensors, when)
+        return Verdict(implausible if when else np.ones_like(implausible), cause)
+
+    def _shifted(self, centres: np.ndarray, sound: np.ndarray) -> np.ndarray:
+        """(blocks,) those in or after a window whose mean is out of place."""
+        shifted = np.zeros(len(sound), bool)
+        windows = _windows(sound)
+        if not windows:
+            return shifted
+        offsets = np.array([centres[window].mean(0) for window in windows]) - self.mean
+        covariance = self._covariance(len(windows[-1]))
+        beyond = (_displacements(offsets, covariance) > self.window_limits).any(1)
+        return beyond[
+            np.searchsorted([each[0] for each in windows[1:]], range(len(sound)), "right")
+        ]
+
+    def _covariance(self, blocks: float) -> np.ndarray:
+        """(2S, 2S) of the mean of so many blocks. That of a single word may lie anywhere."""
+        extra = np.clip(_BLOCK_SPREAD * (1 / blocks - 1 / _WINDOW), 0, 1)
+        return np.array(self.window_covariance) + extra * np.array(self.frame_covariance)
+
+    def _cause(self, stretch: np.ndarray, sensors: Sequence[str], when: str) -> str:
+        """The fault whose undoing brings an implausible stretch nearest to the training data."""
+        found, usual = np.median(stretch, axis=0), np.reshape(self.mean, (-1, 2))
+        covariance = self._covariance(len(stretch) / _BLOCK)
+        precision, offset = np.linalg.inv(covariance), (found - usual).ravel()
+        undone = {
+            f"the forwards axis is flipped{when}": found * [-1, 1],
+            f"the up axis is flipped{when}": found * [1, -1],
+            f"both axes are flipped{when}": -found,
+            f"the forwards and up axes are swapped{when}": found[:, ::-1],
+        }
+        for unit in _UNITS:
+            clause = f"positions are {unit:.2g} times those in training{when}"
+            undone[f"{clause}, as when the units are wrong"] = found / unit
+        for a, b in combinations(range(len(sensors)), 2):
+            swapped = found.copy()
+            swapped[[a, b]] = found[[b, a]]
+            undone[f"{sensors[a]} and {sensors[b]} seem to be swapped{when}"] = swapped
+        for index, way in enumerate(_ways(len(sensors))):
+            shift = np.linalg.solve(way.T @ precision @ way, way.T @ precision @ offset)
+            distance = f"{np.hypot(*shift):.0f} mm from where"
+            if index == len(sensors):
+                clause = f"all sensors lie {distance} they were in training{when}"
+                reason = "as in a new session"
+            else:
+                clause = f"{sensors[index]} lies {distance} it was in training{when}"
+                reason = "as when a sensor comes off"
+            undone[f"{clause}, {reason}"] = found - (way @ shift).reshape(-1, 2)
+
+        left = (np.array(list(undone.values())) - usual).reshape(len(undone), -1)
+        best = (left @ precision * left).sum(1).argmin()
+        if (_displacements(left[[best]], covariance) <= 2 * np.array(self.window_limits)).all():
+            return list(undone)[best]
+        distances = np.hypot(*(found - usual).T)
+        names = " and ".join(np.array(sensors)[distances > distances.max() / 3])
+        return (
+            f"{names} lie up to {distances.max():.0f} mm from where they were in training{when}, "
+            "as with another speaker or layout, or when sensors come off"
+        )
+
+
+def _ways(sensors: int) -> np.ndarray:
+    """(S + 1, 2S, 2) what a shift adds to a frame: that of each sensor alone, then that of all."""
+    alone = np.eye(2 * sensors).reshape(2 * sensors, sensors, 2).transpose(1, 0, 2)
+    return np.concatenate([alone, alone.sum(0, keepdims=True)])
+
+
+def _displacements(offsets: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """(N, S + 1) how far offsets (N, 2S) go in each of the `_ways`, in standard deviations.
+
+    Sensors move together, so one is far out as soon as it leaves the place that the others imply.
+    """
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance))
+    axes = whitening.T @ np.linalg.qr(whitening @ _ways(len(covariance) // 2)).Q
+    return np.stack([np.hypot(*(offsets @ pair).T) for pair in axes], axis=1)
+
+
+def _blocks(track: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's mean (blocks, 2S) and movement (blocks, S). The last overlaps, to be whole."""
+    size = min(_BLOCK, len(track))
+    starts = np.arange(0, len(track), _BLOCK).clip(max=len(track) - size)
+    blocks = track[starts[:, None] + np.arange(size)].astype(float)
+    return blocks.mean(1).reshape(len(starts), -1), np.sqrt(blocks.var(1).sum(2))
+
+
+def _speech(movement: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """(blocks,) those that aren't pauses, whose rest posture would pass for a shift."""
+    return movement.max(1) > _PAUSE * np.sqrt(covariance.diagonal().max())
+
+
+def _windows(chosen: np.ndarray) -> list[np.ndarray]:
+    """The indices of the chosen blocks, in groups of at least `_WINDOW` if there are so many."""
+    blocks = np.flatnonzero(chosen)
+    return np.array_split(blocks, max(1, len(blocks) // _WINDOW)) if len(blocks) else []
+
+
+def _longest_run(marked: np.ndarray) -> slice:
+    starts, stops = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).T
+    longest = (stops - starts).argmax()
+    return slice(starts[longest], stops[longest])
+
+
+def _when(marked: np.ndarray) -> str:
+    run = _longest_run(marked)
+    start, seconds = run.start * FRAME_SECONDS, (run.stop - run.start) * FRAME_SECONDS
+    when = f" for {seconds:.2f} s from {start:.2f} s"
+    return when if marked[run].sum() == marked.sum() else f"{when} and at other times"
