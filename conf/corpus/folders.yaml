@@ -5,4 +5,4 @@ target: null     # the folder of the speaker to convert to
 test: null       # sentences to hold out: a number, or a file that lists them; null is a tenth
 train: null      # sentences to train on; null is all the rest
 group: null      # pattern for the part of a name that stands for its text, such as '..$'
-channel: null    # the audio channel with the speech, from 1; null mixes all
+channel: null    # the audio channel with the speech, from 1; null finds it

@@ -6,5 +6,6 @@ target: fsew0      # the speaker to convert to
 test: 46           # sentences to hold out: a number, or a file that lists them
 train: 50          # sentences to train on; null (or the paper's 414) is all the rest
 group: null        # pattern for the part of a name that stands for its text
+channel: null      # the audio channel with the speech, from 1; null finds it
 download: false    # fetch the speakers that root lacks; for non-commercial use only
 url: https://data.cstr.ed.ac.uk/mocha/   # where the archives are

@@ -1,7 +1,8 @@
-# Take what the file says, and recognise MOCHA, mngu0, Haskins and microbeam files.
+# Take what the file says, and recognise MOCHA, mngu0, Haskins, USC-TIMIT and microbeam files.
 # Any value set here, such as ema.rate=200, wins over the file.
 name: auto
 sensors: []  # those to use, in order; [] is all that hold data
+optional: []  # those of `sensors` that a speaker may lack
 lips: null  # [upper, lower]; null looks for ul and ll, ulip and llip, or upper_lip and lower_lip
 forwards: null  # the axis that grows forwards, such as +x; -x if x grows backwards
 up: null

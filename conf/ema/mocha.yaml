@@ -1,6 +1,7 @@
 # MOCHA-TIMIT: seven coils, without the references (ui, bn). x grows backwards.
 name: mocha
 sensors: [li, ul, ll, tt, tb, td, v]
+optional: [v]  # maps0 has no velum coil
 lips: [ul, ll]
 forwards: -x
 up: +y

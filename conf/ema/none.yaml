@@ -1,6 +1,7 @@
 # Ignore EMA files.
 name: none
 sensors: []
+optional: []
 lips: null
 forwards: null
 up: null

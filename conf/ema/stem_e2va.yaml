@@ -1,6 +1,7 @@
 # STEM-E2VA: the five sensors on the midline, without the lip corners.
 name: stem_e2va
 sensors: [upper_lip, lower_lip, tongue_root, tongue_middle, tongue_tip]
+optional: []
 lips: [upper_lip, lower_lip]
 forwards: +x
 up: +z

@@ -1,6 +1,7 @@
 # Wisconsin X-ray microbeam: lips, tongue from front to back, incisor and molar.
 name: xrmb
 sensors: [UL, LL, T1, T2, T3, T4, MI, MM]
+optional: []
 lips: [UL, LL]
 forwards: +x
 up: +y

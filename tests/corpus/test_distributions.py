@@ -78,6 +78,14 @@ def test_mocha_as_unpacked(touch, ema_bytes, place):
         assert len(open_corpus("mocha", root=root, train=train).split()[0].pairs) == 412
 
 
+def test_maps0_has_no_velum_coil(touch, ema_bytes):
+    root = touch("mocha", ["maps0_001.wav", "fsew0_001.wav"])
+    (root / "maps0_001.ema").write_bytes(ema_bytes.replace(b" v_", b" *_"))
+    (root / "fsew0_001.ema").write_bytes(ema_bytes)
+    corpus = open_corpus("mocha", root=root, source="maps0")
+    assert (*corpus.source.layout.sensors, "v") == corpus.target.layout.sensors
+
+
 @pytest.mark.parametrize("copy", ["mocha", "mocha_rebuilt"])
 def test_a_real_mocha_utterance(real_data, copy):
     corpus = open_corpus("mocha", root=real_data / "samples" / copy, source="fsew0")

@@ -79,3 +79,22 @@ def test_nothing_to_find(touch, tmp_path):
         find_recordings(tmp_path / "absent")
     with pytest.raises(DataError, match="holds no recordings"):
         find_recordings(touch("a", ["notes.txt"]))
+
+
+def test_ema_that_conversion_wrote(touch):
+    folder = touch("a", ["x.wav", "x.v2.wav"])
+    for name in ("x.ema.csv", "x.v2.EMA.csv"):
+        (folder / name).write_text("time,tt_x,tt_y\n" + "0.005,1,2\n" * 9)
+    assert [r.ema.name for r in find_recordings(folder)] == ["x.ema.csv", "x.v2.EMA.csv"]
+    assert find_recordings(folder / "x.wav")[0].ema == folder / "x.ema.csv"
+
+
+def test_audio_is_never_skipped_unnamed(touch, caplog):
+    caplog.set_level("INFO")
+    folder = touch("José", ["1.m4a", "2.caf", "3.aifc", "4.wav", "4.m4a", "5.raw", "notes.txt"])
+    (folder / "6.bak").write_bytes(b"RIFF\0\0\0\0WAVEfmt ")
+    (folder / "4.lar").write_bytes(b"NIST_1A\n")
+    (folder / "log.txt").write_text("text", encoding="utf-16")
+    assert [r.audio.name for r in find_recordings(folder)] == ["1.m4a", "2.caf", "3.aifc", "4.wav"]
+    beside, alone = caplog.messages
+    assert beside.endswith("4.lar, 4.m4a") and ": 5.raw, 6.bak. " in alone

@@ -87,6 +87,9 @@ def test_bad_folds(emotions, count):
         "C:\\data\\DPM\\DPMNE04.FLAC\ndata/CXYF/CXYFIA12.mat\n",
         '\ufeffHeld out;\r\n;\r\nSentence;Text\r\nNE04;a, b\r\n;\r\n"IA12";c\r\n',
         "No.,File\n1,NE04\n2,IA12\n",
+        "# Held out on 3 May, 2020; take 2\n#\n# 1, 2\nNE04\n# MS01\nIA12\n",
+        "# set 1\n# set 2\n# set 3\nNE04,a\nIA12,b\n",
+        'File,Text\r\nNE04,"one\nMS01\nthree"\r\nIA12,b\r\n',
     ],
 )
 def test_list_files(emotions, tmp_path, text):
@@ -100,6 +103,7 @@ def test_list_files(emotions, tmp_path, text):
     [
         ("NE99\nNE04\nnothing\n", "called NE99, nothing"),
         ("", "names none"),
+        ("NE04\n#REF!\n", "called #REF!"),
         ("NE04,NE05\n", "several columns"),
         ("NE04\nIA04\n", "part of a group.*Add MS04"),
     ],

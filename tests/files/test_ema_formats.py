@@ -59,6 +59,20 @@ def test_ag501_honours_offset_channels_and_rate(saved):
     assert_array_equal(raw.track("Ch2", "y"), [8, 22])
 
 
+@pytest.mark.parametrize("rest", [1, 28, 335])
+def test_a_partial_last_frame_is_dropped(saved, rest):
+    frames = (np.arange(1, 85) + 0.1 * np.arange(4)[:, None]).astype("<f4")
+    body = frames.tobytes()[: 3 * 336 + rest]
+    for content in (body, ag501(body, sensors=12)):
+        assert_array_equal(read_raw(saved(content)).values, frames[:3])
+
+
+def test_excel_on_windows(saved):
+    text = 'time;lèvre_x;lèvre_y;note\r\n0;1;2;"two\nlines"\r\n0,01;3;4;\r\n'
+    raw = read_raw(saved(text.encode("cp1252")))
+    assert (raw.sensors, raw.track("lèvre", "y").tolist()) == (("lèvre",), [2, 4])
+
+
 def test_ndi_with_states(saved):
     names = "Frame,State,Q0,Qx,Qy,Qz,Tx,Ty,Tz"
     text = (
@@ -154,12 +168,11 @@ def test_tables_as_people_save_them(saved, text, encoding):
         ("time,a_x,a_y\n0,0,1,2\n0,1,1,2\n", "3 names over 4 columns"),
         ("a_x,a_y\n1,2\n,\n3,4\n", "line 3 is empty"),
         ("a_x,a_y\n,\n1,2\n3,4\n", "line 2 is empty"),
-        ("time,é_x,é_y\n0,1,2\n1,1,2\n".encode("cp1252"), "UTF-8"),
         (est(bytes(24), "DataType binary", frames=1204), "promises 1,204 frames"),
         (est(bytes(24), "DataType binary", frames=10**15), "limits"),
         (est(bytes(24), "DataType binary", frames=-1), "no valid NumFrames"),
         (b"EST_File Track\nNumFrames 2\n", "never ends"),
-        (ag501(bytes(113)), "ends within a frame"),
+        (np.sin(np.arange(1000, dtype="<f4")).tobytes(), "no EMA format"),
         (ag501(bytes(112), sensors=999_999_999), "limits"),
         (npy(np.array([[{}, {}]])), "object values"),
         (npy(np.ones(5)), "shape"),

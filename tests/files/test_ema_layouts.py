@@ -39,7 +39,7 @@ def test_shipped_layouts_list_every_key_and_survive_json(name):
 
 def test_mocha_is_recognised_and_turned_forwards_in_mm(tmp_path):
     write_est(tmp_path / "a", MOCHA.split(), TIMES, VALUES)
-    assert resolve_layout(tmp_path / "a", AUTO) == EmaLayout.named("mocha")
+    assert resolve_layout(tmp_path / "a", AUTO) == replace(EmaLayout.named("mocha"), optional=())
     result = read_ema(tmp_path / "a", AUTO)
     assert result.sensors == ("li", "ul", "ll", "tt", "tb", "td", "v")
     expected = [[-1, 6], [-2, 7], [-3, 8], [-4, 9], [-10, 15], [-11, 16], [-12, 17]]
@@ -48,6 +48,46 @@ def test_mocha_is_recognised_and_turned_forwards_in_mm(tmp_path):
 
     chosen = resolve_layout(tmp_path / "a", EmaLayout(sensors=("TT", "bn")))
     assert (chosen.sensors, chosen.lips, chosen.units) == (("TT", "bn"), None, "0.01mm")
+
+
+@pytest.mark.parametrize("layout", ["auto", "mocha"])
+@pytest.mark.parametrize("velum", ["unnamed", 0, np.nan])
+def test_mocha_without_a_velum_coil(tmp_path, layout, velum):
+    names, values = MOCHA.split(), VALUES.copy()
+    if velum == "unnamed":
+        names[12] = names[17] = "****"
+    else:
+        values[:, [12, 17]] = velum
+    write_est(tmp_path / "a", names, TIMES, values)
+    result = read_ema(tmp_path / "a", EmaLayout.named(layout))
+    assert result.sensors == ("li", "ul", "ll", "tt", "tb", "td")
+    assert_allclose(result.positions[0, -1], [-11, 16])
+
+
+def test_a_speaker_who_has_a_velum_coil_keeps_it(tmp_path):
+    write_est(tmp_path / "a", MOCHA.split(), TIMES, VALUES)
+    write_est(tmp_path / "b", MOCHA.replace("v_", "no_").split(), TIMES, VALUES)
+    with pytest.raises(DataError, match="no column v_x"):
+        read_ema(tmp_path / "b", resolve_layout(tmp_path / "a", AUTO))
+
+
+def mview(sensors, mm):
+    swing = np.outer(np.linspace(0, 1, 10), mm)
+    return [(sensor, 100, swing + 10 * at) for at, sensor in enumerate(sensors)]
+
+
+def test_usc_timit_is_recognised(saved, matlab_bytes):
+    path = saved(matlab_bytes(x=mview(["UL", "LL", "JAW", "TD", "TB", "TT"], [8, 16, 0.4])))
+    assert resolve_layout(path, AUTO) == EmaLayout.named("usc_timit")
+    assert_allclose(read_ema(path, AUTO).positions[-1, 5], [58, 66])
+
+
+@pytest.mark.parametrize(("key", "mm"), [("up", [8, 16, 0.4]), ("forwards", [0.4, 8, 16])])
+def test_an_axis_that_barely_moves_is_caught(saved, matlab_bytes, key, mm):
+    path = saved(matlab_bytes(x=mview(["tip", "lip"], mm) + mview("abc", [0.1] * 3)))
+    with pytest.raises(DataError, match=rf"moves 0\.4 mm.*Set ema\.{key}=\+y"):
+        read_ema(path, AUTO)
+    assert_allclose(read_ema(path, EmaLayout(**{key: "+y"})).positions[-1, 0], [8, 16])
 
 
 def test_mocha_without_its_header(tmp_path):

@@ -1,6 +1,8 @@
+import io
 import struct
 import zlib
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from vtorch.errors import DataError
-from vtorch.files.matlab import read_variables
+from vtorch.files.matlab import mview_signals, read_variables
 
 HEADER = b"MATLAB 5.0 MAT-file".ljust(124) + b"\0\1IM"
 DTYPES = st.sampled_from(["f8", "f4", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"])
@@ -60,6 +62,52 @@ def test_cut_off_or_altered_compressed_data(matlab_bytes):
             read_variables(damaged)
 
 
+def version_7_3(fill):
+    content = io.BytesIO()
+    with h5py.File(content, "w", userblock_size=512) as file:
+        fill(file)
+    return b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + content.getvalue()[128:]
+
+
+def stored(group, name, value):
+    """As MATLAB does: by column, and text as 16-bit codes."""
+    text = isinstance(value, str)
+    values = np.array([list(map(ord, value))], "u2") if text else np.atleast_2d(value)
+    dataset = group.create_dataset(name, data=values.T, compression="gzip")
+    dataset.attrs["MATLAB_class"] = np.bytes_("char" if text else "double")
+    return dataset
+
+
+def mview_7_3(file):
+    stored(file, "matrix", np.arange(6.0).reshape(3, 2))
+    refs, array, single = map(file.create_group, ("#refs#", "array", "single"))
+    array.attrs["MATLAB_class"] = single.attrs["MATLAB_class"] = np.bytes_("struct")
+    fields = {"NAME": ["TT", "UL", "é"], "SRATE": [100.0] * 3, "SIGNAL": [np.eye(4, 3)] * 3}
+    for field, (*values, last) in fields.items():
+        listed = [[stored(refs, f"{field}{at}", value).ref] for at, value in enumerate(values)]
+        array.create_dataset(field, data=listed, dtype=h5py.ref_dtype)
+        stored(single, field, last)
+
+
 def test_version_7_3():
-    with pytest.raises(DataError, match="-v7"):
-        read_variables(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(384) + b"\x89HDF")
+    variables = read_variables(version_7_3(mview_7_3))
+    assert variables["matrix"].tolist() == [[0, 1], [2, 3], [4, 5]]
+    signals = mview_signals(variables)
+    assert list(signals) == ["TT", "UL", "é"]
+    for rate, signal in signals.values():
+        assert (rate, signal.tolist()) == (100, np.eye(4, 3).tolist())
+
+
+def test_version_7_3_keeps_the_limits_and_to_itself(tmp_path):
+    (tmp_path / "other").write_bytes(bytes(32))
+    outside = [(tmp_path / "other", 0, 32)]
+    with pytest.raises(DataError, match="unpacks to over 500 MB"):
+        read_variables(
+            version_7_3(lambda f: f.create_dataset("x", (10**6,) * 2, "f8", chunks=True))
+        )
+    for data in (
+        version_7_3(lambda file: file.create_dataset("x", (2, 2), "f8", external=outside)),
+        version_7_3(mview_7_3)[:-500],
+    ):
+        with pytest.raises(DataError, match="damaged or cut-off"):
+            read_variables(data)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -60,7 +61,7 @@ def test_mview_audio(real_data):
 def test_recognised_layouts_fit_anatomy(real_data, name, layout, tongue):
     path = real_data / "samples" / name
     resolved = resolve_layout(path, EmaLayout())
-    assert resolved == EmaLayout.named(layout)
+    assert resolved == replace(EmaLayout.named(layout), optional=())
     result = read_ema(path, resolved)
     mean = dict(zip(result.sensors, np.nanmean(result.positions, axis=0), strict=True))
     upper, lower = (mean[lip] for lip in resolved.lips)
@@ -77,3 +78,18 @@ def test_stem_e2va_lasts_as_long_as_its_audio(real_data):
         seconds = probe_audio(path.with_suffix(".flac")).seconds
         assert result.times[-1] == pytest.approx(seconds, rel=0.01), path
         assert not find_dropouts(result), path
+
+
+@pytest.mark.parametrize(
+    "name", ["no_length_header.mp3", "size_zero.wav", "phone.m4a", "speech_and_ema_channels.wav"]
+)
+def test_awkward_copies_of_one_sentence(real_data, caplog, name):
+    clean, copy = (read_audio(real_data / "faults" / file) for file in ("clean.wav", name))
+    assert copy.seconds == pytest.approx(clean.seconds, abs=0.03)
+    assert copy.samples.std() == pytest.approx(clean.samples.std(), rel=0.1)
+    assert not caplog.records
+
+
+def test_a_recorder_that_stopped_early(real_data, caplog):
+    assert len(read_audio(real_data / "samples/ndi/knight_occlusal_001.wav").samples) == 45045
+    assert "knight_occlusal_001.wav: is cut off" in caplog.text

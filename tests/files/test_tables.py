@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from vtorch.errors import DataError
 from vtorch.files.tables import read_rows, write_csv
 
 
@@ -25,9 +24,24 @@ def test_a_list_keeps_its_commas_and_spaces(saved):
     assert read_rows(saved("a 1\nb, again\n\nc\n")) == [["a 1"], ["b, again"], ["c"]]
 
 
-def test_another_encoding_is_named_as_the_cause(saved):
-    with pytest.raises(DataError, match=r"recording: isn't UTF-8"):
-        read_rows(saved("é1\né2\n".encode("cp1252")))
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize(
+    "name", ["é1", "José", "Größe", "niño", "Søren", "œuvre", "ação", "Ü", "µ°"]
+)
+def test_accents(saved, name, encoding):
+    assert read_rows(saved(f"{name}\r\n".encode(encoding))) == [[name]]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_one_accent_far_down(saved, encoding):
+    assert read_rows(saved((("a" * 99 + "\n") * 3000 + "é\n").encode(encoding)))[-1] == ["é"]
+
+
+def test_only_a_closed_quote_spans_lines(saved):
+    text = 'a\t"one\r\n\n""two"""\nb\t"Well," he said\nc\t"open\nd\tend\n'
+    rows = read_rows(saved(text))
+    assert [row[0] for row in rows] == ["a", "b", "c", "d"]
+    assert rows[0][1] == 'one  "two"'
 
 
 def test_written_text_is_never_a_formula(tmp_path):

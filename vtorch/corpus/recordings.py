@@ -1,18 +1,22 @@
 """Finding the recordings in a folder, and the EMA file beside each. No audio is read."""
 
+import logging
 import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from vtorch.corpus.names import natural_order
+from vtorch.corpus.names import natural_order, some_of
 from vtorch.errors import DataError
-from vtorch.files.audio import AUDIO_SUFFIXES, has_embedded_audio
+from vtorch.files.audio import AUDIO_SUFFIXES, USUAL_SUFFIXES, has_embedded_audio
+from vtorch.files.decoding import looks_like_audio
 from vtorch.files.ema import EMA_SUFFIXES
-from vtorch.files.tables import decode
+from vtorch.files.tables import skim
+
+log = logging.getLogger(__name__)
 
 # Transcripts and labels have these suffixes too, so such a file's content decides.
 TEXT_SUFFIXES = frozenset({".csv", ".tsv"})
@@ -27,7 +31,7 @@ class Recording:
     name: str
     audio: Path
     ema: Path | None = None
-    channel: int | None = None  # from 1; None mixes all
+    channel: int | None = None  # from 1; None finds the speech
 
 
 def find_recordings(path: Path | str, channel: int | None = None) -> list[Recording]:
@@ -40,13 +44,15 @@ def find_recordings(path: Path | str, channel: int | None = None) -> list[Record
         if not path.is_dir():
             raise DataError(f"{path}: there is no such file or folder. Check the path.")
         mview_patterns: set[str] = set()
+        groups = _by_stem(_visible_files(path)).values()
         found = {
             audio: _ema_for(audio, files)
-            for files in _by_stem(_visible_files(path)).values()
+            for files in groups
             for audio in _audio_among(files, mview_patterns)
         }
     except OSError as error:
         raise DataError(f"{error.filename or path}: can't be read ({error.strerror}).") from error
+    _name_unused_audio(path, groups, found)
     if not found:
         suffixes = " ".join(sorted(AUDIO_SUFFIXES))
         raise DataError(f"{path}: holds no recordings ({suffixes} or MVIEW .mat). Check the path.")
@@ -80,7 +86,9 @@ def _folded(name: str) -> str:
 
 
 def _stem(path: Path) -> tuple[Path, str]:
-    return path.parent, _folded(path.stem)
+    """What a recording's files share. `X.ema.csv`, as conversion writes it, goes with `X.wav`."""
+    stem = _folded(path.stem)
+    return path.parent, stem.removesuffix(".ema") if path.suffix.lower() in TEXT_SUFFIXES else stem
 
 
 def _by_stem(files: Iterable[Path]) -> dict[tuple[Path, str], list[Path]]:
@@ -92,8 +100,9 @@ def _by_stem(files: Iterable[Path]) -> dict[tuple[Path, str], list[Path]]:
 
 def _audio_among(files: list[Path], mview_patterns: set[str]) -> list[Path]:
     """The audio files, or else an MVIEW file, whose name's pattern joins `mview_patterns`."""
-    if audio := [file for file in files if file.suffix.lower() in AUDIO_SUFFIXES]:
-        return audio
+    for suffixes in (USUAL_SUFFIXES, AUDIO_SUFFIXES):
+        if audio := [file for file in files if file.suffix.lower() in suffixes]:
+            return audio
     for file in files:
         # Looking inside is slow, so one file answers for all that differ from it only in numbers.
         pattern = re.sub(r"\d+", "0", file.name)
@@ -103,6 +112,30 @@ def _audio_among(files: list[Path], mview_patterns: set[str]) -> list[Path]:
             mview_patterns.add(pattern)
             audio.append(file)
     return audio
+
+
+def _name_unused_audio(folder: Path, groups: Iterable[list[Path]], used: Container[Path]) -> None:
+    beside: list[str] = []
+    alone: list[str] = []
+    for files in groups:
+        (beside if any(file in used for file in files) else alone).extend(
+            file.relative_to(folder).as_posix()
+            for file in files
+            if file not in used
+            and file.suffix.lower() not in EMA_SUFFIXES
+            and (file.suffix.lower() in AUDIO_SUFFIXES or looks_like_audio(file))
+        )
+    if beside:
+        log.info(
+            "%s: not used, as a recording has the same name: %s", folder, some_of(sorted(beside), 3)
+        )
+    if alone:
+        log.warning(
+            "%s: not used, for want of an audio suffix: %s. Rename them to end in .wav; "
+            "raw samples need saving as WAV.",
+            folder,
+            some_of(sorted(alone), 50),
+        )
 
 
 def _ema_for(audio: Path, files: list[Path]) -> Path | None:
@@ -118,7 +151,7 @@ def _ema_for(audio: Path, files: list[Path]) -> Path | None:
 def _holds_tracks(path: Path) -> bool:
     """Whether a text file has rows of numbers, rather than words or timed labels."""
     with path.open("rb") as file:
-        lines = decode(file.read(32_768), errors="replace").splitlines()
+        lines = skim(file.read(32_768)).splitlines()
     rows = 0
     for line in lines:
         fields = re.findall(r'[^\s,;"]+', line)

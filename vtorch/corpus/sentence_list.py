@@ -10,7 +10,7 @@ from vtorch.corpus.pairing import Pair
 from vtorch.errors import DataError
 from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES
-from vtorch.files.tables import read_rows
+from vtorch.files.tables import is_comment, read_rows
 
 
 def read_sentence_list(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
@@ -26,7 +26,7 @@ def read_sentence_list(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
         keys = (name_key("/".join(parts[start:])) for start in range(len(parts)))
         return next((index[key] for key in keys if key in index), set())
 
-    rows = [[cell.strip() for cell in row] for row in read_rows(path)]
+    rows = [row for row in read_rows(path) if not is_comment(row[0]) or named(row[0])]
     columns = [[cell for cell in column if cell] for column in zip_longest(*rows)]
     found = [{name for cell in column for name in named(cell)} for column in columns]
     chosen = max(found, key=len, default=set())

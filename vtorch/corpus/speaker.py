@@ -42,7 +42,7 @@ def _concrete_layout(name: str, recordings: Sequence[Recording], layout: EmaLayo
     if layout.name == "auto" and 2 * len(files) < len(recordings):
         raise DataError(
             f"Only {len(files)} of {name}'s {len(recordings)} recordings have an EMA file. "
-            "Add the others, or name a layout with ema= to use these alone."
+            "Add the others, or move the recordings that have none out of the folder."
         )
     errors = []
     for file in files[:_FILES_TRIED]:

@@ -1,32 +1,38 @@
-"""Audio files of any common encoding, recognised by content, as mono float32."""
+"""Audio of any common encoding, recognised by content, as mono float32."""
 
+import io
 import logging
-import os
 import wave
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import numpy as np
-import soundfile
 
 from vtorch.errors import DataError
-from vtorch.files import matlab
+from vtorch.files import decoding, matlab
 from vtorch.files.atomic import atomic_path
+from vtorch.files.channels import speech_channel
+from vtorch.files.decoding import Blocks, Decoder, TooLong, full_scale
 from vtorch.files.reading import Unreadable, read_whole, reading
 
 log = logging.getLogger(__name__)
 
-AUDIO_SUFFIXES = frozenset(
+# Beside a file with a usual suffix, one of the same name is its original or a video of it.
+USUAL_SUFFIXES = frozenset(
     {".wav", ".flac", ".sph", ".nist", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".w64"}
 )
+AUDIO_SUFFIXES = USUAL_SUFFIXES | {
+    *(".m4a", ".aac", ".caf", ".aifc", ".au", ".snd", ".shn", ".wv1", ".wv", ".wma", ".amr"),
+    *(".wave", ".bwf", ".rf64", ".oga", ".mka", ".3gp", ".webm", ".mp4", ".mov", ".mkv", ".avi"),
+}
 MIN_SECONDS, MAX_SECONDS = 0.05, 3 * 3600
 MIN_RATE, MAX_RATE = 4000, 384_000
 MAX_CHANNELS = 64
 
-_BLOCK = 1 << 20  # samples, over all channels
-_UNKNOWN_LENGTH = 2**63 - 1
 _FULL_SCALE = 0.999
 _CLIPPED_SHARE = 0.001
 
@@ -56,9 +62,11 @@ class AudioInfo:
 
 
 def probe_audio(path: Path) -> AudioInfo:
-    """What the header says, checked against the limits."""
-    with reading(path), _opened(Path(path)) as (info, _):
-        return info
+    """What the file holds, checked against the limits. Headers can be wrong, so it is decoded."""
+    with reading(path):
+        sound = _sound(Path(path))
+        frames, channels = zip(*(b.shape for b in _checked(path, sound, MAX_SECONDS)), strict=True)
+        return AudioInfo(sound.format, round(sound.rate), sum(frames), channels[0])
 
 
 def declared_seconds(path: Path) -> float:
@@ -73,160 +81,175 @@ def has_embedded_audio(path: Path) -> bool:
     """Whether `path` is an MVIEW file that holds its own audio."""
     try:
         with reading(path):
-            return _is_matlab(Path(path)) and _embedded(Path(path)) is not None
+            return isinstance(_sound(Path(path)), _Samples)
     except DataError:
         return False
 
 
-def read_audio(path: Path, channel: int | None = None) -> Audio:
-    """One channel, counted from 1, or the mean of all of them."""
-    with reading(path), _opened(Path(path)) as (info, blocks):
-        if channel is not None:
-            if not 1 <= channel <= info.channels:
-                raise Unreadable(
-                    f"has no channel {channel}, only {info.channels}. Change the channel setting."
-                )
-            blocks = (block[:, channel - 1 : channel] for block in blocks)
-        samples = _mono(path, blocks)
-        _check_length(len(samples) / info.rate)
-    if channel is None and info.channels > 1:
-        log.info("%s: mixed %d channels down to one", path, info.channels)
-    return Audio(samples, info.rate)
+def read_audio(
+    path: Path, channel: int | None = None, *, longest_seconds: float = MAX_SECONDS
+) -> Audio:
+    """One channel, counted from 1, or else the one with the speech. Raises `TooLong` early."""
+    with reading(path):
+        return _read(path, _sound(Path(path)), channel, longest_seconds)
+
+
+def audio_from_array(
+    samples: np.ndarray, rate: float, channel: int | None = None, name: str = "the array"
+) -> Audio:
+    """As `read_audio`, from floats or integer PCM of shape (N,), (N, C) or (C, N)."""
+    with reading(name):
+        samples = np.asarray(samples)
+        if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
+            raise Unreadable(
+                f"holds {samples.dtype.name} values of shape {samples.shape}. "
+                "Give real numbers, as (samples,) or (samples, channels)."
+            )
+        if samples.dtype.kind == "i" and samples.itemsize > 2 and samples.size:
+            # Lists and arithmetic put PCM in wider integers than it was recorded in.
+            for narrower in map(np.iinfo, ("int32", "int16")):
+                if narrower.min <= samples.min() and samples.max() <= narrower.max:
+                    samples = samples.astype(narrower.dtype, copy=False)
+        return _read(name, _Samples("array", rate, samples), channel, MAX_SECONDS)
 
 
 def write_audio(path: Path, audio: Audio) -> None:
     """Write a 16-bit WAV file, whole or not at all."""
-    # Unlike libsndfile, `wave` says why a write failed.
-    with atomic_path(Path(path)) as partial, partial.open("wb") as file, wave.open(file) as out:
+    with atomic_path(Path(path)) as partial, partial.open("wb") as file:
+        _write_wav(path, file, audio)
+
+
+def wav_bytes(audio: Audio) -> bytes:
+    """What `write_audio` would write."""
+    file = io.BytesIO()
+    _write_wav("the WAV data", file, audio)
+    return file.getvalue()
+
+
+def _write_wav(name: Path | str, file: IO[bytes], audio: Audio) -> None:
+    with wave.open(file, "wb") as out:
         out.setparams((1, 2, audio.rate, len(audio.samples), "NONE", ""))
-        for start in range(0, len(audio.samples), _BLOCK):
-            block = audio.samples[start : start + _BLOCK]
+        for start in range(0, len(audio.samples), decoding.BLOCK):
+            block = audio.samples[start : start + decoding.BLOCK]
             if not np.isfinite(block).all():
-                raise DataError(f"{path}: not written, because the audio holds NaN or infinity.")
+                raise DataError(f"{name}: not written, because the audio holds NaN or infinity.")
             out.writeframes(np.rint(block * 32768).clip(-32768, 32767).astype(np.int16).tobytes())
 
 
-class _Stream(soundfile.SoundFile):
-    def __init__(self, path: Path) -> None:
-        if path.suffix.lower() == ".raw":  # the one name that soundfile trusts over the content
-            raise Unreadable("is named as raw samples, which have no rate. Save it as WAV.")
-        super().__init__(os.fsencode(path))
+@dataclass
+class _Samples:
+    """Samples in memory, served as a `Decoder` serves a file's."""
 
-    def seekable(self) -> bool:
-        """No: soundfile would seek after every block, which upsets the MP3 decoder."""
-        return False
+    format: str
+    rate: float
+    samples: np.ndarray
+    cut_off = False
 
-
-@contextmanager
-def _opened(path: Path) -> Iterator[tuple[AudioInfo, Iterator[np.ndarray]]]:
-    """The checked header, and the samples in float32 blocks of (frames, channels)."""
-    if _is_matlab(path):
-        embedded = _embedded(path)
-        if embedded is None:
-            raise Unreadable("is a MATLAB file with no AUDIO signal. Give the audio file instead.")
-        rate, signal = embedded
-        yield _checked("MVIEW", rate, *signal.shape), iter([signal])
-        return
-    try:
-        with _Stream(path) as sound:
-            name = f"{sound.format} {sound.subtype}"
-            frames = _count_frames(path) if sound.frames == _UNKNOWN_LENGTH else sound.frames
-            yield _checked(name, sound.samplerate, frames, sound.channels), _blocks(sound)
-    except soundfile.LibsndfileError as error:
-        raise Unreadable(
-            f"is damaged or isn't audio ({error.error_string.rstrip('.')}). "
-            "Copy it again, or save it as WAV or FLAC."
-        ) from error
+    def blocks(self, longest_seconds: float) -> Blocks:
+        samples = np.atleast_2d(self.samples)
+        if len(samples) < samples.shape[1]:
+            samples = samples.T
+        if samples.size:
+            size = max(1, decoding.BLOCK // samples.shape[1])
+            for start in range(0, len(samples), size):
+                yield full_scale(samples[start : start + size])
 
 
-def _is_matlab(path: Path) -> bool:
+def _sound(path: Path) -> Decoder | _Samples:
     with path.open("rb") as file:
         head = file.read(128)
     if not head:
         raise Unreadable("is empty. Copy it again or remove it.")
-    return matlab.is_matlab(head)
-
-
-def _embedded(path: Path) -> tuple[float, np.ndarray] | None:
-    for name, (rate, signal) in matlab.mview_signals(
-        matlab.read_variables(read_whole(path))
-    ).items():
+    if not matlab.is_matlab(head):
+        return Decoder(path)
+    signals = matlab.mview_signals(matlab.read_variables(read_whole(path)))
+    for name, (rate, signal) in signals.items():
         if name.upper() == "AUDIO":
-            with np.errstate(all="ignore"):  # what overflows is refused as infinite
-                samples = signal.astype(np.float32)
-            return rate, samples.T if len(samples) == 1 else samples
-    return None
+            # MATLAB stores whole numbers in the smallest type that fits, so they aren't PCM.
+            return _Samples("MVIEW", rate, signal if signal.dtype.kind == "f" else 1.0 * signal)
+    raise Unreadable("is a MATLAB file with no AUDIO signal. Give the audio file instead.")
 
 
-def _blocks(sound: soundfile.SoundFile) -> Iterator[np.ndarray]:
-    size, left = _BLOCK // sound.channels, sound.frames
-    while left and len(block := sound.read(min(size, left), "float32", always_2d=True)):
-        left -= len(block)
-        yield block
-
-
-def _count_frames(path: Path) -> int:
-    """The length of a file that declares none, as when it was encoded into a pipe."""
-    frames = 0
-    with _Stream(path) as sound:
-        for block in _blocks(sound):
-            frames += len(block)
-            if frames > MAX_SECONDS * sound.samplerate:
-                break
-    return frames
-
-
-def _checked(name: str, rate: float, frames: int, channels: int) -> AudioInfo:
-    if not MIN_RATE <= rate <= MAX_RATE:
-        raise Unreadable(
-            f"has a rate of {rate:g} Hz, outside {MIN_RATE:,} to {MAX_RATE:,} Hz. Resample it."
+def _read(
+    name: Path | str, sound: Decoder | _Samples, channel: int | None, longest_seconds: float
+) -> Audio:
+    with closing(_checked(name, sound, longest_seconds)) as rest:
+        first = next(rest)
+        channels = first.shape[1]
+        blocks: Iterable[np.ndarray] = chain([first], rest)
+        if channel is None and channels > 1:
+            channel = speech_channel(blocks, sound.rate)
+            if channel is None:
+                log.info("%s: mixed %d channels down to one", name, channels)
+            else:
+                log.info("%s: using channel %d of %d as the speech", name, channel, channels)
+            blocks = sound.blocks(longest_seconds)  # again, so that only one channel is ever held
+        if channel is None:
+            weights = np.full(channels, 1 / channels, np.float32)
+            samples = _joined(name, (b.dot(weights) if channels > 1 else b[:, 0] for b in blocks))
+        elif 1 <= channel <= channels:
+            samples = _joined(name, (block[:, channel - 1] for block in blocks))
+        else:
+            raise Unreadable(
+                f"has no channel {channel}, only {channels}. "
+                "Change channel= (corpus.channel= in training)."
+            )
+    audio = Audio(samples, round(sound.rate))
+    if sound.cut_off:
+        log.warning(
+            "%s: is cut off; using the %.2f s that are there. Copy it again if there was more.",
+            name,
+            audio.seconds,
         )
-    if not 1 <= channels <= MAX_CHANNELS:
-        raise Unreadable(f"has {channels} channels; the limit is {MAX_CHANNELS}. Keep the speech.")
-    _check_length(frames / rate)
-    return AudioInfo(name, round(rate), frames, channels)
+    return audio
 
 
-def _check_length(seconds: float) -> None:
+def _checked(name: Path | str, sound: Decoder | _Samples, longest_seconds: float) -> Blocks:
+    """The blocks, for as long as they keep to the limits."""
+    frames, seconds = 0, 0.0
+    with closing(sound.blocks(longest_seconds)) as blocks:
+        for block in blocks:
+            if not MIN_RATE <= sound.rate <= MAX_RATE:
+                raise Unreadable(
+                    f"has a rate of {sound.rate:g} Hz, outside {MIN_RATE:,} to {MAX_RATE:,} Hz. "
+                    "Resample it."
+                )
+            if block.shape[1] > MAX_CHANNELS:
+                raise Unreadable(
+                    f"has {block.shape[1]} channels; the limit is {MAX_CHANNELS}. Keep the speech."
+                )
+            frames += len(block)
+            seconds = frames / sound.rate
+            if seconds > longest_seconds:
+                raise TooLong(name, longest_seconds)
+            yield block
     if seconds < MIN_SECONDS:
         raise Unreadable(
             f"is too short: {seconds * 1000:.0f} ms of audio, under {MIN_SECONDS * 1000:.0f} ms. "
             "Record it again or remove it."
         )
-    if seconds > MAX_SECONDS:
-        raise Unreadable(
-            f"is longer than {MAX_SECONDS // 3600} hours by its header. Split it or save it again."
-        )
 
 
-def _mono(path: Path, blocks: Iterator[np.ndarray]) -> np.ndarray:
+def _joined(name: Path | str, blocks: Iterable[np.ndarray]) -> np.ndarray:
+    """Mono blocks as one array, with its level checked."""
     samples = np.empty(0, np.float32)
-    peak = clipped_frames = mixed_energy = unrelated_energy = 0.0
+    peak, clipped = 0.0, 0
     for block in blocks:
         top = float(max(block.max(), -block.min()))
         if not top < 1e12:
             raise Unreadable("holds NaN or infinite samples. Export it again.")
-        peak, channels = max(peak, top), block.shape[1]
+        peak = max(peak, top)
         if top >= _FULL_SCALE:
             level = np.abs(block)
-            clipped_frames += np.count_nonzero((level >= _FULL_SCALE) & (level <= 1)) / channels
-        mixed = block[:, 0]
-        if channels > 1:
-            mixed = block @ np.full(channels, 1 / channels, np.float32)
-            mixed_energy += float(np.vdot(mixed, mixed))
-            unrelated_energy += float(np.vdot(block, block)) / channels**2
+            clipped += int(np.count_nonzero((level >= _FULL_SCALE) & (level <= 1)))
         # Growing in place trusts no declared length and never holds two copies.
         start = len(samples)
-        samples.resize(start + len(mixed), refcheck=False)
-        samples[start:] = mixed
-    if mixed_energy < 0.1 * unrelated_energy:
-        raise Unreadable(
-            "has channels that cancel when mixed. Choose one with the channel setting."
-        )
+        samples.resize(start + len(block), refcheck=False)
+        samples[start:] = block
     if peak > 4:  # floats on the scale of integers
-        log.warning("%s: peaks at %.0f times full scale; scaled down", path, peak)
+        log.warning("%s: peaks at %.0f times full scale; scaled down", name, peak)
         samples /= peak
-    elif clipped_frames > _CLIPPED_SHARE * len(samples):
-        share = 100 * clipped_frames / len(samples)
-        log.warning("%s: %.1f%% of samples are clipped; record at a lower level", path, share)
+    elif clipped > _CLIPPED_SHARE * len(samples):
+        share = 100 * clipped / len(samples)
+        log.warning("%s: %.1f%% of samples are clipped; record at a lower level", name, share)
     return samples

@@ -17,7 +17,7 @@ class Unreadable(DataError):
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path | str) -> Iterator[None]:
     """Turn what goes wrong inside the block into a `DataError` that starts with `path`."""
     try:
         yield

@@ -12,6 +12,8 @@ from vtorch.files.reading import Unreadable, read_whole, reading
 
 MAX_LIST_BYTES = 20_000_000
 _DELIMITERS = "\t;,|"  # a comma beside a tab or a semicolon is a decimal comma
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_QUOTED_CELL = re.compile(r'"(?<![^\n\t;,|]")(?:[^"]|"")*+"(?![^\n\t;,|])')
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -20,7 +22,7 @@ def read_rows(path: Path) -> list[list[str]]:
     with reading(path):
         lines = split_lines(decode(read_whole(Path(path), MAX_LIST_BYTES)))
         lines = [line for line in lines if line.strip() and not re.fullmatch('"?sep=."?', line)]
-        delimiter = find_delimiter(lines) or "\t"
+        delimiter = find_delimiter([line for line in lines if not is_comment(line)]) or "\t"
         return [row for line in lines if any(row := split_cells(line, delimiter))]
 
 
@@ -33,16 +35,31 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
     write_atomically(Path(path), text.getvalue().encode(errors="backslashreplace"))
 
 
-def decode(data: bytes, errors: str = "strict") -> str:
-    """UTF-8 or UTF-16, with or without a byte-order mark."""
+def decode(data: bytes) -> str:
+    """UTF-8, UTF-16 or the Western Windows encoding in which Excel saves plain CSV."""
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
     try:
-        return data.decode(json.detect_encoding(data), errors)
+        return data.decode(found["encoding"] or "utf-8")
     except UnicodeDecodeError as error:
-        raise Unreadable('isn\'t UTF-8 text. Save it as "CSV UTF-8".') from error
+        raise Unreadable('isn\'t UTF-8 or Windows-1252 text. Save it as "CSV UTF-8".') from error
+
+
+def skim(data: bytes) -> str:
+    """Any bytes as text in which the ASCII is right, for recognising what a file is."""
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def split_lines(text: str) -> list[str]:
-    return io.StringIO(text, newline=None).read().split("\n")
+    """One line for each row of a table: line breaks within a quoted cell become spaces."""
+    text = io.StringIO(text, newline=None).read()
+    return _QUOTED_CELL.sub(lambda cell: cell[0].replace("\n", " "), text).split("\n")
+
+
+def is_comment(text: str) -> bool:
+    """Whether a row starts with `#`, other than in a spreadsheet's error such as `#N/A`."""
+    return bool(re.match(r'[\s"]*#(?!N/A|[A-Z/0]+[!?])', text))
 
 
 def find_delimiter(lines: Sequence[str]) -> str | None:

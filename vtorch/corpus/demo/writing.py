@@ -1,12 +1,10 @@
 """Writing the synthetic speakers' files in MOCHA's formats, and opening them."""
 
-import io
 import logging
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from vtorch.corpus.demo import acoustics, gestures
 from vtorch.corpus.demo.voices import VOICES, Voice
@@ -62,9 +60,13 @@ def write_demo_corpus(folder: Path | str, sentences: int = 60, seed: int = 0) ->
 
 
 def _write_sphere(path: Path, samples: np.ndarray) -> None:
-    content = io.BytesIO()
-    soundfile.write(content, samples, acoustics.RATE, "PCM_16", format="NIST")
-    write_atomically(path, content.getvalue())
+    header = (
+        f"NIST_1A\n   1024\nchannel_count -i 1\nsample_rate -i {acoustics.RATE}\n"
+        "sample_n_bytes -i 2\nsample_sig_bits -i 16\nsample_coding -s3 pcm\n"
+        f"sample_byte_format -s2 01\nsample_count -i {len(samples)}\nend_head\n"
+    )
+    pcm = np.rint(samples * 2.0**31).astype(np.int64) >> 16
+    write_atomically(path, header.encode().ljust(1024, b"\0") + pcm.astype("<i2").tobytes())
 
 
 def _write_coils(

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 _FARTHEST_MM = 2000  # no articulograph's field is this wide
 _LEAST_MOVEMENT_MM, _MOST_MOVEMENT_MM = 0.5, 200  # of the liveliest sensor, in speech
+_MOVING_MM = 2  # more than a reference sensor does
+_MOST_SIDEWAYS = 4  # times the movement along a mid-sagittal axis
 _LATEST_START_S = 0.5
 _LIP_NAMES = (("ul", "ll"), ("upperlip", "lowerlip"), ("ulip", "llip"))
 
@@ -41,7 +43,7 @@ def resolve_layout(path: Path, layout: EmaLayout) -> EmaLayout:
     if layout.name == "none":
         return layout
     raw = read_raw(path, layout)
-    with reading(path):
+    with reading(path), np.errstate(over="ignore"):
         return _resolved(raw, layout)
 
 
@@ -78,7 +80,7 @@ def _named(raw: RawEma, layout: EmaLayout) -> RawEma:
     if width < len(names) or not np.isnan(raw.values[:, len(names) :]).all():
         raise Unreadable(
             f"has {raw.frames} rows of {width} columns, but ema={layout.name} names {len(names)} "
-            "columns. Choose another layout, or set ema.columns."
+            "columns. Choose another layout, or set ema.columns and ema.axes."
         )
     named = RawEma.from_columns(raw.format, names, raw.values[:, : len(names)])
     columns, values = named.columns, named.values
@@ -100,6 +102,11 @@ def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
             f"has {width} columns and no names for them. Set ema.columns, or choose a layout"
             + (f" ({' or '.join(fitting)} has as many)." if fitting else ".")
         )
+    if not (raw.sensors or layout.sensors):
+        raise Unreadable(
+            f"names no sensors. {raw.describe_names()} Rename them, or remove the names and set "
+            "ema.columns."
+        )
     if layout.name == "auto":
         layout = _recognised(raw, layout)
     forwards, up = layout.forwards or raw.forwards, layout.up or raw.up
@@ -116,20 +123,28 @@ def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
             f"has a rate of {rate:.3g} Hz, outside {MIN_RATE} to {MAX_RATE} Hz. "
             "Give its times in seconds, or set ema.rate."
         )
-    sensors = layout.sensors or _recorded_sensors(raw, forwards, up)
+    lacking = [s for s in layout.optional if not (raw.has(s, up) and _spread(raw.track(s, up)))]
+    sensors = tuple(sensor for sensor in layout.sensors if sensor not in lacking)
+    sensors = sensors or _recorded_sensors(raw, forwards, up)
     for sensor in sensors:
         for axis in (forwards, up):
             raw.track(sensor, axis)  # raises if it is absent
+    _check_axes(raw, sensors, {"forwards": forwards, "up": up}, MM_PER_UNIT[units])
     lips = layout.lips or _lips_among(sensors)
-    return replace(layout, sensors=sensors, lips=lips, forwards=forwards, up=up, units=units)
+    return replace(
+        layout, sensors=sensors, optional=(), lips=lips, forwards=forwards, up=up, units=units
+    )
 
 
 def _recognised(raw: RawEma, auto: EmaLayout) -> EmaLayout:
     """The shipped layout that fits the file, with the user's own values on top."""
     for known in _shipped():
-        if known.format == raw.format and all(raw.has(s, known.up or "") for s in known.sensors):
+        needed = set(known.sensors) - set(known.optional)
+        if known.format == raw.format and all(raw.has(s, known.up or "") for s in needed):
             given = {key: value for key, value in asdict(auto).items() if value and key != "name"}
-            return replace(known, **{"lips": None if auto.sensors else known.lips, **given})
+            if auto.sensors:
+                given = {"lips": None, "optional": (), **given}
+            return replace(known, **given)
     return replace(auto, name=raw.format)
 
 
@@ -146,6 +161,36 @@ def _recorded_sensors(raw: RawEma, forwards: str, up: str) -> tuple[str, ...]:
             "Set ema.forwards and ema.up."
         )
     return sensors
+
+
+def _spread(track: np.ndarray) -> float:
+    """The range of a track's central 90%; 0 if it is missing."""
+    seen = np.sort(track[~np.isnan(track)])
+    return float(seen[-1 - len(seen) // 20] - seen[len(seen) // 20]) if len(seen) else 0.0
+
+
+def _check_axes(raw: RawEma, sensors: tuple[str, ...], axes: dict[str, str], mm: float) -> None:
+    """Speech moves little sideways, so a chosen axis can't be far stiller than the unused one."""
+    chosen = {plain(axis) for axis in axes.values()}
+    unused = {plain(axes["up"])[:-1] + letter for letter in "xyz"} - chosen  # px, py, pz in mngu0
+    if len(unused) != 1:
+        return
+    (side,) = unused
+    spreads = [
+        [mm * _spread(raw.track(sensor, axis)) for axis in (*axes.values(), side)]
+        for sensor in sensors
+        if raw.has(sensor, side)
+    ]
+    moving = [sensor for sensor in spreads if max(sensor) > _MOVING_MM]
+    if not moving:
+        return
+    *along, sideways = np.median(moving, axis=0)
+    for (key, axis), movement in zip(axes.items(), along, strict=True):
+        if sideways > max(_MOVING_MM, _MOST_SIDEWAYS * movement):
+            raise Unreadable(
+                f"moves {movement:.1f} mm along ema.{key}={axis}, but {sideways:.1f} mm along the "
+                f"unused {side}. Set ema.{key}=+{side} (or -{side}), or leave out this recording."
+            )
 
 
 def _lips_among(sensors: tuple[str, ...]) -> tuple[str, str] | None:

@@ -29,6 +29,7 @@ class EmaLayout:
     columns: tuple[str, ...] = ()  # names for a file that has none
     axes: tuple[str, ...] = ()  # if given, each of `columns` is a sensor with these columns
     format: str | None = None  # `auto` picks a shipped layout for this format, if its sensors fit
+    optional: tuple[str, ...] = ()  # those of `sensors` that a speaker may lack
 
     def __post_init__(self) -> None:
         spelling = {plain(sensor): sensor for sensor in self.sensors}

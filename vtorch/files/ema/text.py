@@ -9,7 +9,7 @@ import numpy as np
 
 from vtorch.files.ema.raw import TIME_COLUMNS, plain
 from vtorch.files.reading import Unreadable, check_shape
-from vtorch.files.tables import decode, find_delimiter, split_cells, split_lines
+from vtorch.files.tables import find_delimiter, skim, split_cells, split_lines
 
 MAX_LINES = 5_000_000
 _MAX_LINE_LENGTH = 100_000
@@ -20,7 +20,7 @@ _EMPTY_ROW = re.compile(r'[\s,;|"]*')
 
 def opening(data: bytes) -> str:
     """The start of a file as text, for recognising its format."""
-    return decode(data[:16384], errors="replace")
+    return skim(data[:16384])
 
 
 class TextTable:

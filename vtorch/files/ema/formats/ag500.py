@@ -3,17 +3,22 @@
 import numpy as np
 
 from vtorch.files.ema.raw import RawEma, column_names
-from vtorch.files.reading import Unreadable, check_shape
+from vtorch.files.reading import check_shape
 
 AXES = ("x", "y", "z", "phi", "theta", "rms", "extra")
 _SENSORS, _RATE = 12, 200.0
 
 
 def matches(data: bytes) -> bool:
-    if len(data) % (4 * len(AXES) * _SENSORS):
+    width = len(AXES) * _SENSORS
+    frames, rest = divmod(len(data), 4 * width)
+    start = np.frombuffer(data, "<f4", min(frames, 48) * width).reshape(-1, width)
+    if not frames or np.mean(np.abs(start) > 1e6) >= 0.05:  # other bytes make huge floats
         return False
-    start = np.frombuffer(data, "<f4")[:4096]
-    return bool(np.mean(np.abs(start) > 1e6) < 0.05)  # other bytes make huge floats
+    # Where the size doesn't confirm the width, each frame must resemble the one before.
+    return not rest or (
+        frames > 1 and np.nansum(np.abs(np.diff(start, axis=0))) < 0.05 * np.nansum(np.abs(start))
+    )
 
 
 def parse(data: bytes) -> RawEma:
@@ -23,10 +28,9 @@ def parse(data: bytes) -> RawEma:
 def parse_frames(format: str, data: bytes, sensors: int, rate: float) -> RawEma:
     """Post-processing turns the axes without a trace in the file, so none are assumed."""
     width = sensors * len(AXES)
-    check_shape(len(data) // max(4 * width, 1), width)
-    if len(data) % (4 * width):
-        raise Unreadable(f"ends within a frame of its {sensors} sensors. Copy it again.")
-    stored = np.frombuffer(data, "<f4").reshape(-1, sensors, len(AXES))
+    frames = len(data) // max(4 * width, 1)  # a sweep that was stopped may end within a frame
+    check_shape(frames, width)
+    stored = np.frombuffer(data, "<f4", frames * width).reshape(-1, sensors, len(AXES))
     unused = (stored[..., :3] == 0).all(axis=2, keepdims=True)
     values = np.where(unused, np.nan, stored).reshape(-1, width)
     names = column_names((f"Ch{number + 1}" for number in range(sensors)), AXES)

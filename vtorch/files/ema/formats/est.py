@@ -7,7 +7,7 @@ import numpy as np
 from vtorch.files.ema.raw import RawEma
 from vtorch.files.ema.text import TextTable, opening
 from vtorch.files.reading import Unreadable, check_shape
-from vtorch.files.tables import decode
+from vtorch.files.tables import decode, skim
 
 
 def matches(data: bytes) -> bool:
@@ -18,7 +18,7 @@ def parse(data: bytes) -> RawEma:
     end = re.search(rb"EST_Header_End\r?\n", data[:1_000_000])
     if not end:
         raise Unreadable("has an EST header that never ends. Copy it again.")
-    text = decode(data[: end.start()], errors="replace")
+    text = skim(data[: end.start()])
     header = {key: value.strip() for key, value in re.findall(r"(?m)^(\S+)(.*)", text)}
     frames, channels = _count(header, "NumFrames"), _count(header, "NumChannels")
     first = 2 if "BreaksPresent" in header else 1  # the key adds a column, whatever its value

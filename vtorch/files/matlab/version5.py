@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from vtorch.files.reading import MAX_BYTES, Unreadable
+from vtorch.files.matlab.limits import MAX_ARRAYS, Allowance
 
-_MAX_ARRAYS = 200_000
 _MATRIX, _COMPRESSED = 14, 15  # element types
 _STRUCT, _CHAR, _NUMERIC = 2, 4, range(6, 16)  # array classes
 _COMPLEX = 0x800
@@ -24,33 +23,15 @@ _DTYPES |= {12: "i8", 13: "u8", 16: "u1", 17: "u2", 18: "u4"}
 Elements = Iterator[tuple[int, memoryview]]
 
 
-def is_matlab(data: bytes) -> bool:
-    return data.startswith(b"MATLAB") and data[126:128] in (b"IM", b"MI")
-
-
 def read_variables(data: bytes) -> dict[str, Any]:
-    """Each variable as an array, a string, a list of dicts (a struct array) or None (others)."""
-    if data.startswith(b"MATLAB 7.3"):
-        raise Unreadable("is a MATLAB 7.3 (HDF5) file. Save it again with save(..., '-v7').")
     parser = _Parser("<" if data[126:128] == b"IM" else ">")
-    try:
-        return dict(parser.variables(memoryview(data)[128:]))
-    except (
-        ValueError,
-        LookupError,
-        StopIteration,
-        RuntimeError,
-        struct.error,
-        zlib.error,
-    ) as error:
-        raise Unreadable("is a damaged or cut-off MATLAB file. Copy or save it again.") from error
+    return dict(parser.variables(memoryview(data)[128:]))
 
 
 class _Parser:
     def __init__(self, byte_order: str) -> None:
         self.byte_order = byte_order
-        self.bytes_left = MAX_BYTES
-        self.arrays_left = _MAX_ARRAYS
+        self.allowance = Allowance()
 
     def variables(self, data: memoryview) -> Iterator[tuple[str, Any]]:
         for kind, body in self.elements(data):
@@ -65,9 +46,7 @@ class _Parser:
     def inflate(self, packed: memoryview) -> memoryview:
         tag = zlib.decompressobj().decompress(packed, 8)
         size = 8 + struct.unpack(self.byte_order + "II", tag)[1]
-        self.bytes_left -= size
-        if self.bytes_left < 0:
-            raise Unreadable(f"unpacks to over {MAX_BYTES / 1e6:.0f} MB, the limit. Split it.")
+        self.allowance.take_bytes(size)
         # Asking for a little more than there is makes zlib verify its checksum.
         return memoryview(zlib.decompressobj().decompress(packed, size + 8))
 
@@ -89,9 +68,7 @@ class _Parser:
         return np.frombuffer(body, self.byte_order + _DTYPES[kind])
 
     def array(self, body: memoryview) -> tuple[str, Any]:
-        self.arrays_left -= 1
-        if self.arrays_left < 0:
-            raise Unreadable(f"holds over {_MAX_ARRAYS:,} arrays. Save one recording to a file.")
+        self.allowance.take_array()
         if not body:
             return "", None
         parts = self.elements(body)
@@ -117,27 +94,10 @@ class _Parser:
     def records(self, parts: Elements, count: int) -> list[dict[str, Any]]:
         width = self.integers(parts)[0]
         names = bytes(next(parts)[1]).decode("latin-1")
-        if len(names) > width * _MAX_ARRAYS:
+        if len(names) > width * MAX_ARRAYS:
             raise ValueError("too many fields")
         fields = [names[at : at + width].split("\0")[0] for at in range(0, len(names), width)]
         return [
             {field: self.array(next(parts)[1])[1] for field in fields}
             for _ in range(count if fields else 0)
         ]
-
-
-def mview_signals(variables: dict[str, Any]) -> dict[str, tuple[float, np.ndarray]]:
-    """An MVIEW recording's signals, name to (rate in Hz, frames x columns); empty if it isn't one.
-
-    Files get renamed, so the variable is found by its fields.
-    """
-    signals = {}
-    for value in variables.values():
-        for record in value if isinstance(value, list) else ():
-            match record:
-                case {"NAME": str(name), "SRATE": np.ndarray(size=1) as rate, "SIGNAL": signal}:
-                    if name.strip() in signals:
-                        raise Unreadable(f"holds {name} twice. Save one recording to a file.")
-                    if isinstance(signal, np.ndarray) and signal.ndim == 2:
-                        signals[name.strip()] = float(rate.item()), signal
-    return signals

@@ -1,0 +1,101 @@
+"""Finding the speech among a recording's channels.
+
+The shape of a speech spectrum changes from phone to phone. That of a laryngograph, an EMA track,
+sync pulses or noise hardly does, and two microphones on one speaker change together.
+"""
+
+import heapq
+from collections.abc import Iterable
+
+import numpy as np
+
+from vtorch.files.reading import Unreadable
+
+_BAND_EDGES_HZ = np.array([100, 300, 500, 750, 1000, 1400, 1900, 2500, 3200, 4000])
+_FRAME_S = 0.032
+_BLOCKS_JUDGED = 4
+_COPIES = 0.99  # correlation of waveforms that mix without colouring the sound
+_SPEECH_CHANGE_DB = 3.3  # clean speech has 4 or more, and a laryngograph 1 to 3
+_NOISE_CHANGE_DB = 2
+_RIVAL_CHANGE = 0.7  # as a share of the greatest change
+_SAME_SPEECH = 0.4  # correlation of the changes
+_SAME_SHAPE_DB = 3
+_STEADY_DB, _FAINT_DB = 1, 30
+
+
+def speech_channel(blocks: Iterable[np.ndarray], rate: float) -> int | None:
+    """The channel to use, from 1, or None to mix them all. blocks: each (frames, channels)."""
+    finite = (np.where(np.abs(block) < 1e12, block, 0) for block in blocks)  # EMA may hold NaN
+    excerpt = np.concatenate(heapq.nlargest(_BLOCKS_JUDGED, finite, key=_liveliness))
+    if _are_copies(excerpt):
+        return None
+    bands = np.array([_band_powers(samples, rate) for samples in excerpt.T])
+    power = bands.sum(axis=2)  # (channels, frames)
+    shapes = _decibels(bands)
+    shapes -= shapes.mean(axis=2, keepdims=True)
+    change = np.array([_change(*channel) for channel in zip(shapes, power, strict=True)])
+    low, level = _decibels(np.quantile(power, [0.1, 0.95], axis=1))
+
+    has_speech = change.max() >= _SPEECH_CHANGE_DB
+    if has_speech:
+        rivals = change >= _RIVAL_CHANGE * change.max()
+    else:  # a held vowel, say: only time code and digital silence can be ruled out
+        steady = level - low < _STEADY_DB
+        rivals = ~steady | steady.all()
+    loud = rivals & (level > level[rivals].max() - _FAINT_DB)
+    best = int(np.where(loud, change, -1).argmax())  # room and noise lessen the change
+    for other in np.flatnonzero(loud | (rivals & (change > max(change[best], _NOISE_CHANGE_DB)))):
+        pair = [best, other]
+        same = _correlation(shapes[pair], power[pair]) > _SAME_SPEECH
+        if not (same or has_speech):
+            same = np.std(np.subtract(*_decibels(bands[pair].sum(axis=1)))) < _SAME_SHAPE_DB
+        if not same:
+            first, second = sorted(at + 1 for at in pair)
+            raise Unreadable(
+                f"has different sounds in channels {first} and {second}. Choose the speech, "
+                f"as with channel={first} (corpus.channel={first} in training)."
+            )
+    return best + 1
+
+
+def _liveliness(block: np.ndarray) -> float:
+    """Greatest where every channel is active, whatever their gains."""
+    return float(np.log(np.abs(np.diff(block, axis=0)).sum(axis=0, dtype=float) + 1e-6).sum())
+
+
+def _are_copies(excerpt: np.ndarray) -> bool:
+    slopes = np.diff(excerpt, axis=0).astype(float)  # without the offset and hum that they share
+    products = slopes.T @ slopes
+    norms = np.sqrt(products.diagonal())
+    if norms.min() < 0.1 * norms.max():  # a silent channel, or one that the other leaks into
+        return False
+    return bool((products >= _COPIES * np.outer(norms, norms)).all())
+
+
+def _band_powers(samples: np.ndarray, rate: float) -> np.ndarray:
+    """(frames, bands), floored 60 dB under the loudest frame."""
+    size = round(_FRAME_S * rate)
+    frames = samples[: len(samples) // size * size].reshape(-1, size).astype(float)
+    frames -= frames.mean(axis=1, keepdims=True)
+    spectra = np.abs(np.fft.rfft(frames * np.hanning(size))) ** 2
+    edges = np.rint(_BAND_EDGES_HZ[rate >= 2 * _BAND_EDGES_HZ] * size / rate).astype(int)
+    bands = np.add.reduceat(spectra, edges.clip(max=size // 2), axis=1)[:, :-1]
+    return bands + 1e-6 * spectra.sum(axis=1).max() + 1e-30
+
+
+def _change(shapes: np.ndarray, power: np.ndarray) -> float:
+    """The dB by which the shape of a loud frame typically departs from the usual one."""
+    loud = shapes[power >= 0.03 * np.quantile(power, 0.99)]
+    return float(np.median(np.abs(loud - np.median(loud, axis=0)).mean(axis=1)))
+
+
+def _correlation(shapes: np.ndarray, power: np.ndarray) -> float:
+    """Of two channels' changes of shape, (2, frames, bands), where both are loud."""
+    weights = np.sqrt(power / power.max(axis=1, keepdims=True)).min(axis=0)
+    changes = shapes - np.average(shapes, axis=1, weights=weights)[:, None]
+    one, other = changes * np.sqrt(weights)[:, None]
+    return float(np.vdot(one, other) / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6))
+
+
+def _decibels(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(power)

@@ -1,0 +1,161 @@
+"""Decoding an audio file to its end with FFmpeg, through PyAV."""
+
+import re
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vtorch.errors import DataError
+from vtorch.files.headers import MendedFile
+from vtorch.files.reading import Unreadable
+
+if TYPE_CHECKING:
+    from av import AudioFrame, AudioStream
+    from av.container import InputContainer
+
+BLOCK = 1 << 20  # samples, over all channels
+Blocks = Generator[np.ndarray, None, None]  # each (frames, channels) float32
+
+_OPTIONS = {
+    # Playlists and the like would make FFmpeg open other files and addresses.
+    "format_whitelist": "wav,w64,aiff,caf,au,nistsphere,shn,flac,wv,ape,tta,ircam,voc,"
+    "mp3,aac,ac3,ogg,amr,asf,mov,matroska,avi",
+    "protocol_whitelist": "none",
+    # By default, studying a short WAV file takes several times as long as decoding it.
+    "analyzeduration": "1",
+    "max_probe_packets": "1",
+    "max_size": "8192",
+}
+_SIGNATURE = re.compile(
+    rb"(?s)(RIFF|RIFX|RF64)....WAVE|FORM....AIF|riff\x2e\x91|caff\0|\.snd\0|NIST_1A|ajkg|fLaC|wvpk"
+    rb"|OggS|ID3[\2-\4]|\xff[\xf1-\xf3\xf9-\xfb]|#!AMR|....ftyp(M4A|3gp|mp4|isom|qt)"
+)
+_RAW_SUFFIXES = (".raw", ".pcm")
+_DAMAGED = "is damaged or isn't audio ({}). Copy it again, or save it as WAV or FLAC."
+_CODEC_PADDING_S = 0.1  # a lossy codec's header counts samples that its decoder drops
+
+
+class TooLong(DataError):
+    """Audio over a limit. Set `remedy` to advise something else."""
+
+    def __init__(self, name: Path | str, longest_seconds: float) -> None:
+        super().__init__(name, longest_seconds)
+        self.remedy = "Split it."
+
+    def __str__(self) -> str:
+        name, seconds = self.args
+        limit = f"{seconds / 3600:g} hours" if seconds > 3600 else f"{seconds:g} s"
+        return f"{name}: is longer than {limit}. {self.remedy}"
+
+
+def looks_like_audio(path: Path) -> bool:
+    """By its first bytes, or by a name that is given to bare samples."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(_SIGNATURE.match(file.read(16))) or path.suffix.lower() in _RAW_SUFFIXES
+    return False
+
+
+def full_scale(samples: np.ndarray) -> np.ndarray:
+    """Floats or integer PCM as float32, with full scale 1."""
+    with np.errstate(all="ignore"):  # what overflows is refused later, as infinite
+        scaled = samples.astype(np.float32)
+    if samples.dtype.kind != "f":
+        scaled /= 2.0 ** (8 * samples.itemsize - 1)
+    if samples.dtype.kind == "u":
+        scaled -= 1
+    return scaled
+
+
+class Decoder:
+    """`format` and `rate` are known from the first block on, and `cut_off` after the last."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.format, self.rate, self.cut_off = "", 0.0, False
+
+    def blocks(self, longest_seconds: float) -> Blocks:
+        """The samples, unless the header rightly says that they outlast `longest_seconds`."""
+        with self._opened() as (file, container, stream):
+            stated = float((stream.duration or 0) * (stream.time_base or 0))
+            if stated > longest_seconds and self._outlasts(longest_seconds):
+                raise TooLong(self.path, longest_seconds)
+            kind = container.format.name.split(",")[0].upper()
+            self.format = f"{kind} {stream.codec_context.codec.canonical_name}"
+            self.cut_off, frames = file.cut_off, 0
+            for block in self._joined(self._frames(container, stream)):
+                frames += len(block)
+                yield block
+            # For want of a length in the header, FFmpeg guesses one from the size and bit rate.
+            guessed = kind in ("MP3", "AAC") and stated * (stream.bit_rate or 0) / 8 <= file.size
+            slack = 0.001 if re.search("pcm|flac", self.format) else _CODEC_PADDING_S
+            if frames and not guessed and frames / self.rate < stated - slack:
+                self.cut_off = True
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[MendedFile, "InputContainer", "AudioStream"]]:
+        import av
+
+        try:
+            with (
+                MendedFile(self.path) as file,
+                av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as opened,
+            ):
+                if not opened.streams.audio or not opened.streams.audio[0].codec_context:
+                    raise Unreadable(_DAMAGED.format("no sound that can be decoded"))
+                stream = opened.streams.audio[0]
+                stream.codec_context.thread_count = 1  # starting threads costs more than it saves
+                yield file, opened, stream
+        except av.FFmpegError as error:
+            if self.path.suffix.lower() in _RAW_SUFFIXES:
+                raise Unreadable("holds raw samples, with no rate. Save it as WAV.") from error
+            raise Unreadable(_DAMAGED.format(error.strerror)) from error
+
+    def _outlasts(self, seconds: float) -> bool:
+        """By the packets, which is much quicker than decoding them and trusts no header."""
+        with self._opened() as (_, container, stream):
+            left = seconds + _CODEC_PADDING_S
+            tick = float(stream.time_base or 0)
+            for packet in container.demux(stream):
+                left -= (packet.duration or 0) * tick
+                if left < 0:
+                    return True
+        return False
+
+    def _frames(self, container: "InputContainer", stream: "AudioStream") -> Iterator["AudioFrame"]:
+        """Damage at the end cuts the sound short. Within it, it would shift what follows."""
+        import av
+
+        damage = None
+        for packet in container.demux(stream):
+            try:
+                frames = stream.decode(packet)
+            except av.FFmpegError as error:
+                if not self.format.startswith("MP3"):  # which may have tags between its frames
+                    damage = error
+                continue
+            if frames and damage:
+                raise damage
+            yield from frames
+        self.cut_off |= damage is not None
+
+    def _joined(self, frames: Iterator["AudioFrame"]) -> Iterator[np.ndarray]:
+        pieces: list[np.ndarray] = []
+        first, size = None, 0
+        for frame in frames:
+            samples = frame.to_ndarray().T.reshape(frame.samples, -1)
+            self.rate = frame.sample_rate
+            form = self.rate, samples.shape[1], samples.dtype
+            if form != (first := first or form):
+                raise Unreadable("changes its rate or channels midway. Save it as WAV or FLAC.")
+            pieces.append(samples)
+            size += samples.size
+            if size >= BLOCK:
+                yield full_scale(np.concatenate(pieces))
+                pieces, size = [], 0
+        if pieces:
+            yield full_scale(np.concatenate(pieces))
