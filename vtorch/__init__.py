@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from vtorch.analysis.workspace import Workspace
     from vtorch.conversion.converter import Converter
     from vtorch.corpus import open_corpus
     from vtorch.errors import VtorchError
@@ -14,9 +15,17 @@ if TYPE_CHECKING:
     from vtorch.settings.parts import register
     from vtorch.study import compare
     from vtorch.training.train import train
-    from vtorch.analysis.workspace import Workspace
 
-__all__ = ["Converter", "Settings", "VtorchError", "Workspace", "compare", "open_corpus", "register", "train"]
+__all__ = [
+    "Converter",
+    "Settings",
+    "VtorchError",
+    "Workspace",
+    "compare",
+    "open_corpus",
+    "register",
+    "train",
+]
 
 _MODULES = {
     "Converter": "conversion.converter",

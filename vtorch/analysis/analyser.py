@@ -1,10 +1,10 @@
 """What is measured in every recording, every 5 ms.
 
-    mcep         (N, order + 1) c0 first
-    power        (N,) mean square of the windowed frame, full scale 1
-    level        (N,) that of the speech around the frame
-    f0           (N,) Hz, 0 if unvoiced
-    periodicity  (N,) from 0 to 1
+mcep         (N, order + 1) c0 first
+power        (N,) mean square of the windowed frame, full scale 1
+level        (N,) that of the speech around the frame
+f0           (N,) Hz, 0 if unvoiced
+periodicity  (N,) from 0 to 1
 """
 
 from dataclasses import dataclass
@@ -57,7 +57,9 @@ class Analyser(Extractor):
         filtered = highpass(waves)
         power = waves.frames.like(frame_power(filtered))
         own = speech_power(power)
-        level = phrase_levels(power, f0, own if levels is None else own.where(levels.isnan(), levels))
+        level = phrase_levels(
+            power, f0, own if levels is None else own.where(levels.isnan(), levels)
+        )
         floor = _SPECTRAL_FLOORS[self.grid.analysis] * level + SILENT
         if self.grid.analysis == "world":
             mcep = world_mcep(filtered, contour, floor)

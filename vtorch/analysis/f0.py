@@ -1,5 +1,6 @@
 """Fundamental frequency by each value of `f0.tracker=`. `f0`: (N,) Hz, 0 if unvoiced."""
 
+from collections.abc import Sequence
 from threading import Lock
 
 import numpy as np
@@ -9,12 +10,14 @@ from torch import Tensor
 from vtorch.analysis import native
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.tracker import track_f0
-from vtorch.analysis.waveform import resample
+from vtorch.analysis.waveform import on_tape, resample
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
+from vtorch.files.audio import Audio
 from vtorch.runtime import chunks
 from vtorch.settings import F0_LIMITS_HZ, F0Range, Tracker
 
+_CPU = torch.device("cpu")
 _LEAST_VOICED_FRAMES = 10
 _MOST_OUTSIDE, _OUTSIDE_REACH = 0.3, 100  # a share of the voiced frames, within this many
 
@@ -91,10 +94,17 @@ def range_of(f0: np.ndarray) -> F0Range | None:
     return float(low), float(high)
 
 
+def estimate_range(recordings: Sequence[Audio]) -> F0Range | None:
+    """`range_of` one speaker's F0."""
+    return range_of(track_f0(on_tape(recordings, Grid("baseline", _RATE), _CPU)).numpy())
+
+
 def bridged(f0: Batch, otherwise: float) -> Tensor:
     """(N,) Hz, drawn straight across unvoiced frames; `otherwise` in a recording with none."""
     before, after = f0.like(f0.values > 0).true_on_either_side()
-    along = (torch.arange(len(before), device=before.device) - before) / (after - before).clamp_min(1)
+    along = (torch.arange(len(before), device=before.device) - before) / (after - before).clamp_min(
+        1
+    )
     line = torch.lerp(f0.values[before], f0.values[after], along)
     return line.where(line > 0, otherwise)
 

@@ -13,7 +13,7 @@ from torch.fft import irfft, rfft
 from torch.nn.functional import normalize, pad
 
 from vtorch.analysis.viterbi import best_path
-from vtorch.analysis.waveform import resample, windowed_sinc
+from vtorch.analysis.waveform import resample
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
 from vtorch.runtime import chunks

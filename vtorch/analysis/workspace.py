@@ -13,9 +13,9 @@ import torch
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.cache import FeatureCache
 from vtorch.analysis.grid import Grid
-from vtorch.analysis.waves import Waves
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waveform import on_tape
+from vtorch.analysis.waves import Waves
 from vtorch.batch import in_batches
 from vtorch.corpus import Recording
 from vtorch.errors import DataError, attempt, raise_together

@@ -10,6 +10,7 @@ import numpy as np
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import Machine, command_values, take
+from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Recording, find_recordings
 from vtorch.corpus.names import some_of
 from vtorch.corpus.recordings import OUTPUT_MARK
@@ -17,7 +18,6 @@ from vtorch.errors import DataError, SettingsError, raise_together
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import write_audio
 from vtorch.files.ema import write_ema_csv
-from vtorch.conversion.settings import ConversionSettings
 from vtorch.settings.config import require
 
 if TYPE_CHECKING:
@@ -44,7 +44,10 @@ class Files:
 
 def main(arguments: Arguments) -> None:
     values = command_values(arguments)
-    files, options = take(Files, values), take(ConversionSettings, values | {"layout": values["ema"]})
+    files, options = (
+        take(Files, values),
+        take(ConversionSettings, values | {"layout": values["ema"]}),
+    )
     device = take(Machine, values).device
     model = files.model / "model.safetensors" if files.model.is_dir() else files.model
     if not model.is_file():
@@ -68,7 +71,9 @@ def main(arguments: Arguments) -> None:
             _write(result, files.outputs(recording))
     if done := len(recordings) - len(problems):
         record = converter.voice.record
-        voice = f"{record.target.name} (a synthetic voice)" if record.synthetic else record.target.name
+        voice = (
+            f"{record.target.name} (a synthetic voice)" if record.synthetic else record.target.name
+        )
         print(f"Converted {done} of {len(recordings)} to {voice}, in {files.out}")
     raise_together(problems)
 

@@ -1,23 +1,24 @@
 """`vtorch inspect`: what vtorch makes of a recording, a speaker or a corpus."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
-from vtorch.cli.compose import command_values, take
+from vtorch.cli.compose import Machine, command_values, take
 from vtorch.corpus import Recording, find_recordings, pair_recordings
 from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.names import some_of
-from vtorch.errors import DataError, VtorchError, raise_together
+from vtorch.corpus.speaker import make_speaker
+from vtorch.errors import DataError, raise_together
 from vtorch.files import ema
 from vtorch.files.audio import AUDIO_SUFFIXES, Audio, has_embedded_audio, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
 from vtorch.settings.config import require
 
-KEPT_SECONDS = 120  # of each of a few recordings, to find the F0 range and to draw
+KEPT_RECORDINGS, KEPT_SECONDS = 12, 120  # to find the F0 range and to draw
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,15 @@ class Seen:
     """One speaker's files, as far as they could be read. Both dicts are by recording."""
 
     title: str
+    readable: list[Recording] = field(default_factory=list)
     audio: dict[str, Audio] = field(default_factory=dict)
     tracks: dict[str, ema.Articulation] = field(default_factory=dict)
     problems: list[DataError] = field(default_factory=list)
 
 
 def main(arguments: Arguments) -> None:
-    request = take(Request, command_values(arguments))
+    values = command_values(arguments)
+    request, machine = take(Request, values), take(Machine, values)
     if plot := request.plot:
         require(plot.suffix.lower() == ".png", f"plot={plot} must name a .png file.")
         require(request.overwrite or not plot.exists(), f"{plot}: exists. Add overwrite=true.")
@@ -52,6 +55,7 @@ def main(arguments: Arguments) -> None:
     speakers = [_describe(*side) for side in zip(places, found, layouts, strict=False)]
     if len(found) == 2:
         _describe_pairing(*found)
+    _describe_objections(speakers, layouts, machine)
     if plot and any(seen.audio or seen.tracks for seen in speakers):
         from vtorch.cli.inspect_plot import write_plot
 
@@ -78,14 +82,16 @@ def _recordings(place: Path, channel: int | None) -> list[Recording]:
         return find_recordings(place, channel)
     beside = (file for file in sorted(place.parent.iterdir()) if file.stem == place.stem)
     audio = [file for file in beside if file.suffix.lower() in AUDIO_SUFFIXES]
-    audio += [place] * has_embedded_audio(place)
+    if has_embedded_audio(place):
+        audio.append(place)
     return [Recording(place.stem, file, place, channel) for file in audio[:1]]
 
 
 def _describe(place: Path, recordings: list[Recording], layout: EmaLayout) -> Seen:
     synthetic = ((place if place.is_dir() else place.parent) / SYNTHETIC_NOTE).exists()
-    seen = Seen(place.resolve().name + " (synthetic)" * synthetic)
-    print(f"{place}{' (synthetic)' * synthetic}")
+    mark = " (synthetic)" if synthetic else ""
+    seen = Seen(place.resolve().name + mark)
+    print(f"{place}{mark}")
     _describe_audio(recordings, seen)
     files = {r.name: r.ema for r in recordings if r.ema} if recordings else {place.stem: place}
     if layout.name != "none":
@@ -96,9 +102,9 @@ def _describe(place: Path, recordings: list[Recording], layout: EmaLayout) -> Se
 
 
 def _describe_audio(recordings: list[Recording], seen: Seen) -> None:
-    from vtorch.analysis.f0 import RANGE_RECORDINGS, estimate_range
+    from vtorch.analysis.f0 import estimate_range
 
-    infos, stride = [], max(1, len(recordings) // RANGE_RECORDINGS)
+    infos, stride = [], max(1, len(recordings) // KEPT_RECORDINGS)
     for recording in recordings:
         try:
             audio = read_audio(recording.audio, recording.channel)
@@ -106,20 +112,20 @@ def _describe_audio(recordings: list[Recording], seen: Seen) -> None:
         except DataError as error:
             seen.problems.append(error)
             continue
+        seen.readable.append(recording)
         if (len(infos) - 1) % stride == 0:
             samples = audio.samples[: KEPT_SECONDS * audio.rate]
             seen.audio[recording.name] = Audio(samples, audio.rate)
     if not infos:
         return
     kinds = (
-        f"{i.format}, {i.rate} Hz, {i.channels} channel{'s' * (i.channels > 1)}" for i in infos
+        f"{i.format}, {i.rate} Hz, {i.channels} channel{'s' if i.channels > 1 else ''}"
+        for i in infos
     )
     _show("Audio", _tally(kinds))
     _show("", f"{_span(i.frames for i in infos)} samples; {sum(i.seconds for i in infos):.2f} s")
-    try:
-        _show("F0 range", "{:.0f} to {:.0f} Hz".format(*estimate_range(list(seen.audio.values()))))
-    except VtorchError as error:
-        _show("F0 range", str(error))
+    limits = estimate_range(list(seen.audio.values()))
+    _show("F0 range", "{:.0f} to {:.0f} Hz".format(*limits) if limits else "No voiced speech.")
 
 
 def _describe_ema(files: dict[str, Path], layout: EmaLayout, seen: Seen) -> None:
@@ -155,20 +161,15 @@ def _describe_ema(files: dict[str, Path], layout: EmaLayout, seen: Seen) -> None
     axes = f"forwards {read_as.forwards}, up {read_as.up}, {read_as.units}{rate}"
     _show("Read as", f"{read_as.name}: {', '.join(read_as.sensors)}; {axes}")
     _show("", f"{sum(t.times[-1] - t.times[0] for t in seen.tracks.values()):.2f} s")
-    _describe_dropouts(files, seen)
+    _describe_dropouts(seen)
 
 
-def _describe_dropouts(files: dict[str, Path], seen: Seen) -> None:
+def _describe_dropouts(seen: Seen) -> None:
     dropouts = [dropout for tracks in seen.tracks.values() for dropout in ema.find_dropouts(tracks)]
     counts = Counter(dropout.sensor for dropout in dropouts)
     longest = max((dropout.seconds for dropout in dropouts), default=0)
     listed = ", ".join(f"{count} of {sensor}" for sensor, count in counts.items())
     _show("Dropouts", f"{listed}; the longest {longest * 1000:.0f} ms" if dropouts else "none")
-    for name, tracks in seen.tracks.items():
-        try:
-            ema.fill_dropouts(tracks, files[name])
-        except ema.LongDropout as error:
-            _show("Left out", str(error))
 
 
 def _describe_pairing(source: list[Recording], target: list[Recording]) -> None:
@@ -179,6 +180,19 @@ def _describe_pairing(source: list[Recording], target: list[Recording]) -> None:
         "Pairs", f"{len(pairs)}, such as {first.source.audio.name} with {first.target.audio.name}"
     )
     _show("Unpaired", some_of([r.audio.name for r in unpaired], 50) if unpaired else "none")
+
+
+def _describe_objections(
+    speakers: list[Seen], layouts: Sequence[EmaLayout], machine: Machine
+) -> None:
+    from vtorch.training.objections import objections
+
+    if all(seen.readable for seen in speakers):
+        sides = zip(speakers, layouts, strict=False)
+        made = [make_speaker(seen.title, seen.readable, layout) for seen, layout in sides]
+        found = objections(made, machine.workspace())
+        if found or not any(seen.problems for seen in speakers):
+            print("\n  ".join(["Training", *(found or ["Has no objection."])]))
 
 
 def _show(label: str, text: str) -> None:

@@ -130,4 +130,6 @@ class Converter:
             f"The voice is on {self.device}. Score it with Workspace('{self.device}').",
         )
         with workspace.timing("scoring"), seeded(self.settings.seed, self.device):
-            return score_voice(self.voice, corpus, workspace, generation or self.settings.generation)
+            return score_voice(
+                self.voice, corpus, workspace, generation or self.settings.generation
+            )

@@ -36,7 +36,11 @@ def read_input(voice: Voice, recording: Recording, options: ConversionSettings) 
 
 
 def make_input(
-    voice: Voice, name: str, audio: Audio, ema: Path | Articulation | None, options: ConversionSettings
+    voice: Voice,
+    name: str,
+    audio: Audio,
+    ema: Path | Articulation | None,
+    options: ConversionSettings,
 ) -> Input:
     """With its EMA if the voice reads it, judged against what the voice was trained on."""
     profile, grid = voice.source.profile, voice.grid

@@ -55,7 +55,9 @@ class Pipeline:
             f"synthesis={options.synthesis or voice.settings.synthesis} keeps the pitch. "
             "Shift it with another synthesis.",
         )
-        require(not (options.ignores_ema and voice.needs_ema), f"{voice.needs_ema}, so it needs EMA.")
+        require(
+            not (options.ignores_ema and voice.needs_ema), f"{voice.needs_ema}, so it needs EMA."
+        )
         if self.vocoder.keeps_pitch:
             self.options = replace(options, pitch="melody")
 

@@ -12,7 +12,6 @@ from torch.nn.functional import softshrink
 
 from vtorch.analysis.streams import Streams
 from vtorch.conversion.settings import ConversionSettings
-
 from vtorch.synthesize.mlsa import log_energy, with_energy
 from vtorch.voice.voice import Voice
 

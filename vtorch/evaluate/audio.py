@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from vtorch.align.screening import screen
 from vtorch.analysis.analyser import Analyser
-from vtorch.analysis.level import speech
-from vtorch.features.sentences import NOT_PARALLEL
 from vtorch.analysis.grid import Grid
+from vtorch.analysis.level import speech
+from vtorch.analysis.workspace import Workspace
 from vtorch.batch import Batch
 from vtorch.corpus import Pair
 from vtorch.errors import DataError
 from vtorch.evaluate.distortion import distortion
+from vtorch.features.sentences import NOT_PARALLEL
 from vtorch.runtime import full_precision
-from vtorch.analysis.workspace import Workspace
 
 _ANALYSER = Analyser(Grid("baseline", 16000))
 _QUIETEST = 1e-12  # speech level

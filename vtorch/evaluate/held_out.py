@@ -23,7 +23,9 @@ from vtorch.voice.voice import Voice
 logger = logging.getLogger(__name__)
 
 
-def score_voice(voice: Voice, corpus: Corpus, workspace: Workspace, generation: Generation) -> Score:
+def score_voice(
+    voice: Voice, corpus: Corpus, workspace: Workspace, generation: Generation
+) -> Score:
     if not corpus.pairs:
         raise DataError("There are no sentences to score. Hold some out.")
     if layout := voice.source.profile.layout:
@@ -35,34 +37,41 @@ def score_voice(voice: Voice, corpus: Corpus, workspace: Workspace, generation: 
     analysers = voice.source.analyser, voice.target.analyser
     sentences = judge_corpus(corpus, voice.settings, analysers, workspace)
     usable, left_out = sentences.in_band(voice.source.profile.bandwidth).usable(corpus)
-    cleanup, trusted = voice.settings.cleanup, []
-    _, tracks = sentences.source.chosen(usable, voice.source.profile, cleanup) if usable else (0, [])
-    for index, track in zip(usable, tracks or [None] * len(usable), strict=True):
+    cleanup = voice.settings.cleanup
+    tracks = sentences.source.tracks(usable, cleanup, voice.source.profile)
+    for index, track in tracks.items():
         file = sentences.source.recordings[index].ema
-        if track and track.doubt and voice.needs_ema:
+        if track.doubt and voice.needs_ema:
             left_out[sentences.names[index]] = f"{file}: {track.doubt}"
-            continue
-        if track and track.doubt:
+            usable.remove(index)
+        elif track.doubt:
             logger.warning("%s", doing_without(str(file), track))
-        trusted.append(index)
-    if not trusted:
+    if not usable:
         name, reason = next(iter(left_out.items()))
         raise DataError(f"No held-out sentence can be scored; in {name}, {reason}.")
 
-    source, _ = sentences.source.chosen(trusted, voice.source.profile, cleanup)
-    target, _ = sentences.target.chosen(trusted, replace(voice.target.profile, reach=None, drift={}), cleanup)
+    source = sentences.source.chosen(usable, tracks)
+    target = sentences.target.chosen(usable, sentences.target.tracks(usable, cleanup))
     said = _audible(target["mcep"][:, 1:], target)
     after, _ = distortion(_audible(voice(source, generation)["mcep"], source), said)
     before = workspace.remembered(
         "unconverted",
-        (sentences.source.key, sentences.target.key, tuple(trusted), source.lengths, target.lengths),
+        (
+            sentences.source.key,
+            sentences.target.key,
+            tuple(usable),
+            source.lengths,
+            target.lengths,
+        ),
         lambda: list(_summaries(distortion(_audible(source["mcep"][:, 1:], source), said)[0])),
     )
     groups = {pair.name: pair.group for pair in corpus.pairs}
-    names = [sentences.names[index] for index in trusted]
+    names = [sentences.names[index] for index in usable]
     scores = (
         SentenceScore(name, groups[name], steps, mcd, std, *unconverted)
-        for name, (mcd, std, steps), unconverted in zip(names, _summaries(after), before, strict=True)
+        for name, (mcd, std, steps), unconverted in zip(
+            names, _summaries(after), before, strict=True
+        )
     )
     covered = " that the EMA covers" if corpus.source.layout or corpus.target.layout else ""
     recipe = (

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
-
 from vtorch.align.screening import screen
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.bandwidth import band_problem
@@ -45,7 +44,9 @@ class Side:
         voiced = self.streams.batch("f0")
         shares = voiced.like((voiced.values > 0).float()).mean().tolist()
         reasons, ratios = {}, []
-        for index, (recording, frames) in enumerate(zip(self.recordings, voiced.lengths, strict=True)):
+        for index, (recording, frames) in enumerate(
+            zip(self.recordings, voiced.lengths, strict=True)
+        ):
             if round(shares[index] * frames) < _LEAST_VOICED_FRAMES:
                 reasons[index] = f"{recording.audio} has no voiced speech"
             elif recording.name in self.session.faults:
@@ -68,22 +69,25 @@ class Side:
             )
         return reasons
 
-    def chosen(
-        self, indices: Sequence[int], profile: Profile, cleanup: CleanupSettings
-    ) -> tuple[Streams, list[Track]]:
-        """Some usable recordings' streams, with any EMA and as far as it lasts; and that EMA."""
-        if self.speaker.layout is None:
-            return self.streams.chosen(indices), []
+    def tracks(
+        self, indices: Sequence[int], cleanup: CleanupSettings, profile: Profile | None = None
+    ) -> dict[int, Track]:
+        """Some usable recordings' EMA, if the speaker has any."""
         session, grid = self.session, self.analyser.grid
-        tracks = [
-            Track.prepared(session.tracks[name], session.digests[name], profile, cleanup, grid)
-            for name in (self.recordings[index].name for index in indices)
-        ]
-        lengths = [
-            min(self.streams.lengths[index], len(track.positions))
-            for index, track in zip(indices, tracks, strict=True)
-        ]
-        return with_tracks(self.streams.chosen(indices, lengths), tracks), tracks
+        names = {index: self.recordings[index].name for index in indices if self.speaker.layout}
+        return {
+            index: Track.prepared(
+                session.tracks[name], session.digests[name], profile, cleanup, grid
+            )
+            for index, name in names.items()
+        }
+
+    def chosen(self, indices: Sequence[int], tracks: dict[int, Track]) -> Streams:
+        """Their streams, with any EMA and as far as it lasts."""
+        if not tracks:
+            return self.streams.chosen(indices)
+        lengths = [min(self.streams.lengths[i], len(tracks[i].positions)) for i in indices]
+        return with_tracks(self.streams.chosen(indices, lengths), [tracks[i] for i in indices])
 
 
 def analyse_sides(

@@ -1,8 +1,8 @@
 """One speaker's side of a model: from the streams that are measured to those that are modelled.
 
-    mcep     c1 upwards
-    prosody  energy, pitch and voicing, with `prosody=converted`
-    ema      the z-scored feature; one that needs no EMA has its own name instead
+mcep     c1 upwards
+prosody  energy, pitch and voicing, with `prosody=converted`
+ema      the z-scored feature; one that needs no EMA has its own name instead
 """
 
 from dataclasses import dataclass, field
@@ -43,7 +43,7 @@ class Profile:
     f0_range: F0Range | None  # that F0 was sought in
     layout: EmaLayout | None = None  # if EMA is modelled
     reach: Reach | None = None
-    drift: dict[str, tuple[float, ...]] = field(default_factory=dict)  # mm, by a file's digest
+    drift: dict[str, list[float]] = field(default_factory=dict)  # mm, by a file's digest
 
 
 def make_analyser(
@@ -73,18 +73,19 @@ class SpeakerModel(Part):
         self._ignores_edge = role == "source" and settings.analysis == "world"
         kind = parts.named("feature", settings.feature)
         self.feature: Feature = kind(kind.own_settings(settings), profile.layout)
-        self.feature_stream = "ema" if kind.uses_ema else settings.feature
+        self.feature_stream = ""  # its name, if this speaker has one
         streams = {}
         if kind.uses_mcep or role == "target":
             streams["mcep"] = [f"c{index + 1}" for index in range(self.analyser.grid.order)]
             if settings.prosody == "converted":
                 streams["prosody"] = ["energy", "pitch", "voicing"]
         if (profile.layout or not kind.uses_ema) and (names := self.feature.columns()):
+            self.feature_stream = "ema" if kind.uses_ema else settings.feature
             streams[self.feature_stream] = list(names)
         self.columns = Columns(streams)
 
     def fit(self, measured: Streams) -> None:
-        if self.feature_stream in self.columns.streams:
+        if self.feature_stream:
             self.feature.fit(measured)
             deviation, self.mean = torch.std_mean(self._feature(measured), 0, correction=0)
             self.deviation = deviation.where(deviation > 1e-6, 1)
@@ -102,7 +103,7 @@ class SpeakerModel(Part):
             pitch = _PITCH_SCALE * self.pitch.contour(measured.batch("f0"))
             voicing = _VOICING_SCALE * (measured["periodicity"] + (measured["f0"] > 0)) / 2
             streams["prosody"] = torch.stack([energy, pitch, voicing], 1)[nearest]
-        if self.feature_stream in self.columns.streams:
+        if self.feature_stream:
             lacking = self.feature.uses_ema and "ema" not in measured
             values = self.mean.expand(len(mcep), -1) if lacking else self._feature(measured)
             streams[self.feature_stream] = (values - self.mean) / self.deviation

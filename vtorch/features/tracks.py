@@ -32,14 +32,14 @@ class Session:
     faults: dict[str, str] = field(default_factory=dict)  # why a recording is left out
     unreadable: dict[str, DataError] = field(default_factory=dict)
 
-    def drift(self) -> dict[str, tuple[float, ...]]:
+    def drift(self) -> dict[str, list[float]]:
         """Each file's offset in mm, by its digest."""
         names = [name for name in self.tracks if name not in self.faults]
         if not names:
             return {}
         offsets = drift(torch.from_numpy(np.stack([self.tracks[name].mean(0) for name in names])))
         rows = offsets.flatten(1).tolist()
-        return {self.digests[name]: tuple(row) for name, row in zip(names, rows, strict=True)}
+        return {self.digests[name]: row for name, row in zip(names, rows, strict=True)}
 
 
 def read_session(
@@ -78,13 +78,18 @@ class Track:
 
     @classmethod
     def prepared(
-        cls, positions: np.ndarray, digest: str, profile: Profile, cleanup: CleanupSettings, grid: Grid
+        cls,
+        positions: np.ndarray,
+        digest: str,
+        profile: Profile | None,
+        cleanup: CleanupSettings,
+        grid: Grid,
     ) -> "Track":
         """Less its drift, judged against the model's training data, and cleaned."""
-        if digest in profile.drift:  # a file from outside the training session has no known drift
+        if profile and digest in profile.drift:  # other sessions' files have no known drift
             positions = positions - np.array(profile.drift[digest], np.float32).reshape(-1, 2)
         frames, trusted, doubt = np.arange(len(positions)), np.ones(len(positions), bool), ""
-        if profile.reach and profile.layout:
+        if profile and profile.reach and profile.layout:
             verdict = profile.reach.judge(positions, profile.layout.sensors)
             if verdict.implausible.any():
                 spread = np.ones(2 * _SPREAD_FRAMES + 1)
@@ -97,7 +102,9 @@ class Track:
 
     def at(self, frames: np.ndarray) -> "Track":
         """Those frames, holding the last where the EMA ends before the audio."""
-        return Track(*(each.take(frames, 0, mode="clip") for each in (self.positions, self.trusted)))
+        return Track(
+            *(each.take(frames, 0, mode="clip") for each in (self.positions, self.trusted))
+        )
 
 
 def with_tracks(streams: Streams, tracks: Sequence[Track]) -> Streams:

@@ -69,14 +69,6 @@ def probe_audio(path: Path) -> AudioInfo:
         return AudioInfo(sound.format, round(sound.rate), sum(frames), channels[0])
 
 
-def declared_seconds(path: Path) -> float:
-    """For sizing batches. A bad file counts as 0 here, and is reported when it is read."""
-    try:
-        return probe_audio(path).seconds
-    except DataError:
-        return 0
-
-
 def has_embedded_audio(path: Path) -> bool:
     """Whether `path` is an MVIEW file that holds its own audio."""
     try:

@@ -10,12 +10,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Corpus, Pair
 from vtorch.errors import DataError, raise_together
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio, write_audio
 from vtorch.runs.folder import CONFIG, METRICS, MODEL, SAMPLES, staged
-from vtorch.settings import ConversionSettings, Settings
+from vtorch.settings import Settings
 
 if TYPE_CHECKING:
     from vtorch import Converter, Workspace

@@ -87,6 +87,8 @@ def _checked(hint: Any, value: Any, name: str) -> Any:
         items = arguments[:1] * len(value) if arguments[-1] is ... else arguments
         require(len(items) == len(value), f"{name} takes {len(items)} values, not {len(value)}.")
         return tuple(_checked(item, part, name) for item, part in zip(items, value, strict=True))
+    if origin is list and isinstance(value, list):
+        return [_checked(arguments[0], item, name) for item in value]
     if origin is dict and isinstance(value, Mapping):
         return {str(k): _checked(arguments[1], v, f"{name}.{k}") for k, v in value.items()}
     if isinstance(hint, type) and dataclasses.is_dataclass(hint) and isinstance(value, Mapping):

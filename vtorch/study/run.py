@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Corpus
 from vtorch.errors import DataError, TrainingError, VtorchError
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio, write_audio
-from vtorch.settings import ConversionSettings, Settings
+from vtorch.settings import Settings
 from vtorch.study.plan import Job, plan_study
 from vtorch.study.report import write_report
 from vtorch.study.settings import StudySettings

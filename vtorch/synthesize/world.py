@@ -10,8 +10,8 @@ from torch import Tensor
 from vtorch.analysis import native
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import warped_basis
-from vtorch.analysis.waveform import resample
 from vtorch.analysis.streams import Streams
+from vtorch.analysis.waveform import resample
 from vtorch.analysis.waves import Waves
 from vtorch.synthesize.vocoder import Vocoder
 

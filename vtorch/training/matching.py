@@ -71,11 +71,13 @@ class DTW(Matcher):
     def forward(self, source: Speech, target: Speech, workspace: Workspace) -> AlignedFrames:
         settings = self.settings
         partner = torch.tensor(target.columns.partners(source.columns), device=workspace.device)
-        compared = [] if settings.align.features == "mcep" else _feature_streams(target.columns)
+        features = [name for name in target.columns.streams if name not in ("mcep", "prosody")]
+        compared = features if settings.align.features == "all" else []
         # Runs that compare acoustics alone share their first alignment, whatever their features.
-        key = source.key, target.key, settings.frames, settings.align.normalise
-        key += (settings.feature, settings.cleanup) if compared else ()
-        key += (object(),) if compared and settings.feature not in BUILT_IN["feature"] else ()
+        key: tuple = source.key, target.key, settings.frames, settings.align.normalise
+        if compared:  # a user's feature may be random, or have been defined again
+            shipped = settings.feature in BUILT_IN["feature"]
+            key += (settings.feature, settings.cleanup) if shipped else (object(),)
 
         def match(aligner: GMMMapper | None) -> list[Tensor]:
             parts = spans(source.vectors.lengths, _FRAMES_AT_ONCE)
@@ -92,7 +94,9 @@ class DTW(Matcher):
                 aligner.fit(frames.thinned(_ALIGNER_FRAMES))
             with workspace.timing("alignment"):
                 x, y, weight = match(aligner)
-            frames = replace(frames, source_rows=x, target_rows=y, weight=weight, mixture=aligner.gmm)
+            frames = replace(
+                frames, source_rows=x, target_rows=y, weight=weight, mixture=aligner.gmm
+            )
         return frames
 
     def _match(
@@ -108,7 +112,9 @@ class DTW(Matcher):
         if aligner:
             prediction = aligner(source.vectors.part(span))
             x = target.columns.unpack(smooth(mlpg(prediction.means, prediction.variances)))
-            compared = [torch.cat([side[name] for name in ["mcep", *features]], 1) for side in (x, y)]
+            compared = [
+                torch.cat([side[name] for name in ["mcep", *features]], 1) for side in (x, y)
+            ]
         else:
             compared = [self._acoustics(side.measured.part(span)) for side in (source, target)]
             for name in features:  # the columns that both speakers have
@@ -136,7 +142,9 @@ class DTW(Matcher):
         active = Batch(level.active(measured), measured.lengths)
         kept = (active.sum_within(_PAUSE_FRAMES) > 0) & level.audible(measured)
         # EMA that ends early may leave a recording no speech, and a path needs a frame.
-        return active.like(kept | (active.like(kept.float()).mean() == 0)[active.owner]).rows_where()
+        return active.like(
+            kept | (active.like(kept.float()).mean() == 0)[active.owner]
+        ).rows_where()
 
     def _acoustics(self, measured: Streams) -> Tensor:
         """c1 upwards. Normalising takes out the recordings' gains, and then c0 helps too."""
@@ -144,7 +152,3 @@ class DTW(Matcher):
         if not self.settings.align.normalise:
             return shape
         return torch.cat([_ENERGY_WEIGHT * energy, shape], 1)
-
-
-def _feature_streams(columns: Columns) -> list[str]:
-    return [name for name in columns.streams if name not in ("mcep", "prosody")]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
@@ -16,7 +17,7 @@ from vtorch.features.pitch import Pitch
 from vtorch.features.plausibility import Reach
 from vtorch.features.sentences import Sentences, Side, judge_corpus, require_enough
 from vtorch.features.speaker import Profile, Role, make_analyser
-from vtorch.settings import F0_LIMITS_HZ, F0Range, Settings
+from vtorch.settings import F0_LIMITS_HZ, CleanupSettings, F0Range, Settings
 
 logger = logging.getLogger(__name__)
 
@@ -47,8 +48,9 @@ def profile_of(side: Side, usable: Sequence[int], settings: Settings) -> Profile
     if not (settings.uses_ema and side.speaker.layout):
         return Profile(*plain)
     drift = side.session.drift() if settings.cleanup.drift else {}
-    tracks = [side.session.tracks[side.recordings[index].name] for index in usable]
-    return Profile(*plain, side.speaker.layout, Reach.fit(tracks), drift)
+    profile = Profile(*plain, side.speaker.layout, drift=drift)
+    tracks = side.tracks(usable, CleanupSettings(None, False, "keep"), profile).values()
+    return replace(profile, reach=Reach.fit([track.positions for track in tracks]))
 
 
 def _bandwidth(side: Side, usable: Sequence[int]) -> float:

@@ -57,7 +57,7 @@ def train(
         for speaker, side in zip((voice.source, voice.target), sides, strict=True):
             # The training data is what is plausible.
             profile = replace(speaker.profile, reach=None)
-            measured, _ = side.chosen(usable, profile, settings.cleanup)
+            measured = side.chosen(usable, side.tracks(usable, settings.cleanup, profile))
             speaker.fit(measured)
             key = side.key, tuple(side.session.digests.values()), side.speaker.layout, names
             speech.append(Speech.of(speaker, measured, (key, measured.lengths)))

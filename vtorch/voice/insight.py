@@ -72,8 +72,12 @@ def _joint(stored: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The moments of a diagonal mixture, which is stored as a regression of y on x."""
     components, width = stored["source_means"].shape
     identity = np.broadcast_to(np.eye(width), (components, width, width))
-    from_x = np.concatenate([identity, stored["slopes"][..., None] * identity[:, stored["partner"]]], 1)
-    intercepts, noise = (np.pad(stored[key], [(0, 0), (width, 0)]) for key in ("intercepts", "noise"))
+    from_x = np.concatenate(
+        [identity, stored["slopes"][..., None] * identity[:, stored["partner"]]], 1
+    )
+    intercepts, noise = (
+        np.pad(stored[key], [(0, 0), (width, 0)]) for key in ("intercepts", "noise")
+    )
     means = np.einsum("mdx,mx->md", from_x, stored["source_means"]) + intercepts
     covariances = from_x * stored["source_variances"][:, None] @ from_x.transpose(0, 2, 1)
     return means, covariances + noise[..., None] * np.eye(means.shape[1])

@@ -23,7 +23,9 @@ FORMAT_VERSION = 2
 
 def save_voice(voice: Voice, path: Path) -> None:
     state = voice.state_dict().items()
-    tensors = {name: each.cpu().clone(memory_format=torch.contiguous_format) for name, each in state}
+    tensors = {
+        name: each.cpu().clone(memory_format=torch.contiguous_format) for name, each in state
+    }
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise DataError(f"{path}: not written, because the model holds NaN or infinity.")
     values = {
@@ -46,7 +48,9 @@ def load_voice(path: Path, device: torch.device) -> Voice:
                 "defines it first; in a command, add plugins=FILE.py."
             )
     try:
-        voice = _untrained(Settings.from_values(values["settings"]), build(Record, values["record"]))
+        voice = _untrained(
+            Settings.from_values(values["settings"]), build(Record, values["record"])
+        )
         columns = [voice.source.columns.names, voice.target.columns.names]
         if values.get("columns", columns) != columns:
             raise SettingsError("Its feature now has other columns.")
