@@ -8,6 +8,8 @@ import torch
 from hypothesis import HealthCheck, settings
 
 from vtorch import runtime
+from vtorch.analysis.grid import Grid
+from vtorch.analysis.waves import Waves
 
 settings.register_profile(
     "seeded",
@@ -57,6 +59,14 @@ def tensor(device):
         return torch.tensor(array, dtype=dtype or usual, device=device)
 
     return make
+
+
+@pytest.fixture
+def tape(tensor):
+    """Lays arrays of samples on a tape."""
+    return lambda *waves, grid=None: Waves.of(
+        [tensor(wave, torch.float32) for wave in waves], grid or Grid("baseline", 16000)
+    )
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from vtorch.batch import Batch, neighbours_where, runs
+from vtorch.batch import Batch, spans
 
 lengths = st.lists(st.integers(1, 9), min_size=1, max_size=5)
 
@@ -64,24 +64,40 @@ def test_neighbours_stop_at_the_ends_of_their_sequence(tensor):
 @given(st.lists(st.booleans(), min_size=1, max_size=12).filter(any))
 def test_usable_neighbours_match_a_search(tensor, usable):
     places, frames = np.flatnonzero(usable).tolist(), range(len(usable))
-    before, after = neighbours_where(tensor(usable))
+    batch = Batch.of([tensor([True]), tensor(usable), tensor([True])])
+    before, after = (rows[1:-1] - 1 for rows in batch.true_on_either_side())
     assert before.tolist() == [max([p for p in places if p <= t] or places[:1]) for t in frames]
     assert after.tolist() == [min([p for p in places if p >= t] or places[-1:]) for t in frames]
 
 
 def test_without_usable_frames_neighbours_are_still_valid_rows(tensor):
-    for rows in neighbours_where(tensor([False] * 3)):
-        assert set(rows.tolist()) <= {0, 1, 2}
+    for rows in Batch(tensor([True, False, False]), (1, 2)).true_on_either_side():
+        assert rows.tolist() == [0, 1, 2]
+
+
+@given(lengths, st.integers(0, 4))
+def test_weighted_and_moving_means_match_numpy(tensor, lengths, reach):
+    rng = np.random.default_rng(sum(lengths))
+    values, weights = ([rng.uniform(0.1, 1, length) for length in lengths] for _ in range(2))
+    batch, weight = Batch.of(list(map(tensor, values))), tensor(np.concatenate(weights))
+    pairs = list(zip(values, weights, strict=True))
+    assert_allclose(batch.mean(weight).cpu(), [np.average(x, weights=w) for x, w in pairs], 1e-5)
+    moving = [
+        np.average(x, weights=w * (abs(np.arange(len(x)) - t) <= reach))
+        for x, w in pairs
+        for t in range(len(x))
+    ]
+    assert_allclose(batch.mean_within(reach, weight).cpu(), moving, 1e-5)
 
 
 def test_an_item_over_the_limit_runs_alone():
-    assert runs([2, 3, 9, 1, 1], limit=5) == [slice(0, 2), slice(2, 3), slice(3, 5)]
-    assert runs([], limit=5) == []
+    assert spans([2, 3, 9, 1, 1], limit=5) == [slice(0, 2), slice(2, 3), slice(3, 5)]
+    assert spans([], limit=5) == []
 
 
 @given(st.lists(st.integers(1, 20)), st.integers(1, 30))
-def test_runs_cover_all_items_and_are_as_long_as_the_limit_allows(sizes, limit):
-    found = runs(sizes, limit)
+def test_spans_cover_all_items_and_are_as_long_as_the_limit_allows(sizes, limit):
+    found = spans(sizes, limit)
     assert [size for run in found for size in sizes[run]] == sizes
     assert all(sum(sizes[run]) <= limit or len(sizes[run]) == 1 for run in found)
     assert all(sum(sizes[run.start : run.stop + 1]) > limit for run in found[:-1])

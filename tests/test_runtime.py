@@ -1,3 +1,4 @@
+import warnings
 from functools import partial
 
 import pytest
@@ -12,11 +13,14 @@ from vtorch.runtime import chunk_bytes, chunks, full_precision, generator, resol
 def pretend_gpus(monkeypatch, count):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: count > 0)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "a GPU")
+    monkeypatch.setattr(torch, "ones", lambda size, device: torch.zeros(size))
 
 
 @pytest.mark.parametrize(
     ("name", "gpus", "expected"),
-    [("auto", 0, "cpu"), ("auto", 1, "cuda"), ("cpu", 1, "cpu"), ("cuda:1", 2, "cuda:1")],
+    [("auto", 0, "cpu"), ("auto", 1, "cuda:0"), ("cpu", 1, "cpu"), ("cuda:1", 2, "cuda:1")],
 )
 def test_device_names_resolve(monkeypatch, name, gpus, expected):
     pretend_gpus(monkeypatch, gpus)
@@ -24,7 +28,7 @@ def test_device_names_resolve(monkeypatch, name, gpus, expected):
 
 
 def test_a_resolved_device_resolves_to_itself(device):
-    assert resolve_device(device) == device
+    assert resolve_device(resolve_device(device)) == resolve_device(device)
 
 
 @pytest.mark.parametrize(("name", "gpus"), [("cuda", 0), ("cuda:2", 2)])
@@ -32,6 +36,30 @@ def test_a_missing_gpu_is_an_error_and_not_a_fallback(monkeypatch, name, gpus):
     pretend_gpus(monkeypatch, gpus)
     with pytest.raises(SettingsError, match="device=cpu"):
         resolve_device(name)
+
+
+def test_a_gpu_that_torch_has_no_code_for_is_named_and_passed_over(monkeypatch, caplog):
+    def fail(size, device):
+        raise RuntimeError("CUDA error: no kernel image is available\nmore")
+
+    pretend_gpus(monkeypatch, 1)
+    monkeypatch.setattr(torch, "ones", fail)
+    with caplog.at_level("INFO"):
+        assert resolve_device("auto").type == "cpu"
+    assert "Using the CPU" in caplog.text and "no kernel image" in caplog.text
+    with pytest.raises(SettingsError, match="no kernel image"):
+        resolve_device("cuda")
+
+
+def test_an_old_driver_is_named(monkeypatch, caplog):
+    def warn():
+        warnings.warn("The NVIDIA driver on your system is too old. Update it.", stacklevel=1)
+
+    monkeypatch.setattr(torch.version, "cuda", "13.0")
+    monkeypatch.setattr(torch.cuda, "is_available", warn)
+    with caplog.at_level("INFO"):
+        assert resolve_device("auto").type == "cpu"
+    assert "driver on your system is too old" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["gpu", "CPU", "", "cuda:x", "cuda:-1", "meta"])
@@ -58,7 +86,7 @@ def test_full_precision_overrides_autocast_and_gradients(device, tensor):
 
 
 def test_full_precision_restores_tf32_even_after_an_error(request):
-    backends = torch.backends.cuda.matmul, torch.backends.cudnn.conv
+    backends = torch.backends.cuda.matmul, torch.backends.mkldnn.matmul
     for backend in backends:
         request.addfinalizer(partial(setattr, backend, "fp32_precision", backend.fp32_precision))
         backend.fp32_precision = "tf32"

@@ -3,6 +3,8 @@ import pytest
 import soundfile
 from scipy import signal
 
+from vtorch.analysis.analyser import Analyser
+from vtorch.analysis.grid import Grid
 from vtorch.runtime import full_precision
 
 
@@ -11,6 +13,18 @@ def no_tf32():
     """As in training and conversion. A GPU would otherwise resample in TF32."""
     with full_precision():
         yield
+
+
+@pytest.fixture
+def analyse(tape):
+    """The streams of each of some waves, analysed together."""
+
+    def run(*waves, analysis="baseline"):
+        grid = Grid(analysis, 16000)
+        streams = Analyser(grid).analyse(tape(*waves, grid=grid))
+        return [streams.part(slice(index, index + 1)) for index in range(len(waves))]
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -4,45 +4,45 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from vtorch.analysis.f0 import bridged, estimate_range, periodicity, range_of, track_f0
+from vtorch.analysis.f0 import bridged, estimate_range, find_f0, periodicity, range_of
 from vtorch.analysis.grid import Grid
-from vtorch.errors import DataError
+from vtorch.batch import Batch
 from vtorch.files.audio import Audio
 from vtorch.settings import Settings
 
-GRID, LIMITS = Grid("baseline", 16000), (60.0, 500.0)
-both_trackers = pytest.mark.parametrize("tracker", ["rapt", "harvest"])
+LIMITS = 60.0, 500.0
+every_tracker = pytest.mark.parametrize("tracker", ["torch", "rapt", "harvest"])
 
 
-@both_trackers
+@every_tracker
 @pytest.mark.parametrize(("pitch", "rate"), [(80, 16000), (190, 22050), (400, 8000)])
-def test_a_steady_pitch_is_found(tensor, vowel, tracker, pitch, rate):
-    grid, wave = Grid("baseline", rate), tensor(vowel(pitch, 0.4, rate))
-    (f0,) = track_f0([wave], grid, LIMITS, tracker)
+def test_a_steady_pitch_is_found(tape, vowel, tracker, pitch, rate):
+    grid, wave = Grid("baseline", rate), vowel(pitch, 0.4, rate)
+    f0 = find_f0(tape(wave, grid=grid), tracker, LIMITS, strict=True)
     assert len(f0) == grid.frames(len(wave))
     assert_allclose(f0[10:-10].cpu(), pitch, rtol=0.01)
 
 
-@both_trackers
-def test_a_glide_is_followed_without_delay(tensor, vowel, tracker):
+@every_tracker
+def test_a_glide_is_followed_without_delay(tape, vowel, tracker):
     pitch = np.geomspace(120, 240, 8000)  # 0.7% a frame
-    (f0,) = track_f0([tensor(vowel(pitch))], GRID, LIMITS, tracker)
+    f0 = find_f0(tape(vowel(pitch)), tracker, LIMITS, strict=True)
     errors = np.log(f0.cpu().numpy()[10:-10] / pitch[::80][10:-10])
     assert np.abs(errors).max() < 0.02
     assert abs(errors.mean()) < 0.005
 
 
-@both_trackers
-def test_only_the_vowel_is_voiced(tensor, vowel, tracker):
-    (f0,) = track_f0([tensor(np.pad(vowel(150, 0.2), 3200))], GRID, LIMITS, tracker)
+@every_tracker
+def test_only_the_vowel_is_voiced(tape, vowel, tracker):
+    f0 = find_f0(tape(np.pad(vowel(150, 0.2), 3200)), tracker, LIMITS, strict=True)
     assert f0[44:76].all()
     assert not f0[:30].any() and not f0[90:].any()
 
 
-def test_a_track_does_not_depend_on_what_was_tracked_before(tensor, vowel, rng):
-    wave = tensor(vowel(130, 0.2) * np.geomspace(1, 1e-3, 3200))
-    others = [tensor(rng.normal(size=samples)) for samples in (802, 804, 805)]
-    tracks = [track_f0([other, wave], GRID, LIMITS, "rapt")[1] for other in others]
+def test_a_track_does_not_depend_on_what_was_tracked_before(tape, vowel, rng):
+    wave = vowel(130, 0.2) * np.geomspace(1, 1e-3, 3200)
+    others = [rng.normal(size=samples) for samples in (802, 804, 805)]
+    tracks = [find_f0(tape(other, wave), "rapt", LIMITS, True)[-40:] for other in others]
     assert tracks[0].any()
     assert tracks[0].equal(tracks[1]) and tracks[0].equal(tracks[2])
 
@@ -56,8 +56,17 @@ def test_a_speakers_range_holds_their_pitch_but_not_its_octaves(vowel, pitch):
 
 
 def test_silence_has_no_range():
-    with pytest.raises(DataError, match="No voiced speech"):
-        estimate_range([Audio(np.zeros(8000, np.float32), 16000)])
+    assert estimate_range([Audio(np.zeros(8000, np.float32), 16000)]) is None
+
+
+@every_tracker
+@pytest.mark.parametrize("pitch", [271, 330, 660])
+def test_a_found_range_gives_way_to_song_and_a_given_one_does_not(tape, vowel, tracker, pitch):
+    waves = tape(np.r_[vowel(110, 1.2), vowel(pitch, 1.2)])
+    f0 = find_f0(waves, tracker, (60, 215), strict=False).cpu()
+    assert_allclose(f0[10:230], 110, rtol=0.01)
+    assert_allclose(f0[250:-10], pitch, rtol=0.01)
+    assert find_f0(waves, tracker, (60, 215), strict=True).max() < 230
 
 
 def test_octave_errors_do_not_move_the_range():
@@ -76,16 +85,18 @@ def test_a_found_range_is_a_valid_setting(pitch):
 def test_bridging_is_linear_interpolation(tensor, f0):
     voiced = np.flatnonzero(f0)
     expected = np.interp(range(len(f0)), voiced, np.array(f0)[voiced])
-    assert_allclose(bridged(tensor(f0), 100.0).cpu(), expected, rtol=1e-5)
+    assert_allclose(
+        bridged(Batch.of([tensor([70.0]), tensor(f0)]), 100.0)[1:].cpu(), expected, rtol=1e-5
+    )
 
 
 def test_bridging_nothing_gives_the_fallback(tensor):
-    assert bridged(tensor([0.0, 0.0]), 123.0).tolist() == [123, 123]
+    assert bridged(Batch(tensor([0.0, 0.0, 90]), (2, 1)), 123.0).tolist() == [123, 123, 90]
 
 
-def test_periodicity_tells_a_vowel_from_noise_and_silence(tensor, vowel, rng):
+def test_periodicity_tells_a_vowel_from_noise_and_silence(tape, tensor, vowel, rng):
     wave = np.r_[vowel(125, 0.2), rng.normal(0, 0.1, 3200), np.zeros(3200)]
-    found = periodicity(tensor(wave), tensor(np.full(120, 125.0)), GRID)
+    found = periodicity(tape(wave), tensor(np.full(120, 125.0)))
     assert found[5:35].min() > 0.95
     assert found[45:75].max() < 0.3
     assert not found[85:].any()

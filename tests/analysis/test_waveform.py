@@ -39,22 +39,28 @@ def test_fir_filtering_is_convolution_without_delay(tensor, samples, count):
 
 
 @pytest.mark.parametrize("samples", [100, 30001])
-def test_the_high_pass_is_festvoxs(tensor, rng, numpy_highpass, samples):
+def test_the_high_pass_is_festvoxs(tape, rng, numpy_highpass, samples):
     wave = rng.normal(size=samples)
-    assert_allclose(highpass(tensor(wave), 16000).cpu(), numpy_highpass(wave), atol=1e-5)
+    assert_allclose(
+        highpass(tape(np.ones(99), wave)).split()[1].cpu(), numpy_highpass(wave), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("rate", [8000, 22050, 48000])
-def test_the_high_pass_removes_hum_at_any_rate(tensor, rate):
+def test_the_high_pass_removes_hum_at_any_rate(tape, rate):
     hum, voice = sine(50, rate // 2, rate), sine(100, rate // 2, rate)
     inner = slice(rate // 10, -rate // 10)
-    assert_allclose(highpass(tensor(hum + voice), rate).cpu()[inner], voice[inner], atol=0.01)
+    assert_allclose(
+        highpass(tape(hum + voice, grid=Grid("baseline", rate))).split()[0].cpu()[inner],
+        voice[inner],
+        atol=0.01,
+    )
 
 
 @given(st.integers(40, 2000))
-def test_frames_and_their_spectra_match_numpy(tensor, numpy_frames, samples):
+def test_frames_and_their_spectra_match_numpy(tape, numpy_frames, samples):
     wave = np.random.default_rng(samples).normal(0.3, 1, samples)
-    frames, expected = windowed_frames(tensor(wave), GRID), numpy_frames(wave)
+    frames, expected = windowed_frames(tape(np.ones(90), wave))[1:], numpy_frames(wave)
     assert_allclose(frames.cpu(), expected, atol=1e-6)
     spectra = np.abs(np.fft.rfft(expected, 512)) ** 2
     assert_allclose(periodogram(frames, GRID).cpu(), spectra, atol=1e-4)

@@ -5,10 +5,10 @@ import pytest
 import soundfile
 from scipy import signal
 
+from vtorch import Workspace
 from vtorch.corpus import Pair, Recording
 from vtorch.errors import DataError
 from vtorch.evaluate.audio import evaluate_audio
-from vtorch.workspace import Workspace
 
 
 def buzz(pitch):

@@ -4,13 +4,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from vtorch.analysis.streams import Streams
 from vtorch.errors import SettingsError
-from vtorch.features.sets import FeatureSet
 from vtorch.features.sets.ema_projection import fit_lines
-from vtorch.settings.config import entries
+from vtorch.files.ema import EmaLayout
+from vtorch.settings import parts
 
-SENSORS, LIPS = ("tt", "UL", "LL"), ("ul", "ll")
-WITH_EMA = [name for name in entries("feature") if FeatureSet.named(name).uses_ema]
+SENSORS, LIPS = ("tt", "UL", "LL"), ("UL", "LL")
+WITH_EMA = [name for name in parts.BUILT_IN["feature"] if parts.named("feature", name).uses_ema]
 
 
 @pytest.fixture
@@ -20,51 +21,59 @@ def positions(rng):
 
 @pytest.fixture
 def fitted(tensor, positions):
-    return lambda name: FeatureSet.named(name).fit(tensor(positions), SENSORS, LIPS)
+    def fit(name, lips=LIPS):
+        feature = parts.named("feature", name)(None, EmaLayout(sensors=SENSORS, lips=lips))
+        feature.fit(ema(tensor(positions)))
+        return feature
+
+    return fit
+
+
+def ema(positions):
+    return Streams({"ema": positions}, (len(positions),))
 
 
 def test_only_mcep_lacks_ema_and_only_ema_lacks_mcep():
-    assert set(entries("feature")) - set(WITH_EMA) == {"mcep"}
-    assert [name for name in WITH_EMA if not FeatureSet.named(name).uses_mcep] == ["ema"]
+    assert set(parts.BUILT_IN["feature"]) - set(WITH_EMA) == {"mcep"}
+    assert [name for name in WITH_EMA if not parts.named("feature", name).uses_mcep] == ["ema"]
 
 
 @pytest.mark.parametrize("name", WITH_EMA)
 @pytest.mark.parametrize("frames", [1, 50])
 def test_every_column_has_a_name_of_its_own(tensor, fitted, positions, name, frames):
     derived = fitted(name)
-    assert derived.extract(tensor(positions[:frames])).shape == (
+    assert derived(ema(tensor(positions[:frames]))).shape == (
         frames,
-        len(set(derived.names(SENSORS))),
+        len(set(derived.columns())),
     )
 
 
 @pytest.mark.parametrize("name", ["ema", "emamcep"])
 def test_coordinates_are_named_rightly_and_give_the_positions_back(tensor, fitted, positions, name):
     derived = fitted(name)
-    features = derived.extract(tensor(positions))
-    assert_allclose(features[:, derived.names(SENSORS).index("UL_y")].cpu(), positions[:, 1, 1])
+    features = derived(ema(tensor(positions)))
+    assert_allclose(features[:, derived.columns().index("UL_y")].cpu(), positions[:, 1, 1])
     assert derived.positions(features).equal(tensor(positions))
 
 
 def test_lip_distance_is_euclidean(tensor, fitted):
     frames = tensor([[[9.0, 9], [3, 5], [0, 1]], [[7, 7], [2, 2], [2, 2]]])
-    assert fitted("lip_distance").extract(frames).tolist() == [[5], [0]]
+    assert fitted("lip_distance")(ema(frames)).tolist() == [[5], [0]]
 
 
-@pytest.mark.parametrize("lips", [None, ("ul", "jaw")])
-def test_lip_distance_needs_both_lips(tensor, positions, lips):
+def test_lip_distance_needs_both_lips(tensor, positions, fitted):
     with pytest.raises(SettingsError, match=r"ema\.lips.*tt, UL, LL"):
-        FeatureSet.named("lip_distance").fit(tensor(positions), SENSORS, lips)
+        fitted("lip_distance", lips=None)(ema(tensor(positions)))
 
 
 def test_movement_is_the_distance_from_the_frame_before(tensor, fitted):
     frames = tensor([[[1.0, 1]], [[4, 5]], [[4, 5]], [[4, 3]]])
-    assert fitted("ema_distance").extract(frames).flatten().tolist() == [0, 5, 0, 2]
+    assert fitted("ema_distance")(ema(frames)).flatten().tolist() == [0, 5, 0, 2]
 
 
 def test_projections_are_first_principal_components(tensor, fitted, positions):
     derived = fitted("ema_projection")
-    features = derived.extract(tensor(positions))
+    features = derived(ema(tensor(positions)))
     for sensor in range(3):
         mean = positions[:, sensor].mean(0)
         centred = positions[:, sensor] - mean

@@ -10,6 +10,19 @@ FLATTENING = np.array([0.8, 0.6, 0.5])
 CENTRE = np.array([1.5, -0.5, 0.0])
 
 
+def audible(batch):
+    return batch.values[:, 0].isfinite()
+
+
+class Fitted:
+    def __init__(self, kind, frames, *others):
+        self.part = kind()
+        self.part.fit(frames, *(others or [audible(frames)]))
+
+    def restore(self, trajectory):
+        return self.part(trajectory, audible(trajectory))
+
+
 @pytest.fixture
 def sentences(rng):
     """Slow trajectories of one variance about zero, which smoothing hardly changes."""
@@ -29,29 +42,29 @@ def muffled(tensor, sentences):
 
 @pytest.fixture
 def speech_variance(tensor, muffled, target):
-    return SpeechVariance.fit(muffled, tensor([True] * len(muffled.values)), target.values)
+    return Fitted(SpeechVariance, muffled, tensor([True] * len(muffled.values)), target.values)
 
 
 @pytest.fixture(params=["sentence", "speech"])
 def either(request, target, speech_variance):
-    return SentenceVariance.fit(target) if request.param == "sentence" else speech_variance
+    return Fitted(SentenceVariance, target) if request.param == "sentence" else speech_variance
 
 
 def test_each_sentence_gets_the_targets_variance_about_its_own_mean(tensor, sentences, target):
     flat = [CENTRE + k + each / (1.5 + k / 2) for k, each in enumerate(sentences)]
-    restored = SentenceVariance.fit(target).restore(Batch.of([tensor(each) for each in flat]))
+    restored = Fitted(SentenceVariance, target).restore(Batch.of([tensor(each) for each in flat]))
     for found, before, goal in zip(restored.split(), flat, sentences, strict=True):
         assert_allclose(found.var(0).cpu(), goal.var(0), rtol=0.02)
         assert_allclose(found.mean(0).cpu(), before.mean(0), atol=1e-3)
 
 
 def test_one_training_sentence_is_enough(target, muffled):
-    restored = SentenceVariance.fit(target.part(slice(0, 1))).restore(muffled)
+    restored = Fitted(SentenceVariance, target.part(slice(0, 1))).restore(muffled)
     assert_allclose(restored.variance().cpu(), target.variance().cpu(), rtol=0.02)
 
 
 def test_a_lively_sentence_is_not_flattened(target, muffled):
-    restored = SentenceVariance.fit(muffled).restore(target)
+    restored = Fitted(SentenceVariance, muffled).restore(target)
     assert_allclose(restored.variance().cpu(), target.variance().cpu(), rtol=0.02)
 
 
@@ -73,7 +86,7 @@ def test_pauses_and_length_do_not_change_the_speech(tensor, speech_variance, muf
 def test_pauses_in_training_do_not_change_the_stretch(tensor, speech_variance, muffled, target):
     with_pause = Batch.of([*muffled.split(), tensor(np.full((900, 3), -3.0))])
     speech = tensor([True] * len(muffled.values) + [False] * 900)
-    found = SpeechVariance.fit(with_pause, speech, target.values).restore(muffled)
+    found = Fitted(SpeechVariance, with_pause, speech, target.values).restore(muffled)
     assert_allclose(found.values.cpu(), speech_variance.restore(muffled).values.cpu(), atol=1e-4)
 
 
@@ -81,7 +94,7 @@ def test_coefficients_that_never_vary_stay_finite(tensor, muffled, target):
     speech = tensor([True] * len(muffled.values))
     converted = muffled.like(muffled.values * tensor([0.0, 1, 0]))
     goal = target.values * tensor([1.0, 0, 0])
-    restored = SpeechVariance.fit(converted, speech, goal).restore(muffled)
+    restored = Fitted(SpeechVariance, converted, speech, goal).restore(muffled)
     assert restored.values.abs().max() < 100
 
 

@@ -9,15 +9,15 @@ from numpy.testing import assert_allclose
 from scipy import ndimage
 
 from vtorch.batch import Batch
+from vtorch.features import Columns
 from vtorch.model.frames import AlignedFrames
-from vtorch.model.mappers import Mapper
-from vtorch.runtime import full_precision
-from vtorch.settings import Settings
-from vtorch.settings.config import entries
+from vtorch.runtime import full_precision, seeded
+from vtorch.settings import Settings, parts
 
 SETTINGS = Settings.create(gmm={"M": 4}, net={"units": 16, "steps": 300}, tree={"leaf": 10})
+COLUMNS = Columns({"mcep": ["c1", "c2"], "ema": ["tt_x"]})
 IS_EMA = [False, False, True] * 2
-every_mapper = pytest.mark.parametrize("name", entries("mapper"))
+every_mapper = pytest.mark.parametrize("name", parts.BUILT_IN["mapper"])
 
 
 @pytest.fixture
@@ -37,14 +37,16 @@ def speakers(tensor):
 def frames(speakers, tensor):
     source, target = speakers(0, (900, 1100, 1000))
     matched = AlignedFrames.matched(source.values, target.values)
-    return replace(
-        matched, source=source, target=target, spectrum_width=2, ema_columns=tensor(IS_EMA)
-    )
+    return replace(matched, source=source, target=target)
 
 
 @full_precision()
 def fit(name, frames, changes=None):
-    return Mapper.named(name).fit(frames, SETTINGS.changed(changes or {}), None)
+    settings, kind = SETTINGS.changed(changes or {}), parts.named("mapper", name)
+    with seeded(settings.seed, frames.weight.device):
+        mapper = kind(kind.own_settings(settings), COLUMNS, COLUMNS).to(frames.weight.device)
+        mapper.fit(frames)
+    return mapper.requires_grad_(False)
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +82,7 @@ def test_joint_vectors_follow_the_alignment(tensor):
 @every_mapper
 def test_a_planted_mapping_is_learned(trained, speakers, name):
     source, target = speakers(1, (300, 500))
-    prediction = trained(name).predict(source)
+    prediction = trained(name)(source)
     assert prediction.means.lengths == prediction.variances.lengths == source.lengths
     learned = slice(2 if name == "tree" else 3)  # the tree's splits serve the spectrum alone
     assert unexplained(prediction, target)[learned].max() < 0.15
@@ -92,9 +94,9 @@ def test_a_planted_mapping_is_learned(trained, speakers, name):
 @every_mapper
 def test_a_chunked_batch_equals_its_sentences_run_singly(trained, speakers, shrink_chunks, name):
     (source, _), mapper = speakers(1, (40, 1, 25)), trained(name)
-    singly = [mapper.predict(Batch.of([sentence])) for sentence in source.split()]
+    singly = [mapper(Batch.of([sentence])) for sentence in source.split()]
     shrink_chunks(1000)
-    together = mapper.predict(source)
+    together = mapper(source)
     for part in ("means", "variances"):
         expected = torch.cat([getattr(each, part).values for each in singly])
         assert_allclose(getattr(together, part).values.cpu(), expected.cpu(), atol=1e-4)
@@ -104,7 +106,7 @@ def test_a_chunked_batch_equals_its_sentences_run_singly(trained, speakers, shri
 def test_missing_columns_are_ignored_and_the_rest_still_used(trained, speakers, tensor, name):
     (source, target), mapper, known = speakers(1, (800,)), trained(name), ~tensor(IS_EMA)
     zeros, junk = (
-        mapper.predict(source.like(source.values.where(known, filler)), known) for filler in (0, 99)
+        mapper(source.like(source.values.where(known, filler)), known) for filler in (0, 99)
     )
     assert_allclose(junk.means.values.cpu(), zeros.means.values.cpu(), atol=1e-5)
     assert unexplained(zeros, target)[:2].max() < 0.2
@@ -115,7 +117,7 @@ def test_missing_columns_are_ignored_and_the_rest_still_used(trained, speakers, 
 def test_constant_columns_give_finite_predictions(frames, tensor, name):
     source = frames.source.like(frames.source.values * tensor([1.0, 0, 0] * 2))
     target = frames.target.like(frames.target.values * tensor([0.0, 1, 0] * 2))
-    prediction = fit(name, replace(frames, source=source, target=target)).predict(source)
+    prediction = fit(name, replace(frames, source=source, target=target))(source)
     assert prediction.means.values.isfinite().all()
     assert prediction.variances.values.min() > 0
 
@@ -123,7 +125,7 @@ def test_constant_columns_give_finite_predictions(frames, tensor, name):
 def test_the_seed_alone_decides_the_network(trained, frames):
     state = torch.get_rng_state()
     nets = trained("net"), fit("net", frames), fit("net", frames, {"seed": 1})
-    first, again, other = (net.predict(frames.source).means.values.cpu() for net in nets)
+    first, again, other = (net(frames.source).means.values.cpu() for net in nets)
     assert_allclose(again, first, atol=1e-6)
     assert not torch.allclose(other, first, atol=1e-3)
     assert torch.get_rng_state().equal(state)
@@ -134,13 +136,20 @@ def test_the_network_sees_the_frames_around_each_one(frames):
     target = frames.target.like(frames.target.values[later])
     statics = frames.source.like(frames.source.values[:, :3].repeat(1, 2))  # deltas would tell
     net = fit("net", replace(frames, source=statics, target_rows=later))
-    assert unexplained(net.predict(statics), target).max() < 0.15
+    assert unexplained(net(statics), target).max() < 0.15
+    blind = fit("net", replace(frames, source=statics, target_rows=later), {"net.context_ms": 0})
+    assert unexplained(blind(statics), target).min() > 0.2
+
+
+def test_depth_and_learning_rate_are_settings(frames):
+    net = fit("net", frames, {"net.layers": 1, "net.learning_rate": 1e-6})
+    assert len(net.hidden) == 1
+    assert unexplained(net(frames.source), frames.target).min() > 0.9
 
 
 def test_the_refined_mixture_lies_between_its_parts(trained, frames):
     both, gmm, net = (
-        trained(name).predict(frames.source).means.values.cpu()
-        for name in ("gmm_net", "gmm", "net")
+        trained(name)(frames.source).means.values.cpu() for name in ("gmm_net", "gmm", "net")
     )
     share = SETTINGS.net.share
     assert_allclose(both, share * net + (1 - share) * gmm, atol=1e-4)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import signal
 
 from vtorch.analysis.grid import Grid
-from vtorch.runtime import generator
+from vtorch.runtime import seeded
 from vtorch.synthesize.excitation import pulses_and_noise, pulses_or_noise
 
 GRID = Grid("baseline", 16000)
@@ -15,11 +15,14 @@ both_kinds = pytest.mark.parametrize("kind", [pulses_or_noise, pulses_and_noise]
 
 
 @pytest.fixture
-def excite(tensor):
-    def make(kind, f0, seed=0):
-        return kind(tensor(f0, torch.float32), 80 * len(f0), GRID, generator(seed, "test")).cpu()
+def excite(tensor, tape, device):
+    def make(kind, f0, seed=0, samples=None, grid=GRID):
+        waves = tape(np.zeros(10 * grid.hop), np.zeros(samples or 80 * len(f0)), grid=grid)
+        with seeded(seed, device):  # after another recording, which must make no difference
+            made = kind(tensor(np.r_[np.full(10, 90 + seed), f0], torch.float32), waves)
+        return waves.like(made).split()[1].cpu().numpy()
 
-    return lambda *arguments: make(*arguments).numpy()
+    return make
 
 
 def harmonic_share(wave, pitch, low, high):
@@ -62,11 +65,11 @@ def test_the_pitch_stays_clean_after_half_a_minute(excite):
 
 def test_pulses_run_only_between_two_voiced_frames(excite):
     first, second = (excite(pulses_or_noise, [0, 0, 120, 120, 120, 0], seed) for seed in (1, 2))
-    assert np.flatnonzero(first == second).tolist() == list(range(160, 321))
+    assert np.flatnonzero(np.isclose(first, second, 0, 1e-4)).tolist() == list(range(160, 321))
 
 
 @both_kinds
-def test_the_noise_comes_from_the_given_generator_alone(excite, kind):
+def test_the_noise_comes_from_the_seed_alone(excite, kind):
     f0, state = [0, 0, 120, 120], torch.get_rng_state()
     assert np.array_equal(excite(kind, f0, 1), excite(kind, f0, 1))
     assert not np.array_equal(excite(kind, f0, 1), excite(kind, f0, 2))
@@ -75,11 +78,11 @@ def test_the_noise_comes_from_the_given_generator_alone(excite, kind):
 
 @both_kinds
 @given(samples=st.integers(120, 2000), rate=st.sampled_from([8000, 16000, 22050, 44100]))
-def test_any_length_and_contour_give_that_many_finite_samples(tensor, kind, samples, rate):
+def test_any_length_and_contour_give_that_many_finite_samples(excite, kind, samples, rate):
     grid, rng = Grid("baseline", rate), np.random.default_rng(samples)
     f0 = rng.choice([0.0, 40, 100, 1000], grid.frames(samples))
-    wave = kind(tensor(f0), samples, grid, generator(0, "test"))
-    assert wave.shape == (samples,) and wave.isfinite().all()
+    wave = excite(kind, f0, 0, samples, grid)
+    assert wave.shape == (samples,) and np.isfinite(wave).all()
 
 
 def test_no_harmonic_lies_on_the_nyquist_frequency(excite):

@@ -7,6 +7,7 @@ from scipy import signal
 
 from vtorch.analysis import native
 from vtorch.analysis.grid import Grid
+from vtorch.analysis.waves import Waves
 from vtorch.synthesize.mlsa import log_energy, mlsa_filter, with_energy
 
 pysptk = native.load("pysptk")
@@ -16,6 +17,12 @@ rates = pytest.mark.parametrize("rate", [8000, 16000, 44100])
 
 def random_mcep(rng, frames, grid=GRID):
     return rng.normal(0, 0.8, (frames, grid.order + 1)) / np.arange(1, grid.order + 2)
+
+
+def filtered(wave, mcep, grid):
+    """A single frame of `mcep` is held."""
+    waves = Waves.of([wave], grid)
+    return waves.like(mlsa_filter(waves, mcep.expand(grid.frames(len(wave)), -1))).split()[0]
 
 
 def sptk_filter(wave, mcep, grid):
@@ -35,7 +42,7 @@ def sptk_filter(wave, mcep, grid):
 def test_a_fixed_filter_has_sptks_impulse_response_and_spectrum(tensor, rng, rate):
     grid = Grid("baseline", rate)
     mcep, impulse = random_mcep(rng, 1, grid), signal.unit_impulse(2048, 130)
-    found = mlsa_filter(tensor(impulse), tensor(mcep), grid).cpu().numpy()
+    found = filtered(tensor(impulse), tensor(mcep), grid).cpu().numpy()
     expected = sptk_filter(impulse, mcep, grid)
     assert_allclose(found, expected, atol=0.005 * np.abs(expected).max())
     assert np.abs(20 * np.log10(np.abs(np.fft.rfft(found) / np.fft.rfft(expected)))).max() < 0.1
@@ -44,7 +51,7 @@ def test_a_fixed_filter_has_sptks_impulse_response_and_spectrum(tensor, rng, rat
 def test_a_moving_filter_stays_close_to_sptks(tensor, rng):
     start, end = random_mcep(rng, 2)
     mcep, noise = np.linspace(start, end, 40), rng.normal(size=3200)
-    found = mlsa_filter(tensor(noise), tensor(mcep), GRID).cpu().numpy()
+    found = filtered(tensor(noise), tensor(mcep), GRID).cpu().numpy()
     expected = sptk_filter(noise, mcep, GRID)
     assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)
 
@@ -52,7 +59,7 @@ def test_a_moving_filter_stays_close_to_sptks(tensor, rng):
 def test_each_frame_acts_at_its_own_sample(tensor, rng):
     mcep = np.zeros((10, 25))
     mcep[:, 0] = rng.normal(size=10)
-    found = mlsa_filter(tensor(np.ones(800)), tensor(mcep), GRID)
+    found = filtered(tensor(np.ones(800)), tensor(mcep), GRID)
     assert_allclose(found[::80].cpu(), np.exp(mcep[:, 0]), rtol=1e-4)
 
 
@@ -61,7 +68,7 @@ def test_each_frame_acts_at_its_own_sample(tensor, rng):
 def test_a_flat_filter_returns_every_sample(tensor, samples, rate):
     grid, wave = Grid("baseline", rate), np.random.default_rng(samples).normal(size=samples)
     flat = np.zeros((grid.frames(samples), grid.order + 1))
-    assert_allclose(mlsa_filter(tensor(wave), tensor(flat), grid).cpu(), wave, atol=1e-5)
+    assert_allclose(filtered(tensor(wave), tensor(flat), grid).cpu(), wave, atol=1e-5)
 
 
 @rates
@@ -77,5 +84,5 @@ def test_a_shape_given_an_energy_makes_noise_that_loud(tensor, rng):
     shape = tensor(random_mcep(rng, 1)[:, 1:])
     mcep = with_energy(shape, tensor([np.log(0.1)]), GRID)
     assert mcep[:, 1:].equal(shape)
-    wave = mlsa_filter(tensor(rng.normal(size=32000)), mcep, GRID)
+    wave = filtered(tensor(rng.normal(size=32000)), mcep, GRID)
     assert wave.std().item() == pytest.approx(0.1, rel=0.05)

@@ -1,19 +1,20 @@
 import numpy as np
 import pytest
+import torch
 
 from vtorch.analysis.grid import Grid
 from vtorch.synthesize.world import world_synthesis
 
 
 @pytest.fixture
-def resynthesize(tensor):
+def resynthesize():
     """A source at 200 Hz becomes a flat spectrum of the given level at 125 Hz."""
 
     def run(wave, rate=16000, level=0.1):
         grid = Grid("world", rate)
         ones = np.ones(grid.frames(len(wave)))
         mcep = np.outer(ones, np.r_[np.log(level), np.zeros(grid.order)])
-        made = world_synthesis(*map(tensor, (wave, 200 * ones, mcep, 125 * ones)), grid)
+        made = world_synthesis(*map(torch.Tensor, (wave, 200 * ones, mcep, 125 * ones)), grid)
         return made.cpu().numpy()
 
     return run

@@ -5,7 +5,8 @@ import pytest
 import soundfile
 from numpy.testing import assert_allclose
 
-from vtorch.analysis import native, pieces
+from vtorch.analysis import native
+from vtorch.conversion import pieces
 from vtorch.corpus import find_recordings, pair_recordings
 from vtorch.errors import DataError, SettingsError
 from vtorch.evaluate.audio import evaluate_audio
@@ -26,7 +27,7 @@ def decibels_apart(one, other):
     return 10 / np.log(10) * np.sqrt(2 * ((one - other)[:, 1:] ** 2).sum(1))
 
 
-@pytest.mark.parametrize("synthesis", parts.names("synthesis"))
+@pytest.mark.parametrize("synthesis", parts.BUILT_IN["synthesis"])
 def test_each_synthesis_keeps_the_length_and_the_loudness(voice, sentence, synthesis):
     source, _ = soundfile.read(sentence)
     made = voice().convert(sentence, synthesis=synthesis)
@@ -109,6 +110,27 @@ def test_cutting_a_long_recording_leaves_no_seam(voice, held_out, wav, monkeypat
     cut = voice().convert(path, synthesis="differential")
     assert decibels_apart(whole.mcep, cut.mcep).mean() < 0.1
     assert np.abs(whole.audio.samples - cut.audio.samples).max() < 0.1 * whole.audio.samples.max()
+
+
+@pytest.mark.parametrize("synthesis", parts.BUILT_IN["synthesis"])
+def test_no_synthesis_leaves_a_gap_or_a_click_at_a_seam(
+    voice, held_out, wav, monkeypatch, synthesis
+):
+    def contours():
+        samples = voice().convert(path, synthesis=synthesis).audio.samples
+        blocks = np.lib.stride_tricks.sliding_window_view(samples, 800)[::80]
+        return 20 * np.log10([blocks.std(1), np.abs(np.diff(blocks)).max(1)])
+
+    path = wav(np.concatenate([soundfile.read(pair.source.audio)[0] for pair in held_out.pairs]))
+    whole = contours()
+    monkeypatch.setattr(pieces, "LONGEST_FRAMES", 500)
+    level, jump = np.abs(contours() - whole).max(1)
+    assert level < 4 and jump < 8
+
+
+def test_a_differential_conversion_reports_the_pitch_that_it_has(voice, sentence):
+    made = voice().convert(sentence, synthesis="differential")
+    assert np.median(made.f0[made.f0 > 0]) == pytest.approx(heard_pitch(made), rel=0.03)
 
 
 @pytest.mark.parametrize(("seconds", "rumble"), [(5, 0), (70, 0), (40, 0.02)])

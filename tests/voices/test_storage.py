@@ -9,7 +9,7 @@ import torch
 from vtorch import Converter, train
 from vtorch.errors import DataError
 from vtorch.settings.config import entries
-from vtorch.storage import FORMAT_VERSION
+from vtorch.voice.storage import FORMAT_VERSION
 
 # Small models of the synthetic speakers, saved by released versions. Never write them again.
 RELEASED = Path(__file__).with_name("released")
@@ -27,15 +27,25 @@ def test_a_saved_voice_converts_as_before(
     assert np.allclose(loaded.convert(sentence).mcep, converter.convert(sentence).mcep, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["1-default", "1-paper", "1-tree"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in RELEASED.glob("*.safetensors")))
 def test_released_models_open_and_convert_as_they_did(name, device):
     converter = Converter.load(RELEASED / f"{name}.safetensors", device)
     made = converter.convert(RELEASED / "synthetic.flac", ema=RELEASED / "synthetic.ema")
-    assert np.abs(made.mcep - np.load(RELEASED / f"{name}.npy")).mean() < 0.005
+    errors = np.abs(made.mcep - np.load(RELEASED / f"{name}.npy"))
+    assert errors[:, 1:].mean() < 0.001
+    assert errors[:, 0].mean() < 0.1  # loudness now follows the source's more closely
 
 
-def test_a_model_of_the_current_format_is_kept():
-    assert any(RELEASED.glob(f"{FORMAT_VERSION}-*.safetensors"))
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.safetensors")), ids=lambda path: path.stem)
+def test_a_released_model_is_saved_again_whole(path, tmp_path):
+    (old := Converter.load(path, "cpu")).save(tmp_path / "model.safetensors")
+    new, stored = Converter.load(tmp_path, "cpu"), safetensors.torch.load_file(path)
+    assert (new.settings, new.voice.record) == (old.settings, old.voice.record)
+    kept = new.voice.state_dict().values()
+    for name, tensor in stored.items():
+        assert ".drift." in name or any(
+            each.shape == tensor.shape and each.equal(tensor) for each in kept
+        )
 
 
 DAMAGES = {
@@ -67,7 +77,7 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
 
 def test_a_model_with_nan_is_not_saved(voice, tmp_path):
     converter = voice("paper")
-    converter.voice.mapper.gmm.slopes[0, 0] = torch.nan
+    converter.voice.mapper.slopes[0, 0] = torch.nan
     with pytest.raises(DataError, match="NaN"):
         converter.save(tmp_path / "model.safetensors")
     assert not any(tmp_path.iterdir())

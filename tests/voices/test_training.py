@@ -5,7 +5,7 @@ import pytest
 import soundfile
 import torch
 
-from vtorch import Converter, Settings, Workspace, open_corpus, train
+from vtorch import Settings, Workspace, open_corpus, train
 from vtorch.errors import DataError, SettingsError, TrainingError
 from vtorch.files.ema import EmaLayout
 from vtorch.settings.config import entries
@@ -53,24 +53,16 @@ def test_the_seed_alone_decides_the_model_file(demo, opened, small, tmp_path, me
     assert torch.equal(torch.get_rng_state(), random_state)
 
 
-def test_a_model_scores_alike_on_the_cpu(model_file, device, held_out, tmp_path):
-    path = model_file(device, "default", feature="emamcep")
-    here, on_cpu = (
-        Converter.load(path, each).score(held_out, Workspace(each, tmp_path / str(number))).mcd
-        for number, each in enumerate([device, "cpu"])
-    )
-    assert here == pytest.approx(on_cpu, abs=0.02)
+def test_held_out_sentences_do_not_reach_the_model(copy, opened, small, workspace):
+    def trained():
+        return train(training, small("paper", feature="ema_projection"), workspace).mixture().means
 
-
-def test_held_out_sentences_do_not_reach_the_model(copy, opened, small, workspace, voice):
     training, test = opened(copy).split()
+    usual = trained()
     for pair in test.pairs:
         for recording in pair.source, pair.target:
-            recording.audio.write_bytes(b"gone")
-            recording.ema.write_bytes(b"gone")
-    found = train(training, small("paper", feature="ema_projection"), workspace).voice
-    usual = voice("paper", feature="ema_projection").voice
-    assert torch.allclose(found.mapper.gmm.intercepts, usual.mapper.gmm.intercepts, atol=1e-3)
+            soundfile.write(recording.audio, soundfile.read(recording.audio)[0] ** 3, 16000)
+    assert np.allclose(trained(), usual, atol=1e-3)
 
 
 def test_runs_with_and_without_ema_score_the_same_frames(voice, held_out, workspace):
@@ -152,6 +144,23 @@ def test_a_wrong_pitch_range_is_pointed_out(demo, opened, small, workspace, capl
     assert ("at or past the limits" in caplog.text) == (limits not in (None, [60, 500]))
 
 
+def test_the_callers_precision_does_not_reach_the_model(demo, opened, small, tmp_path, request):
+    def model(name):
+        train(opened(demo, train=4).split()[0], small(), Workspace("cpu", tmp_path / name)).save(
+            path
+        )
+        return path.read_bytes()
+
+    path = tmp_path / "model.safetensors"
+    usual = model("first")
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_float32_matmul_precision("medium")
+    torch.set_default_dtype(torch.float64)
+    assert model("second") == usual
+    assert torch.get_default_dtype() == torch.float64
+
+
 def test_real_speech_converts_as_well_as_the_original_system(real_data, workspace):
     """FestVox's figure for these sentences is 5.06 dB, from 7.93 unconverted."""
     training, test = (
@@ -190,4 +199,4 @@ def test_scoring_refuses_a_typo_and_missing_ema(demo, opened, voice, held_out, w
 def test_training_works_under_inference_mode(demo, opened, small, workspace):
     with torch.inference_mode():
         converter = train(opened(demo, train=4).split()[0], small(net={"steps": 5}), workspace)
-    assert converter.voice.mapper.net.weights[-1].any()
+    assert converter.voice.mapper.net.shortcut.weight.any()

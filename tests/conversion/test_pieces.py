@@ -1,19 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from numpy.testing import assert_allclose
 
 from vtorch.analysis.grid import Grid
-from vtorch.analysis.pieces import LONGEST_FRAMES, cut, hop_power
+from vtorch.conversion.pieces import LONGEST_FRAMES, cut
 
 GRID = Grid("baseline", 8000)
 LONGEST = LONGEST_FRAMES * GRID.hop
-
-
-def test_hop_power_is_the_mean_square_of_whole_hops(tensor, rng):
-    wave = rng.normal(size=130)
-    expected = (wave[:120].reshape(3, 40) ** 2).mean(1)
-    assert_allclose(hop_power(tensor(wave), GRID).cpu(), expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("samples", [100, LONGEST, LONGEST + 21, 2 * LONGEST + 7, 3 * LONGEST - 1])

@@ -1,0 +1,27 @@
+import pytest
+import torch
+
+from vtorch.model.learning import optimise, progress
+
+
+def test_a_minimum_is_found_with_gradients_turned_off_outside(tensor):
+    values = torch.nn.ParameterList([tensor([0.0, 0.0])])
+    with torch.no_grad():
+        optimise(values, lambda _: (values[0] - tensor([0.1, -0.05])).square().sum(), 300, 3e-3)
+    assert values[0].tolist() == pytest.approx([0.1, -0.05], abs=0.005)
+    assert not values.training
+
+
+def test_the_rate_warms_up_and_then_decays_and_each_step_is_shown(tensor):
+    values, seen, labels = torch.nn.ParameterList([tensor([0.0])]), [], []
+
+    def loss(step):  # a steady gradient moves a value by the rate
+        seen.append(values[0].item())
+        return -values[0].sum()
+
+    token = progress.set(lambda steps, label: labels.append(label) or steps)
+    optimise(values, loss, 100, 0.01)
+    progress.reset(token)
+    rates = torch.tensor(seen).diff()[[0, 4, 50, 98]].tolist()
+    assert rates == pytest.approx([0.002, 0.0096, 0.005, 0.0002], rel=0.01)
+    assert labels == ["Training ParameterList"]

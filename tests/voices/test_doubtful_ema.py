@@ -1,0 +1,122 @@
+"""EMA that is unlike the model's training data is done without, or refused; never believed."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from vtorch import Converter, train
+from vtorch.cli import run
+from vtorch.errors import DataError
+from vtorch.files.ema import EmaLayout, read_ema, read_raw, write_ema_csv, write_est
+
+RELEASED = Path(__file__).with_name("released")
+TONGUE_TIP = np.arange(7)[:, None] == 3
+FAULTS = {
+    "all sensors lie": lambda mm: mm + np.array([10, 0]),
+    "tt and td seem to be swapped": lambda mm: mm[:, [0, 1, 2, 5, 4, 3, 6]],
+    "tt lies 60 mm": lambda mm: mm + TONGUE_TIP * [0, 60],
+    "tt ": lambda mm: mm * ~TONGUE_TIP,
+    "units": lambda mm: mm / 10,
+    "flipped": lambda mm: mm * [-1, 1],
+}
+
+
+@pytest.fixture
+def measured(held_out):
+    return read_ema(held_out.pairs[0].source.ema, EmaLayout.named("mocha"))
+
+
+def faulty(ema, fault):
+    return replace(ema, positions=FAULTS[fault](ema.positions))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("feature", ["emamcep", "lip_distance"])
+def test_faulty_ema_is_named_and_done_without(voice, sentence, measured, caplog, fault, feature):
+    converter = voice(feature=feature)
+    made = converter.convert(sentence, faulty(measured, fault))
+    assert fault in caplog.text
+    assert np.allclose(made.mcep, converter.convert(sentence, without_ema=True).mcep, atol=1e-3)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_model_that_needs_ema_refuses_it(voice, sentence, measured, fault):
+    with pytest.raises(DataError, match=f"{fault}.*from EMA alone"):
+        voice(feature="ema").convert(sentence, faulty(measured, fault))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_model_of_format_1_judges_too(fault, device):
+    converter, audio = (
+        Converter.load(RELEASED / "1-paper.safetensors", device),
+        RELEASED / "synthetic.flac",
+    )
+    ema = read_ema(RELEASED / "synthetic.ema", EmaLayout.named("mocha"))
+    made = converter.convert(audio, faulty(ema, fault))
+    assert np.allclose(made.mcep, converter.convert(audio, without_ema=True).mcep, atol=1e-3)
+
+
+@pytest.mark.parametrize("changes", [{}, {"cleanup.lowpass_hz": 10}], ids=str)
+def test_a_brief_fault_leaves_the_rest_untouched(voice, sentence, measured, caplog, changes):
+    converter = voice(feature="emamcep", **changes)
+    clean = converter.convert(sentence)
+    assert "audio alone" not in caplog.text
+    measured.positions[500:520, 3] += 60
+    made = converter.convert(sentence, measured)
+    assert "tt lies" in caplog.text
+    rest = np.r_[:130, 280 : len(made.f0)]
+    assert np.allclose(made.mcep[rest], clean.mcep[rest], atol=0.02)
+    assert made.audio.samples.std() == pytest.approx(clean.audio.samples.std(), rel=0.05)
+
+
+def rewrite(path, change):
+    raw = read_raw(path)
+    write_est(
+        path, raw.columns, raw.times, change(raw.values, np.char.startswith(raw.columns, "tt"))
+    )
+
+
+def test_scoring_judges_ema_as_conversion_does(copy, opened, voice, workspace):
+    test = opened(copy).split()[1]
+    converter = voice(feature="emamcep")
+    clean = converter.score(test, workspace).mcd
+    for path in copy.glob("synthetic_low/*.ema"):
+        rewrite(path, lambda values, _: values + 1000)
+    assert converter.score(test, workspace).mcd == pytest.approx(clean, abs=0.5)
+
+
+def test_a_sensor_that_is_off_for_half_the_session_is_named(copy, opened, small, workspace, capsys):
+    off = sorted(copy.glob("synthetic_low/*.ema"))[7:]
+    for path in off:
+        rewrite(path, lambda values, tip: np.where(tip, values + 6000, values))
+    left_out = train(opened(copy), small("paper", feature="emamcep"), workspace).left_out
+    assert [name[-3:] for name in left_out] == [path.stem[-3:] for path in off]
+    assert all(" tt " in reason for reason in left_out.values())
+    assert run(["inspect", f"input={copy / 'synthetic_low'}", f"cache={copy / '.cache'}"]) == 0
+    assert capsys.readouterr().out.count("Leaves out") == len(off)
+
+
+@pytest.mark.parametrize(
+    ("name", "scale", "words"),
+    [
+        ("x.ema.csv", 1, []),
+        ("x.csv", 0.1, ["ema.units=cm", "ema.forwards=+x"]),
+        ("x.csv", 1, ["ema=lab.yaml"]),
+    ],
+)
+def test_convert_takes_a_layout(
+    voice, sentence, measured, tmp_path, monkeypatch, name, scale, words
+):
+    monkeypatch.chdir(tmp_path)
+    (converter := voice("paper", feature="ema")).save("model.safetensors")
+    Path("lab.yaml").write_text("units: mm")
+    shutil.copy(sentence, "x.wav")
+    reordered = replace(
+        measured, sensors=measured.sensors[::-1], positions=scale * measured.positions[:, ::-1]
+    )
+    write_ema_csv(Path(name), reordered)
+    assert run(["convert", "model=.", "input=x.wav", "save_features=true", *words]) == 0
+    assert np.abs(np.load("converted/x.mcep.npy") - converter.convert(sentence).mcep).mean() < 1e-3
