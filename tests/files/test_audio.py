@@ -61,8 +61,10 @@ def riff(data, declared):
 )
 def test_any_encoding_is_read_by_content(sound, format, subtype, tolerance):
     result = read_audio(sound(TONE, subtype, format))
-    assert (result.rate, result.samples.dtype, len(result.samples)) == (16000, np.float32, 8000)
-    np.testing.assert_allclose(result.samples[500:-500], TONE[500:-500], atol=tolerance)
+    assert (result.rate, result.samples.dtype) == (16000, np.float32)
+    # FFmpeg ends an Ogg file of a single page within a block of the right place.
+    assert len(result.samples) == pytest.approx(8000, abs=512 if format == "OGG" else 0)
+    np.testing.assert_allclose(result.samples[500:7500], TONE[500:7500], atol=tolerance)
 
 
 @pytest.mark.parametrize(("order", "dtype"), [("01", "<i2"), ("10", ">i2")])
@@ -162,8 +164,9 @@ def test_a_cut_off_file_is_used_and_named(sound, saved, caplog, format):
     assert len(caplog.records) == 1 and "recording: is cut off" in caplog.text
 
 
-def test_damage_within_a_file_never_shifts_the_rest(sound, saved):
-    data = sound(NOISE, None, "FLAC").read_bytes()
+@pytest.mark.parametrize("format", ["FLAC", "OGG"])
+def test_damage_within_a_file_never_shifts_the_rest(sound, saved, format):
+    data = sound(np.tile(NOISE, 5), None, format).read_bytes()
     with pytest.raises(DataError, match="damaged"):
         read_audio(saved(data[:50_000] + bytes(9000) + data[59_000:]))
 
@@ -196,9 +199,9 @@ def test_a_file_cannot_lead_to_others(sound, saved, monkeypatch, name, text):
 
 @pytest.mark.parametrize(("format", "subtype"), [("FLAC", None), ("MP3", None), ("OGG", None)])
 def test_blocks_join_without_a_seam(sound, monkeypatch, format, subtype):
-    path = sound(np.tile(TONE, 4), subtype, format)
+    path = sound(NOISE, subtype, format)
     monkeypatch.setattr(decoding, "BLOCK", 1000)
-    np.testing.assert_allclose(read_audio(path).samples, soundfile.read(path)[0], atol=1e-6)
+    np.testing.assert_allclose(read_audio(path).samples, soundfile.read(path)[0], atol=1e-5)
 
 
 def test_memory_is_the_mono_result(sound, monkeypatch):

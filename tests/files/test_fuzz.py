@@ -51,9 +51,17 @@ def intact_files(matlab_bytes):
         matlab_bytes(x=mview),
     ]
     sounds = [matlab_bytes(x=mview)]
-    for format, subtype in [("WAV", "FLOAT"), ("NIST", "PCM_16"), ("FLAC", "PCM_16")]:
+    for format, subtype in [
+        ("WAV", "FLOAT"),
+        ("NIST", "PCM_16"),
+        ("FLAC", "PCM_16"),
+        ("AIFF", None),
+        ("CAF", None),
+        ("W64", None),
+        ("OGG", None),
+    ]:
         file = io.BytesIO()
-        soundfile.write(file, np.full((200, 2), 0.1), 4000, subtype, format=format)
+        soundfile.write(file, np.full((1200, 2), 0.1), 8000, subtype, format=format)
         sounds.append(file.getvalue())
     rows = [(b'a,b\n"c, d",e\n', check_rows)]
     return [(data, check_ema) for data in ema] + [(data, check_audio) for data in sounds] + rows

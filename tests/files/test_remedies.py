@@ -31,13 +31,13 @@ def test_advised_settings_are_in_every_entry(group):
 
 
 def test_columns_that_name_no_sensors(saved):
-    rows = "0,1,2\n0.01,3,4\n"
+    rows = "0,5,2\n0.01,3,4\n"
     with pytest.raises(DataError, match=r"remove the names and set ema\.columns"):
         read_ema(saved("time,front,high\n" + rows), EmaLayout())
     with pytest.raises(DataError, match=r"Set ema\.columns"):
         read_ema(saved(rows), EmaLayout())
     layout = EmaLayout(columns=("time", "tt"), axes=("x", "y"), forwards="x", up="y", units="mm")
-    assert read_ema(saved(rows), layout).positions.tolist() == [[[1, 2]], [[3, 4]]]
+    assert read_ema(saved(rows), layout).positions.tolist() == [[[5, 2]], [[3, 4]]]
 
 
 def test_leaving_out_a_lost_sensor(saved):

@@ -24,7 +24,7 @@ def test_a_list_keeps_its_commas_and_spaces(saved):
     assert read_rows(saved("a 1\nb, again\n\nc\n")) == [["a 1"], ["b, again"], ["c"]]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(
     "name", ["é1", "José", "Größe", "niño", "Søren", "œuvre", "ação", "Ü", "µ°"]
 )

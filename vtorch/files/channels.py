@@ -47,8 +47,9 @@ def speech_channel(blocks: Iterable[np.ndarray], rate: float) -> int | None:
     for other in np.flatnonzero(loud | (rivals & (change > max(change[best], _NOISE_CHANGE_DB)))):
         pair = [best, other]
         same = _correlation(shapes[pair], power[pair]) > _SAME_SPEECH
-        if not (same or has_speech):
-            same = np.std(np.subtract(*_decibels(bands[pair].sum(axis=1)))) < _SAME_SHAPE_DB
+        if not has_speech:
+            unlike = np.std(np.subtract(*_decibels(bands[pair].sum(axis=1))))
+            same = unlike < _SAME_SHAPE_DB or (same and change[pair].min() > _STEADY_DB)
         if not same:
             first, second = sorted(at + 1 for at in pair)
             raise Unreadable(

@@ -35,6 +35,7 @@ _SIGNATURE = re.compile(
 )
 _RAW_SUFFIXES = (".raw", ".pcm")
 _DAMAGED = "is damaged or isn't audio ({}). Copy it again, or save it as WAV or FLAC."
+_TIMING_SLACK = 2048  # samples; Vorbis blocks overlap
 _CODEC_PADDING_S = 0.1  # a lossy codec's header counts samples that its decoder drops
 
 
@@ -91,7 +92,8 @@ class Decoder:
                 frames += len(block)
                 yield block
             # For want of a length in the header, FFmpeg guesses one from the size and bit rate.
-            guessed = kind in ("MP3", "AAC") and stated * (stream.bit_rate or 0) / 8 <= file.size
+            needed = stated * (stream.bit_rate or 0) / 8
+            guessed = kind == "AAC" or (kind == "MP3" and needed < 1.01 * file.size)
             slack = 0.001 if re.search("pcm|flac", self.format) else _CODEC_PADDING_S
             if frames and not guessed and frames / self.rate < stated - slack:
                 self.cut_off = True
@@ -109,6 +111,8 @@ class Decoder:
                     raise Unreadable(_DAMAGED.format("no sound that can be decoded"))
                 stream = opened.streams.audio[0]
                 stream.codec_context.thread_count = 1  # starting threads costs more than it saves
+                if stream.codec_context.name == "alac":  # FFmpeg would trim its last block twice
+                    stream.codec_context.options = {"flags2": "+skip_manual"}
                 yield file, opened, stream
         except av.FFmpegError as error:
             if self.path.suffix.lower() in _RAW_SUFFIXES:
@@ -130,7 +134,7 @@ class Decoder:
         """Damage at the end cuts the sound short. Within it, it would shift what follows."""
         import av
 
-        damage = None
+        damage, due = None, None
         for packet in container.demux(stream):
             try:
                 frames = stream.decode(packet)
@@ -140,7 +144,13 @@ class Decoder:
                 continue
             if frames and damage:
                 raise damage
-            yield from frames
+            for frame in frames:
+                # These two drop damaged frames without a word, but number their samples.
+                if self.format.startswith(("FLAC", "OGG")) and frame.pts is not None:
+                    if due is not None and frame.pts - due > _TIMING_SLACK:
+                        raise Unreadable(_DAMAGED.format(f"a gap before {frame.time:.2f} s"))
+                    due = frame.pts + frame.samples
+                yield frame
         self.cut_off |= damage is not None
 
     def _joined(self, frames: Iterator["AudioFrame"]) -> Iterator[np.ndarray]:
