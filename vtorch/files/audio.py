@@ -107,9 +107,9 @@ def audio_from_array(
             )
         if samples.dtype.kind == "i" and samples.itemsize > 2 and samples.size:
             # Lists and arithmetic put PCM in wider integers than it was recorded in.
-            for narrower in map(np.iinfo, ("int32", "int16")):
-                if narrower.min <= samples.min() and samples.max() <= narrower.max:
-                    samples = samples.astype(narrower.dtype, copy=False)
+            peak = max(-int(samples.min()) - 1, int(samples.max()))
+            if peak < 2**31:
+                samples = samples.astype(np.int16 if peak < 2**15 else np.int32, copy=False)
         return _read(name, _Samples("array", rate, samples), channel, MAX_SECONDS)
 
 

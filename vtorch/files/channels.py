@@ -45,11 +45,11 @@ def speech_channel(blocks: Iterable[np.ndarray], rate: float) -> int | None:
     loud = rivals & (level > level[rivals].max() - _FAINT_DB)
     best = int(np.where(loud, change, -1).argmax())  # room and noise lessen the change
     for other in np.flatnonzero(loud | (rivals & (change > max(change[best], _NOISE_CHANGE_DB)))):
-        pair = [best, other]
+        pair = [best, int(other)]
         same = _correlation(shapes[pair], power[pair]) > _SAME_SPEECH
         if not has_speech:
             unlike = np.std(np.subtract(*_decibels(bands[pair].sum(axis=1))))
-            same = unlike < _SAME_SHAPE_DB or (same and change[pair].min() > _STEADY_DB)
+            same = bool(unlike < _SAME_SHAPE_DB or (same and change[pair].min() > _STEADY_DB))
         if not same:
             first, second = sorted(at + 1 for at in pair)
             raise Unreadable(
