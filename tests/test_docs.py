@@ -1,27 +1,65 @@
 """The manual's commands, examples and links work."""
 
+import ast
 import re
 import shlex
 import shutil
+from dataclasses import fields
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from vtorch.cli import run
 from vtorch.cli.arguments import parse_arguments
-from vtorch.cli.compose import Composer
-from vtorch.corpus import write_demo_corpus
+from vtorch.cli.compose import compose
+from vtorch.cli.usage import COMMANDS, setting_names
+from vtorch.corpus import CorpusSettings, write_demo_corpus
+from vtorch.errors import SettingsError
+from vtorch.files.ema import EmaLayout
+from vtorch.settings.config import PACKAGE, build
+from vtorch.study import StudySettings
+from vtorch.study.values import take_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 # The other pages' commands need a cluster, real data or a long time.
 RUNNABLE = ["README.md", "docs/recordings.md", "docs/settings.md", "docs/migrating.md"]
 QUICK = ["net.steps=20", "align.realignments=0", "corpus.train=6"]
+GROUPS = {
+    "corpus": CorpusSettings,
+    "ema": EmaLayout,
+    "target_ema": EmaLayout,
+    "study": StudySettings,
+}
+# The commands whose users meet the messages of these parts of the package.
+AUDIENCES = {f"cli/{name}.py": [name] for name in COMMANDS if name != "report"}
+AUDIENCES |= {"conversion": ["convert"], "files/ema": ["train", "inspect", "convert"]}
 
 
 def blocks(page, language):
     text = (ROOT / page).read_text(encoding="utf-8")
     return re.findall(rf"^ *```{language}\n(.*?)^ *```", text, re.DOTALL | re.MULTILINE)
+
+
+def mentioned(page):
+    """Every command with settings, in a block of any kind or within a sentence."""
+    text = (ROOT / page).read_text(encoding="utf-8").replace("\\\n", " ")
+    start = rf"(?:^ *|`)(?:vtorch ({'|'.join(COMMANDS)})|python (train|convert)\.py) "
+    found = re.findall(start + r"([^`\n]*=[^`\n]*)", text, re.MULTILINE)
+    return [shlex.split(f"{name}{script} {words}", comments=True) for name, script, words in found]
+
+
+def check_settings(command, *words):
+    """All that the command checks before it opens any data."""
+    config = compose(parse_arguments(command, words))
+    grid = config.sweeper == "basic"
+    for _, values in config.combinations() if grid else [("", config.values)]:
+        for key in values.keys() & GROUPS.keys():
+            if values[key] is not None:
+                build(GROUPS[key], values[key], f"{key}.")
+        if "method" in values:
+            take_settings(values)
 
 
 def commands(page):
@@ -56,11 +94,57 @@ def test_commands_run(at_home, page):
         assert run(words + QUICK * (words[0] in ("train", "study"))) == 0, words
 
 
-@pytest.mark.parametrize("page", ["docs/ema.md", "docs/studies.md", "docs/figures.md"])
-def test_other_commands_name_real_settings(page):
-    assert commands(page)
-    for command, *words in commands(page):
-        assert Composer(parse_arguments(command, words)).compose(), words
+@pytest.mark.parametrize("page", PAGES)
+def test_all_commands_name_real_settings(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    if page == "docs/studies.md":
+        Path("sizes.yaml").write_text(blocks(page, "yaml")[0])
+    for words in mentioned(page):
+        if "hydra/sweeper=optuna" not in words or find_spec("optuna"):
+            check_settings(*words)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train corpus.tpyo=1",
+        "train -m seed=0,1 corpus.tpyo=1,2",
+        "study study.tpyo=1",
+        "inspect input=a ema.tpyo=1",
+        "convert model=a input=b tpyo=1",
+    ],
+)
+def test_a_mistyped_key_would_be_caught(command, tmp_path):
+    (page := tmp_path / "page.md").write_text(f"Run `vtorch {command}`.\n\n    vtorch {command}\n")
+    assert len(mentioned(page)) == 2
+    with pytest.raises(SettingsError, match="tpyo is not a setting"):
+        check_settings(*mentioned(page)[0])
+
+
+def advised(path):
+    """The `key=` words in a module's messages."""
+    nodes = list(ast.walk(ast.parse(path.read_bytes())))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    texts = [n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings]
+    prose = "\n".join(text for text in texts if isinstance(text, str) and " " in text)
+    return set(re.findall(r"(?<![\w.\-/(])([a-z][\w.]*)=(?!=)", prose)) - {"key"}
+
+
+def test_the_settings_that_messages_advise_exist():
+    known = {}
+    for command in COMMANDS.keys() - {"report"}:
+        names = known[command] = set(setting_names(command))
+        names |= {f"{key}.{f.name}" for key in names & GROUPS.keys() for f in fields(GROUPS[key])}
+    anywhere = set().union(*known.values())
+    wrong = []
+    for path in PACKAGE.rglob("*.py"):
+        name = path.relative_to(PACKAGE).as_posix()
+        keys = {key for key in advised(path) if not key.startswith("hydra.")}
+        wrong += [f"{name}: {key}=" for key in keys - anywhere]
+        for command in (c for part in AUDIENCES if name.startswith(part) for c in AUDIENCES[part]):
+            wrong += [f"{name}: {key}= in {command}" for key in keys & anywhere - known[command]]
+    assert not wrong
 
 
 @pytest.mark.parametrize("example", blocks("docs/library.md", "python"), ids=["voices", "parts"])

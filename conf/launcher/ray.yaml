@@ -13,4 +13,4 @@ hydra:
         logging_level: warning
       remote:          # what each job reserves
         num_cpus: 1
-        num_gpus: 0
+        num_gpus: null  # null is 1 if the cluster has GPUs and device= may use any

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import fields
@@ -8,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vtorch.cli.arguments import Arguments
-from vtorch.cli.compose import command_values, take
-from vtorch.cli.planning import Data
+from vtorch.cli.compose import command_values
 from vtorch.cli.usage import COMMANDS
 from vtorch.files.ema import EmaLayout
 from vtorch.settings import ConversionSettings, Settings
-from vtorch.settings.config import entries
+from vtorch.settings.config import PACKAGE, entries
 from vtorch.study.settings import dotted
+from vtorch.study.values import Data, Machine, take, take_settings
 
 
 def values(*words):
@@ -23,8 +24,8 @@ def values(*words):
 
 @pytest.mark.parametrize("method", entries("method"))
 def test_the_command_and_the_library_agree_on_a_method(method):
-    assert take(Settings, values(f"method={method}")) == Settings.create(method)
-    changed = take(Settings, values("feature=ema", f"method={method}", "mapper=tree", "gmm.M=3"))
+    assert take_settings(values(f"method={method}")) == Settings.create(method)
+    changed = take_settings(values("feature=ema", f"method={method}", "mapper=tree", "gmm.M=3"))
     assert changed == Settings.create(method, feature="ema", mapper="tree", gmm={"M": 3})
 
 
@@ -49,6 +50,16 @@ def test_each_speaker_takes_a_layout_by_name_or_from_a_file(tmp_path):
     assert (data.target_ema.name, data.target_ema.rate) == ("mocha", 250)
 
 
+def test_one_gpu_can_be_named():
+    assert take(Machine, values("device=cuda:1")).device == "cuda:1"
+
+
+def test_one_module_imports_hydra():
+    sources = {path.name: path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
+    pattern = r"(from|import) (hydra|omegaconf)\b"
+    assert [name for name in sources if re.search(pattern, sources[name])] == ["hydra_adapter.py"]
+
+
 def test_a_config_dir_adds_entries(tmp_path):
     (tmp_path / "method").mkdir()
     (tmp_path / "method/mine.yaml").write_text("# @package _global_\ngmm: {M: 7}\n")
@@ -67,6 +78,11 @@ def test_a_config_dir_adds_entries(tmp_path):
         ("train gmm.M=1,2", "sweep with train -m"),
         ("train f0.source_range=[60", "can't be read"),
         ("train out=my run", "put quotes around"),
+        ("train device=gpu", "as in cuda:1"),
+        ("train -m device=cpu,cuda", "is not known"),
+        ("train plugins=absent.py", "no such file"),
+        ("train mapper=mine", "needs plugins="),
+        ("train overwrite=maybe", "true or false"),
         ("train out=", "is empty"),
         ("train --gmm 3", "key=value"),
         ("train corpus=folders corpus.source=a corpus.target=b", "no such file or folder"),
@@ -86,7 +102,8 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(vtorch, tmp_path, words, adv
 def test_help_lists_every_setting(vtorch):
     text = vtorch("train", "--help").out
     assert all(f"{key}=" in text for key in dotted(Settings.create().values()))
-    assert "components" in text
+    assert re.search(r"gmm.M=32 +components\n", text)
+    assert "plugins=[]" in text
     text = vtorch("convert", "-h").out
     assert all(f"{field.name}=" in text for field in fields(ConversionSettings))
     assert all(f"vtorch {name}" in vtorch(name, "--help").out for name in COMMANDS)

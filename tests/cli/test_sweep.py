@@ -1,18 +1,12 @@
 import csv
-import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-
-from vtorch.cli import jobs, launch
-from vtorch.cli.arguments import Arguments
-from vtorch.cli.compose import Composer, Machine
 
 TRAIN = Path(__file__).parents[2] / "train.py"
 
@@ -61,7 +55,9 @@ def test_a_job_trains_on_one_thread_whatever_its_process_has(vtorch, quick, monk
     import torch
 
     seen, before = [], torch.get_num_threads()
-    monkeypatch.setattr("vtorch.runs.Run.execute", lambda *_: seen.append(torch.get_num_threads()))
+    monkeypatch.setattr(
+        "vtorch.study.run.Run.execute", lambda *_: seen.append(torch.get_num_threads())
+    )
     torch.set_num_threads(3)
     vtorch("train", "-m", *quick)
     seen.append(torch.get_num_threads())
@@ -72,12 +68,12 @@ def test_a_job_trains_on_one_thread_whatever_its_process_has(vtorch, quick, monk
 def test_a_failed_job_stops_no_other_and_is_not_hidden(vtorch, quick):
     result = vtorch("train", "-m", *quick, "gmm.M=4000,2", "out=sweep")
     assert result.status == 1
-    assert "1 failed, 1 finished" in result.err
-    assert "(gmm.M=4000): failed" in result.out
-    assert "(gmm.M=2): finished" in result.out
+    assert "1 of 2 jobs did not finish" in result.err
+    assert "(gmm.M=4000): failed" in result.err
+    assert "(gmm.M=2): finished" in result.err
     [failed] = Path("sweep").glob("*M4000*")
     assert "gmm.M" in (failed / "failure.txt").read_text().splitlines()[0]
-    assert "Traceback" in (failed / "train.log").read_text()
+    assert "Traceback" in (failed / "failure.txt").read_text()
     assert len(written("sweep")) == 1
     assert Path("sweep/report.html").exists()
 
@@ -89,14 +85,48 @@ def test_a_mistake_in_any_job_is_found_before_the_first_starts(vtorch, quick, sp
     assert not Path("sweep").exists()
 
 
-def test_a_search_trial_returns_its_mcd(vtorch, quick, metrics):
-    from hydra.core.hydra_config import HydraConfig
+def test_edited_code_redoes_jobs_and_no_old_figure_passes_for_new(vtorch, quick, monkeypatch):
+    words = ["train", "-m", *quick, "out=sweep"]
+    vtorch(*words, "gmm.M=1,2")
+    first = written("sweep")
+    monkeypatch.setattr("vtorch.settings.code._package_digest", lambda: "edited")
+    assert "from other code or libraries" in vtorch("report", "sweep").out
 
-    from vtorch.cli.sweep import search_trial
+    with monkeypatch.context() as broken:
+        broken.setattr("vtorch.train", lambda *_: 1 / 0, raising=False)
+        assert vtorch(*words).status == 1
+    assert written("sweep") == first
+    assert [row["mcd_mean"] for row in table("sweep")] == ["", ""]
 
-    config = Composer(Arguments("train", [*quick, "hydra.sweep.dir=search"])).compose()
-    HydraConfig.instance().set_config(config)
-    assert search_trial(config) == metrics(next(Path("search").iterdir()))["mcd"]
+    assert "Not shown, since the sweep has been started with other code" in vtorch(*words).out
+    assert [(r["M"], r["status"]) for r in table("sweep")] == [
+        ("2", "done"),
+        ("", "made by other code"),
+    ]
+    assert "1 already finished" in vtorch(*words, "gmm.M=1,2").err
+    assert [row["status"] for row in table("sweep")] == ["done", "done"]
+
+
+def test_a_job_that_is_being_redone_keeps_but_hides_its_result(vtorch, quick, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    words = ["train", "-m", *quick, "out=sweep"]
+    vtorch(*words)
+    first = written("sweep")
+    monkeypatch.setattr("vtorch.train", interrupt, raising=False)
+    assert vtorch(*words, "overwrite=true").status == 130
+    assert written("sweep") == first
+    assert "No run has a score yet" in vtorch("report", "sweep").out
+
+
+def test_a_search_ends_with_the_lowest_mcd(vtorch, quick):
+    pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
+    search = ["hydra/sweeper=optuna", "hydra.sweeper.n_trials=3", "gmm.M=choice(1,2)"]
+    result = vtorch("train", *(w for w in quick if w != "gmm.M=2"), *search, "out=search")
+    assert result.status == 0, result.err
+    best = float(result.out.rpartition("best_value:")[2])
+    assert best == pytest.approx(min(float(row["mcd_mean"]) for row in table("search")), abs=1e-4)
 
 
 def test_a_study_takes_typed_changes_and_resumes(vtorch, data):
@@ -109,76 +139,3 @@ def test_a_study_takes_typed_changes_and_resumes(vtorch, data):
     assert {row["M"] for row in table("study")} == {"2"}
     assert "0 jobs to run" in vtorch(*words).err
     assert "0 jobs to run" not in vtorch(*words, "gmm.iterations=2").err
-
-
-class NoMachine(Machine):
-    def workspace(self):
-        return None
-
-
-@dataclass(frozen=True)
-class Errand:
-    """A job without torch, which notes its GPU, fails or is killed."""
-
-    name: str
-    machine = NoMachine()
-
-    @property
-    def failure_files(self):
-        return [Path(f"{self.name}.failure")]
-
-    def finished(self):
-        return Path(self.name).exists()
-
-    def run(self, workspace):
-        if self.name == "killed":
-            os.kill(os.getpid(), signal.SIGKILL)
-        if self.name == "fails":
-            raise ValueError("the cause")
-        Path(self.name).write_text(os.environ.get("CUDA_VISIBLE_DEVICES", ""))
-
-
-@pytest.fixture
-def launched(tmp_path, monkeypatch):
-    """Launches errands by name, and returns each one's status."""
-    from joblib.externals.loky import get_reusable_executor
-
-    def call(names, *words):
-        composer = Composer(Arguments("train", list(words)))
-        errands = [Errand(name) for name in names]
-        launch.launch(errands, composer, composer.compose(), tmp_path / "a, b")
-        return [jobs.status(errand) for errand in errands]
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(TRAIN.parent))
-    yield call
-    get_reusable_executor().shutdown()
-
-
-def test_local_workers_outlive_a_killed_one_and_share_the_gpus(launched, monkeypatch):
-    pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
-    monkeypatch.setattr(launch, "_visible_gpus", lambda: ("3", "5"))
-    killed, fails, good = launched(["killed", "fails", "good"], "launcher=local")
-    assert killed.startswith("failed: TerminatedWorkerError")
-    assert (fails, good) == ("failed: ValueError: the cause", "finished")
-    assert Path("good").read_text() in ("3", "5")
-
-
-def test_workers_take_the_gpus_in_turn(tmp_path, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    held, taken = [], []
-    for _ in range(3):
-        held.append(jobs._claim_gpu.__wrapped__(("3", "5"), tmp_path))
-        taken.append(os.environ["CUDA_VISIBLE_DEVICES"])
-    assert taken == ["3", "5", "3"]
-
-
-def test_under_slurm_a_failed_job_fails_its_process(tmp_path, monkeypatch):
-    handlers = []
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SUBMITIT_FOLDER", "logs")
-    monkeypatch.setattr(jobs.atexit, "register", lambda *call: handlers.append(call))
-    assert jobs.attempt(Errand("good")) is None
-    assert not handlers
-    assert isinstance(jobs.attempt(Errand("fails")), ValueError)
-    assert handlers == [(os._exit, 1)]

@@ -3,12 +3,16 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
+from filelock import FileLock
 
-from vtorch.runs import claimed
+from vtorch import Converter
+from vtorch.errors import DataError
+from vtorch.study.store import Store
 
 
 def test_the_script_trains_and_its_printed_command_converts(quick, tmp_path, metrics, vtorch):
@@ -63,7 +67,7 @@ def test_a_run_stopped_while_writing_changes_nothing(
     def fail(*_):
         raise stop
 
-    monkeypatch.setattr("vtorch.runs.run.write_audio", fail)
+    monkeypatch.setattr("vtorch.study.run.write_atomically", fail)
     before = contents(Path(shutil.copytree(trained, "old")))
     for out in "old", "new/run":
         result = vtorch("train", *quick, f"out={out}", "overwrite=true")
@@ -73,8 +77,54 @@ def test_a_run_stopped_while_writing_changes_nothing(
     assert not Path("new").exists()
 
 
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [("score", "There is no MCD: scoring failed. Silent."), ("convert_all", "Samples are missing")],
+)
+def test_a_model_is_kept_whatever_fails_after_training(vtorch, quick, monkeypatch, step, message):
+    def fail(*_, **__):
+        raise DataError("Silent.")
+
+    monkeypatch.setattr(Converter, step, fail)
+    result = vtorch("train", *quick, "out=run")
+    assert result.status == 0
+    assert message in result.out
+    assert Converter.load("run").settings.gmm.M == 2
+    assert vtorch("train", "-m", *quick, "out=sweep").status == int(step == "score")
+    assert len(list(Path("sweep").glob("*/model.safetensors"))) == 1
+
+
+def test_the_summary_tells_test_sentences_from_training_ones(vtorch, quick, metrics, monkeypatch):
+    score = Converter.score
+    monkeypatch.setattr(Converter, "notes", ("Could not check.",), raising=False)
+    monkeypatch.setattr(
+        Converter, "score", lambda *a, **k: replace(score(*a, **k), left_out={"x": "silent"})
+    )
+    text = vtorch("train", *quick, "out=run").out
+    assert "Left out of the test set: x. silent\n  Could not check." in text
+    found = metrics(Path("run"))
+    assert (found["left_out"], found["notes"]) == ({}, ["Could not check."])
+
+
+def test_a_lock_is_released_before_it_is_removed(tmp_path, monkeypatch):
+    unlink, free = Path.unlink, []
+
+    def checked(path, **options):
+        if path.name == ".lock" and not free:
+            free.append(path)
+            with FileLock(path, timeout=0):  # fails if it is held, as removing it does on Windows
+                free.append(True)
+        unlink(path, **options)
+
+    monkeypatch.setattr(Path, "unlink", checked)
+    with Store(tmp_path / "new").claimed():
+        pass
+    assert True in free
+    assert not list(tmp_path.iterdir())
+
+
 def test_two_runs_never_share_a_folder(vtorch, quick):
-    with claimed(Path("run")):
+    with Store(Path("run")).claimed():
         result = vtorch("train", *quick, "out=run", "overwrite=true")
         assert "another run is writing" in result.err
         assert [path.name for path in Path("run").iterdir()] == [".lock"]

@@ -9,6 +9,8 @@ from vtorch.evaluate.score import Score, SentenceScore
 from vtorch.files.audio import Audio, write_audio
 from vtorch.files.ema import Articulation, write_ema_csv
 from vtorch.settings import Settings
+from vtorch.settings.code import code_digest
+from vtorch.study.store import ROLES
 
 RATE = 16000
 
@@ -29,11 +31,11 @@ def make_score():
 
 @pytest.fixture
 def write_run_folder(tmp_path, make_score):
-    def write(name, mcds, corpus=None, left_out=None, **changes):
+    def write(name, mcds, corpus=None, left_out=None, other=None, **changes):
         """What `vtorch train` leaves in `tmp_path / name`, with made-up figures."""
         score, folder = make_score(mcds), tmp_path / name
         tone = Audio(np.sin(np.arange(1600, dtype=np.float32)) / 2, RATE)
-        for role in "source", "converted", "target":
+        for role in ROLES:
             write_audio(folder / "samples" / f"s0.{role}.wav", tone)
         data = {"name": "folders", "synthetic": False, "source": "ann", "target": "bob"}
         metrics = {
@@ -43,7 +45,12 @@ def write_run_folder(tmp_path, make_score):
             "settings": Settings.create(**changes).values(),
             "corpus": data | {"train": 50, "test": len(mcds), "digest": "abc"} | (corpus or {}),
             "left_out": left_out or {},
-        }
+            "left_out_of_test": {},
+            "notes": [],
+            "sample": {"name": "s0"} | {role: f"samples/s0.{role}.wav" for role in ROLES},
+            "uses_ema": True,
+            "code": {"vtorch": code_digest()},
+        } | (other or {})
         (folder / "metrics.json").write_text(json.dumps(metrics))
 
     return write

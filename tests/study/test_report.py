@@ -1,12 +1,15 @@
 import base64
 import io
 import re
+import shutil
 
+import av
 import numpy as np
 import pytest
-import soundfile
 
 from vtorch.errors import DataError
+from vtorch.settings import Settings
+from vtorch.settings.code import code_digest
 from vtorch.study import figures, write_report
 
 PLAIN = np.linspace(5, 6, 12)
@@ -43,7 +46,8 @@ def test_a_sweep_becomes_one_table_and_one_self_contained_page(
     assert all(link.startswith("data:") for link in links)
     assert sum(link.startswith("data:image/svg") for link in links) == 1
     sounds = [base64.b64decode(link.split(",")[1]) for link in links if "audio/" in link[:12]]
-    assert [len(soundfile.read(io.BytesIO(sound))[0]) for sound in sounds] == [1600] * 4
+    decoded = [av.open(io.BytesIO(sound)).decode(audio=0) for sound in sounds]
+    assert [sum(frame.samples for frame in frames) for frames in decoded] == [1600] * 4
 
 
 def test_a_gain_that_stands_alone_is_no_finding_among_many(tmp_path, write_run_folder):
@@ -80,6 +84,7 @@ def test_seeds_pair_up_and_a_better_plain_run_is_pointed_out(tmp_path, write_run
     [
         ({"left_out": {"s40": "a dropout"}}, "same utterances"),
         ({"corpus": {"digest": "other"}}, "No finished run"),
+        ({"other": {"code": {"vtorch": "edited"}}}, "No finished run"),
         ({"cleanup": {"first_frame": "delete"}}, "No finished run"),
     ],
 )
@@ -108,6 +113,35 @@ def test_runs_that_repeat_or_differ_in_data_are_all_shown(tmp_path, write_run_fo
     write_run_folder("small", PLAIN + 1, corpus={"train": 25})
     text = write_report(tmp_path)
     assert all(figure in text for figure in ("5.50", "5.51", "6.50", "corpus.train"))
+
+
+def test_single_runs_of_different_code_are_marked(tmp_path, write_run_folder):
+    write_run_folder("before", PLAIN, other={"code": {"vtorch": "earlier"}})
+    write_run_folder("after", PLAIN + 1)
+    text = write_report(tmp_path)
+    assert re.search(r"vtorch.code .*earlier +5.50", text, re.DOTALL)
+    assert "from other code or libraries than are installed" in text
+    shutil.rmtree(tmp_path / "before")
+    assert "code" not in write_report(tmp_path)
+
+
+def test_a_users_feature_without_ema_is_compared_in_other_words(tmp_path, write_run_folder):
+    settings = Settings.create().values() | {"feature": "tilt", "tilt": {"bands": 2}}
+    own = {"settings": settings, "uses_ema": False, "code": {"vtorch": code_digest(), "tilt": "1"}}
+    write_run_folder("plain", PLAIN)
+    write_run_folder("own", PLAIN + WOBBLE - 1, other=own)
+    text = write_report(tmp_path)
+    assert "The added feature helps in 1 of 1 comparison" in text
+    assert "EMA" not in text + re.sub('"data:[^"]*"', "", page(tmp_path))
+
+
+def test_what_runs_left_out_or_noted_is_rightly_named(tmp_path, write_run_folder):
+    other = {"left_out_of_test": {"s9": "silent"}, "notes": ["Could not check."]}
+    write_run_folder("a", PLAIN, left_out={"s40": "a dropout"}, other=other)
+    for shown in write_report(tmp_path), page(tmp_path):
+        assert "Left out of training: s40. a dropout" in shown
+        assert "Left out of the test set: s9. silent" in shown
+        assert "Could not check." in shown
 
 
 def test_failed_running_and_damaged_runs_are_shown(tmp_path, write_run_folder, read_csv):

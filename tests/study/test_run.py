@@ -2,6 +2,9 @@ import pickle
 import shutil
 import subprocess
 import sys
+from collections import Counter
+from dataclasses import replace
+from itertools import groupby
 
 import pytest
 
@@ -9,7 +12,8 @@ import vtorch
 from vtorch.corpus import open_corpus
 from vtorch.errors import DataError, SettingsError, TrainingError
 from vtorch.settings.config import build
-from vtorch.study import StudySettings, plan_study, run_job, run_study, write_report
+from vtorch.study import StudySettings, run_study, write_report
+from vtorch.study.plan import plan_study
 
 QUICK = {"method": "paper", "gmm.M": 2, "gmm.covariance": "full", "align.realignments": 0}
 MLPG = StudySettings.named("ema").settings
@@ -55,7 +59,7 @@ def test_noise_as_ema_is_not(workspace, tmp_path, write_planted):
 def test_a_cell_scores_as_a_run_of_its_own_does(corpus, workspace, tmp_path, read_csv):
     shared = study({"generation": ["means", "mlpg"]}, seeds=[3])
     [job] = plan_study(shared, QUICK, corpus, tmp_path)
-    run_job(pickle.loads(pickle.dumps(job)), workspace)
+    pickle.loads(pickle.dumps(job)).execute(lambda: workspace)
     write_report(tmp_path)
     train, test = corpus.split()
     for row in read_csv(tmp_path):
@@ -67,35 +71,72 @@ def test_a_cell_scores_as_a_run_of_its_own_does(corpus, workspace, tmp_path, rea
 def test_the_papers_study_trains_each_model_once(corpus, tmp_path):
     jobs = plan_study(StudySettings.named("paper"), {}, corpus, tmp_path)
     # In each direction, 70 cells; table 6 takes its 8 models from tables 1 and 5.
-    assert (sum(len(job.results) for job in jobs), len(jobs)) == (2 * 70, 2 * 62)
+    assert (sum(len(job.runs) for job in jobs), len(jobs)) == (2 * 70, 2 * 62)
 
 
-def test_a_study_resumes_but_never_with_other_settings_or_data(speakers, workspace, tmp_path):
+def test_a_study_resumes_but_never_with_other_settings_data_or_code(
+    speakers, workspace, tmp_path, monkeypatch
+):
     copies = {role: shutil.copytree(path, tmp_path / path.name) for role, path in speakers.items()}
     corpus, out = open_corpus(**copies, test=4), tmp_path / "out"
     two = study({"gmm.iterations": [1, 2]})
     first, second = plan_study(two, QUICK, corpus, out)
-    run_job(first, workspace)
+    first.execute(lambda: workspace)
     assert "Runs not finished: 1" in write_report(out)
-    assert [job.name for job in plan_study(two, QUICK, corpus, out)] == [second.name]
+    assert [job.runs for job in plan_study(two, QUICK, corpus, out)] == [second.runs]
 
     assert len(plan_study(two, QUICK | {"gmm.M": 3}, corpus, out)) == 2
     assert "No run has a score yet" in write_report(out)
     assert len(plan_study(two, QUICK, open_corpus(**copies, test=5), out)) == 2
     assert len(plan_study(two, QUICK, corpus, out)) == 1
 
-    [result] = (out / "results").iterdir()
-    whole = result.read_bytes()
-    result.write_bytes(whole[:50])
-    assert len(plan_study(two, QUICK, corpus, out)) == 2
-    result.write_bytes(whole)
+    [result] = (out / "results").glob("*.json")
+    with monkeypatch.context() as edited:
+        edited.setattr("vtorch.settings.code._package_digest", lambda: "edited")
+        assert len(plan_study(two, QUICK, corpus, out)) == 2
+        assert "No run has a score yet" in write_report(out)
+    assert len(plan_study(two, QUICK, corpus, out)) == 1
     shutil.copy(tmp_path / "ann/ann_01.csv", tmp_path / "ann/ann_00.csv")
     assert len(plan_study(two, QUICK, open_corpus(**copies, test=4), out)) == 2
+    shutil.copy(speakers["source"] / "ann_00.csv", tmp_path / "ann")
+    assert len(plan_study(two, QUICK, corpus, out)) == 1
+    result.write_bytes(result.read_bytes()[:50])
+    assert len(plan_study(two, QUICK, corpus, out)) == 2
+
+
+def test_a_worker_with_other_code_stores_no_result(corpus, workspace, tmp_path, monkeypatch):
+    [job] = plan_study(study({"gmm.iterations": [1]}), QUICK, corpus, tmp_path)
+    monkeypatch.setattr("vtorch.settings.code._package_digest", lambda: "edited")
+    job.execute(lambda: workspace)
+    assert job.status().startswith("failed: The code here is not")
+    assert not list(tmp_path.glob("results/*.json"))
+
+
+def test_a_study_keeps_its_files_and_shows_a_dropped_test_sentence(
+    corpus, workspace, tmp_path, monkeypatch
+):
+    score = vtorch.Converter.score
+    monkeypatch.setattr(
+        vtorch.Converter, "score", lambda *a, **k: replace(score(*a, **k), left_out={"x": "silent"})
+    )
+    text = run_study(study({"generation": ["means", "mlpg"]}), corpus, tmp_path, workspace, QUICK)
+    assert "Left out of the test set: x. silent" in text
+    files = Counter(f"{p.parent.name}/{p.suffix}" for p in tmp_path.glob("*/*"))
+    assert files == {"results/.json": 2, "logs/.log": 2, "samples/.wav": 4}
+
+
+def test_neighbouring_jobs_share_direction_cleanup_and_alignment(corpus, tmp_path):
+    jobs = plan_study(StudySettings.named("paper"), {}, corpus, tmp_path)
+    firsts = [(job.runs[0].split.digest, job.runs[0].settings) for job in jobs]
+    directions = [digest for digest, _ in firsts]
+    alignments = [(digest, s.cleanup, s.align.features, s.feature) for digest, s in firsts]
+    for shared in directions, alignments:
+        assert len(list(groupby(shared))) == len(set(shared))
 
 
 def test_a_failed_cell_is_shown_and_stops_no_other(corpus, workspace, tmp_path, read_csv):
     no_lips = study({"feature": ["lip_distance", "mcep"]})
-    with pytest.raises(TrainingError, match=r"1 of 2 jobs failed.*lip_distance"):
+    with pytest.raises(TrainingError, match=r"(?s)1 of 2 jobs did not.*lip_distance.*: failed"):
         run_study(no_lips, corpus, tmp_path, workspace, QUICK)
     failed, done = read_csv(tmp_path)
     assert (failed["status"][:7], failed["mcd_mean"], done["status"]) == ("failed:", "", "done")

@@ -1,4 +1,4 @@
-"""The commands. Only this package prints, exits, or imports Hydra."""
+"""The commands. They parse and print; no other package does."""
 
 from vtorch.cli.entry import main, run
 

@@ -17,9 +17,9 @@ from vtorch.errors import DataError, SettingsError, raise_together
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import write_audio
 from vtorch.files.ema import write_ema_csv
-from vtorch.runs import MODEL
 from vtorch.settings import ConversionSettings
 from vtorch.settings.config import require
+from vtorch.study.store import MODEL
 
 if TYPE_CHECKING:
     from vtorch.conversion import Conversion

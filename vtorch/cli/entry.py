@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from vtorch.cli.arguments import parse_arguments
-from vtorch.cli.logs import logging_to_terminal
+from vtorch.cli.logs import Terminal
 from vtorch.cli.usage import COMMANDS, command_help, overview
 from vtorch.errors import SettingsError, VtorchError
 
@@ -32,7 +32,9 @@ def run(words: Sequence[str]) -> int:
         if "-h" in rest or "--help" in rest:
             print(command_help(command))
             return 0
-        with logging_to_terminal():
+        from vtorch.study.jobs import logging_to  # after --help, which needs no NumPy
+
+        with logging_to(Terminal()):
             importlib.import_module(f"vtorch.cli.{command}").main(parse_arguments(command, rest))
     except VtorchError as error:
         print(f"Error: {error}", file=sys.stderr)

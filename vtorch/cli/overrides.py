@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 import yaml
-from hydra.core.config_store import ConfigStore
-from hydra.core.override_parser.types import Quote, QuotedString
 
 from vtorch.errors import SettingsError
 from vtorch.settings.config import entries
+from vtorch.study.hydra_adapter import add_entry, quoted
+from vtorch.study.store import key_of
 
 # Paths and patterns, in which Hydra would take , # [ ( $ and accents for syntax.
-TEXT = {"model", "input", "converted", "target", "plot", "out", "cache"}
+TEXT = {"model", "input", "converted", "target", "plot", "out", "cache", "device"}
 TEXT |= {"hydra.run.dir", "hydra.sweep.dir"}
 SWEPT_TEXT = {f"corpus.{key}" for key in ("source", "target", "root", "test", "group")}
 # Groups for which users write a file of their own, and give its path.
@@ -28,6 +28,8 @@ def as_override(word: str, sweeping: bool) -> str:
             f"{word} is not of the form key=value. If it is part of a path with spaces, "
             "put quotes around the path."
         )
+    if key == "plugins":
+        value = f"[{','.join(map(quoted, listed(value)))}]"
     if key in TEXT | SWEPT_TEXT:
         value = _text(key, value, sweeping and key in SWEPT_TEXT)
     if key in OWN_FILES:
@@ -41,14 +43,10 @@ def as_override(word: str, sweeping: bool) -> str:
     return f"{key}={value}" if entries(key) else f"++{key}={value}"
 
 
-def escaped(text: str) -> str:
-    """Text in which OmegaConf sees no interpolation."""
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
-
-
-def quoted(text: str) -> str:
-    """Text as the value of an override."""
-    return QuotedString(escaped(text), Quote.single).with_quotes()
+def listed(value: str) -> list[str]:
+    """The items of `a`, `a,b` or `[a,b]`."""
+    items = _choices(value[1:-1] if value.startswith("[") and value.endswith("]") else value)
+    return [item.strip(" '\"") for item in items if item not in ("", "null")]
 
 
 def _text(key: str, value: str, sweeping: bool) -> str:
@@ -77,6 +75,6 @@ def _group_entry(group: str, choice: str) -> str:
         raise SettingsError(f"{path}: is not valid YAML. {error}") from error
     if not isinstance(values, dict):
         raise SettingsError(f"{path}: must hold lines of key: value, as conf/{group}/ does.")
-    name = "file_" + bytes(path).hex()
-    ConfigStore.instance().store(name, {"name": path.stem, **values}, group)
+    name = f"file_{key_of(path)}"
+    add_entry(group, name, {"name": path.stem, **values})
     return name

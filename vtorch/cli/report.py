@@ -13,6 +13,5 @@ def main(arguments: Arguments) -> None:
 
 
 def print_report(folder: Path) -> None:
-    print(
-        f"\n{write_report(folder)}\n\nWrote {folder / 'results.csv'} and {folder / 'report.html'}"
-    )
+    print(f"\n{write_report(folder)}\n")
+    print(f"Wrote {folder / 'results.csv'} and {folder / 'report.html'}")

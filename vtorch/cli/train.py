@@ -5,78 +5,104 @@ import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from vtorch.cli.arguments import Arguments
-from vtorch.cli.compose import Composer, Machine, plain_values, take
-from vtorch.cli.planning import Output, Planner
+from vtorch.cli.compose import compose, out_folder
+from vtorch.cli.report import print_report
 from vtorch.errors import DataError
-from vtorch.runs import SAMPLES, Run, claimed, run_files
+from vtorch.settings.config import require
+from vtorch.study.hydra_adapter import Config
+from vtorch.study.jobs import require_finished
+from vtorch.study.launch import check_launcher
+from vtorch.study.report import remarks
+from vtorch.study.run import Run
+from vtorch.study.store import CONFIG, FAILURE, MANIFEST, METRICS, SAMPLES, read_json
+from vtorch.study.sweep import plan_run, run_grid, run_search
+from vtorch.study.values import Machine, take
 
 logger = logging.getLogger(__name__)
 
 
 def main(arguments: Arguments) -> None:
-    if arguments.multirun or {"launcher", "hydra/launcher", "hydra/sweeper"} & {*arguments.keys}:
-        from vtorch.cli.sweep import sweep
-
-        sweep(replace(arguments, multirun=True))
+    launching = {"launcher", "hydra/launcher", "hydra/sweeper"} & {*arguments.keys}
+    sweeping = arguments.multirun or bool(launching)
+    config = compose(replace(arguments, multirun=sweeping))
+    values, overwrite = config.values, config.values["overwrite"]
+    require(isinstance(overwrite, bool), f"overwrite={overwrite} must be true or false.")
+    if sweeping:
+        _sweep(config, out_folder(values["out"], config.hydra.sweep.dir, "sweep"), overwrite)
         return
-    config = Composer(arguments).compose()
-    values = plain_values(config)
-    output, machine = take(Output, values), take(Machine, values)
-    run = Planner().plan(values)
-    folder = output.folder(config.hydra.run.dir, run.settings.method)
-    with claimed(folder):
-        if (held := run_files(folder)) and not output.overwrite:
+    run = plan_run(values, out_folder(values["out"], config.hydra.run.dir, values["method"]), {})
+    machine = take(Machine, values)
+    with run.store.claimed():
+        if (held := run.store.files()) and not overwrite:
             raise DataError(
-                f"{folder}: already holds {held[0].name}. "
+                f"{run.folder}: already holds {held[0].name}. "
                 "Choose another out=, or add overwrite=true to replace that run."
             )
-        logger.info("%s: method=%s", _voices(run), run.settings.method)
-        metrics = run.execute(folder, machine.workspace())
-    print(_summary(run, metrics, folder))
+        logger.info("%s: method=%s", _voices(run), values["method"])
+        run.execute(machine.workspace())
+    _print_summary(run, machine)
+
+
+def _sweep(config: Config, folder: Path, overwrite: bool) -> None:
+    for name, kind in (METRICS, "single run"), (MANIFEST, "study"):
+        require(not (folder / name).exists(), f"{folder}: holds a {kind}. Choose another out=.")
+    check_launcher(config)
+    if config.sweeper == "basic":
+        jobs = run_grid(config, folder, overwrite)
+        print_report(folder)
+        require_finished(jobs, folder)
+        return
+    try:
+        run_search(config, folder)
+    finally:
+        if any(folder.glob(f"*/{CONFIG}")):
+            print_report(folder)
+    for best in folder.glob("optimization_results.yaml"):
+        print(best.read_text(encoding="utf-8").replace("++", ""), end="")
+    failed = sorted(file.parent.name for file in folder.glob(f"*/{FAILURE}"))
+    require(not failed, f"Some trials failed, each with a {FAILURE}: {', '.join(failed)}")
 
 
 def _voices(run: Run) -> str:
-    corpus = run.train
-    kind = " (synthetic speech)" * corpus.synthetic
+    corpus = run.split.train
+    kind = " (synthetic speech)" if corpus.synthetic else ""
     return f"{corpus.source.name} to {corpus.target.name}{kind}"
 
 
-def _summary(run: Run, metrics: dict[str, Any], folder: Path) -> str:
-    settings, left_out = run.settings, metrics["left_out"]
-    trained = sum(pair.name not in left_out for pair in run.train.pairs)
-    size = f" gmm.M={settings.gmm.M}" * ("gmm" in settings.mapper)
-    lines = [
-        f"Trained {_voices(run)} on {trained} sentences.",
+def _print_summary(run: Run, machine: Machine) -> None:
+    settings, metrics = run.settings, read_json(run.store.path(METRICS))
+    trained = sum(pair.name not in metrics["left_out"] for pair in run.split.train.pairs)
+    size = f" gmm.M={settings.gmm.M}" if "gmm" in settings.mapper else ""
+    print(f"\nTrained {_voices(run)} on {trained} sentences.")
+    print(
         f"  method={settings.method} feature={settings.feature} mapper={settings.mapper}{size} "
-        f"generation={settings.generation}",
-    ]
-    if left_out:
-        lines.append(f"  Left out, for the reasons above: {', '.join(left_out)}")
-    if metrics["mcd"] is None:
-        lines.append("No sentences were held out, so there is no MCD.")
+        f"generation={settings.generation}"
+    )
+    for remark in remarks(metrics):
+        print(f"  {remark}")
+    if metrics["unscored"]:
+        print(f"There is no MCD: {metrics['unscored'].rstrip('.')}.")
     else:
-        before = f"{metrics['mcd_unconverted']:.2f} ({metrics['mcd_unconverted_std']:.2f})"
-        lines += [
-            f"MCD on {len(metrics['sentences'])} held-out sentences, mean (std) over frames:",
-            f"  before conversion  {before} dB",
-            f"  after conversion   {metrics['mcd']:.2f} ({metrics['mcd_std']:.2f}) dB",
-            f"  Recipe: {metrics['recipe']}",
-        ]
-    listen = f"; listen to {folder / SAMPLES}" * bool(metrics["sentences"])
-    lines += [f"Saved in {folder}{listen}", "Next:", f"  {_next_command(run, folder)}"]
-    return "\n".join(["", *lines])
+        print(f"MCD on {len(metrics['sentences'])} held-out sentences, mean (std) over frames:")
+        for when, name in ("before conversion", "mcd_unconverted"), ("after conversion", "mcd"):
+            print(f"  {when:<19}{metrics[name]:.2f} ({metrics[f'{name}_std']:.2f}) dB")
+        print(f"  Recipe: {metrics['recipe']}")
+    listen = f"; listen to {run.folder / SAMPLES}" if metrics["sample"] else ""
+    print(f"Saved in {run.folder}{listen}\nNext:\n  {_next_command(run, machine)}")
 
 
-def _next_command(run: Run, folder: Path) -> str:
+def _next_command(run: Run, machine: Machine) -> str:
     """A conversion that works as printed, in the form that the user started us in."""
     script = Path(sys.argv[0])
-    program = [sys.argv[0] if script.name == "vtorch" else "vtorch", "convert"]
+    words = [sys.argv[0] if script.name == "vtorch" else "vtorch", "convert"]
     if script.name == "train.py":
-        program = [sys.orig_argv[0], str(script.with_name("convert.py"))]
-    example = (run.test.pairs or run.train.pairs)[0].source
-    words = [f"model={folder}", f"input={example.audio}", f"out={folder / 'converted'}"]
-    words += [f"channel={example.channel}"] * bool(example.channel)
-    return shlex.join(program + words)
+        words = [sys.orig_argv[0], str(script.with_name("convert.py"))]
+    example = (run.split.test.pairs or run.split.train.pairs)[0].source
+    words += [f"model={run.folder}", f"input={example.audio}", f"out={run.folder / 'converted'}"]
+    if example.channel:
+        words.append(f"channel={example.channel}")
+    if machine.plugins:
+        words.append(f"plugins={','.join(machine.plugins)}")
+    return shlex.join(words)

@@ -1,9 +1,11 @@
 """`--help`. The settings and their comments are read from `conf/`, so they can't fall behind."""
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from textwrap import indent
+from typing import Any
+
+import yaml
 
 from vtorch.settings.config import CONF, entries
 
@@ -64,41 +66,50 @@ def _row(setting: str, comment: str) -> str:
     return f"  {setting:<27} {comment}".rstrip()
 
 
-def _text(name: str) -> str:
-    return (CONF / f"{name}.yaml").read_text(encoding="utf-8")
+def _lines(name: str) -> list[str]:
+    return (CONF / f"{name}.yaml").read_text(encoding="utf-8").splitlines()
 
 
-def _groups(command: str) -> list[tuple[str, str, str]]:
+@cache
+def _defaults(command: str) -> list[str | dict[str, str | None]]:
+    return yaml.safe_load("\n".join(_lines(command))).get("defaults", [])
+
+
+def _groups(command: str) -> list[tuple[str, str, str | None]]:
     """(key, folder in conf/, default entry) for each group in a command's defaults list."""
-    found = re.findall(r"^  - (\w+)(?:@(\w+))?: (\w+)", _text(command), re.MULTILINE)
-    return [(key or group, group, default) for group, key, default in found]
+    chosen = [item for d in _defaults(command) if isinstance(d, dict) for item in d.items()]
+    return [(name.split("@")[-1], name.split("@")[0], default) for name, default in chosen]
 
 
 def _settings(command: str) -> Iterator[tuple[str, str, str]]:
     """(dotted key, default, comment) of a command's file, and of the files that it includes."""
-    yield from _values(command)
+    yield from _values(_lines(command))
     groups = [key for key, _, _ in _groups(command)]
     if "corpus" in groups:
-        yield from (row for row in _values("corpus/folders", "corpus.") if row[0] != "corpus.name")
-    for included in re.findall(r"^  - ([a-z]+)$", _text(command), re.MULTILINE):
-        yield from (row for row in _values(included) if row[0] not in groups)
+        rows = _values(_lines("corpus/folders"), "corpus.")
+        yield from (row for row in rows if row[0] != "corpus.name")
+    for included in _defaults(command):
+        if isinstance(included, str) and included.isalpha():  # not _self_, nor Hydra's own
+            yield from (row for row in _values(_lines(included)) if row[0] not in groups)
 
 
-def _values(name: str, prefix: str = "") -> Iterator[tuple[str, str, str]]:
-    section = ""
-    line = r"^( *)(\w+): *([^#\n]*?) *(?:# *(.*))?$"
-    for nested, key, value, comment in re.findall(line, _text(name), re.MULTILINE):
-        if not nested:
-            section = "" if value else f"{key}."
-        if value:
-            yield prefix + section + key, value, comment
+def _values(lines: list[str], prefix: str = "", node: Any = None) -> Iterator[tuple[str, str, str]]:
+    """The parser tells where each value is written. What follows on its line is its comment."""
+    node = node or yaml.compose("\n".join(lines))
+    for key, value in node.value:
+        if isinstance(value, yaml.MappingNode):
+            yield from _values(lines, f"{prefix}{key.value}.", value)
+        elif key.value != "defaults":
+            line, end = lines[value.start_mark.line], value.end_mark.column
+            yield prefix + key.value, line[value.start_mark.column : end], line[end:].lstrip(" #")
 
 
-def _group_help(key: str, group: str, default: str) -> str:
+def _group_help(key: str, group: str, default: str | None) -> str:
     if key != group:
         return f"{key}=: the target speaker's layout, where it differs from {group}="
     rows = []
     for name in entries(group):
-        comments = re.findall(r"^# (?!@)(.*)", _text(f"{group}/{name}"), re.MULTILINE)
-        rows.append(_row(name + " (default)" * (name == default), "".join(comments[:1])))
+        head = next(line for line in _lines(f"{group}/{name}") if "@package" not in line)
+        comment = head.removeprefix("# ") if head.startswith("#") else ""
+        rows.append(_row(f"{name} (default)" if name == default else name, comment))
     return "\n".join([f"{key}=", *rows])

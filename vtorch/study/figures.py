@@ -3,17 +3,20 @@
 import base64
 import io
 import warnings
+import wave
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from vtorch.errors import DataError
 from vtorch.evaluate.plots import draw_spectrogram
 from vtorch.files.audio import Audio
 from vtorch.study.findings import Findings, lowest
-from vtorch.study.results import Cell, Results, grouped
+from vtorch.study.results import Cell, Experiment, group_by
 from vtorch.study.settings import describe
 from vtorch.study.tables import Table
 
@@ -45,10 +48,10 @@ class Clip:
 
 def chart(table: Table, findings: Findings) -> str | None:
     """MCD against M, a panel for each direction; None unless M varies in the table."""
-    cells = [cell for cell in table.cells if cell.runs and "gmm" in cell.settings["mapper"]]
+    cells = [cell for cell in table.cells if cell.results and "gmm" in cell.settings["mapper"]]
     sizes = sorted({cell.settings["gmm.M"] for cell in cells})
-    names = [name for name in grouped(cells, _line_name) if name != "mcep"]
-    directions = grouped(cells, lambda cell: cell.direction)
+    names = [name for name in group_by(cells, _line_name) if name != "mcep"]
+    directions = group_by(cells, lambda cell: cell.direction)
     if len(sizes) < 2 or "gmm.M" not in cells[0].labels or len(names) > MOST_LINES:
         return None
     with _figure(3.1 * len(directions) + 0.3, 2.3 + 0.18 * (len(names) // 3)) as figure:
@@ -56,7 +59,7 @@ def chart(table: Table, findings: Findings) -> str | None:
         for axes, (direction, own) in zip(
             figure.subplots(1, len(directions), squeeze=False)[0], directions.items(), strict=True
         ):
-            for name, line in grouped(own, _line_name).items():
+            for name, line in group_by(own, _line_name).items():
                 colour = "0.25" if name == "mcep" else f"C{names.index(name)}"
                 [legend[name]] = axes.plot(*_points(line), "o-", color=colour, markersize=3.5)
                 matches = [findings.comparisons[c].match for c in line if c in findings.comparisons]
@@ -80,48 +83,47 @@ def _points(cells: list[Cell]) -> tuple[list[int], list[float]]:
     return [cell.settings["gmm.M"] for cell in cells], [cell.mean() for cell in cells]
 
 
-def samples(results: Results, findings: Findings) -> dict[str, list[Clip]]:
+def samples(experiment: Experiment, findings: Findings) -> dict[str, list[Clip]]:
     """For each direction and analysis, one test sentence: recorded, and from the best runs."""
-    audible = [cell for cell in results.finished if _sample(cell)]
-    groups = grouped(audible, lambda cell: (cell.direction, cell.measure))
+    audible = [cell for cell in experiment.finished if cell.first.sample]
+    groups = group_by(audible, lambda cell: (cell.direction, cell.measure))
     shown = {}
     for cells in list(groups.values())[:MOST_SAMPLES]:
         compared = [cell for cell in cells if cell in findings.comparisons]
         best = lowest(compared or cells)
-        chosen = {"Lowest MCD with EMA" if compared else "Lowest MCD": best}
+        chosen = {f"Lowest MCD with {findings.subject}" if compared else "Lowest MCD": best}
         if compared and (match := findings.comparisons[best].match) in cells:
-            chosen["Its match, without EMA"] = match
-        files = _sample(best)
+            chosen["Its match, with MCEPs alone"] = match
+        files = best.first.sample
         clips = [("Source", best.source, files["source"]), ("Target", best.target, files["target"])]
         clips += [
-            (title, f"{cell.name}, {cell.mean():.2f} dB", _sample(cell)["converted"])
+            (title, f"{cell.name}, {cell.mean():.2f} dB", cell.first.sample["converted"])
             for title, cell in chosen.items()
         ]
         synthetic = ", synthetic" if best.synthetic else ""
         try:
             shown[f"{best.direction}, sentence {files['name']} ({best.measure}{synthetic})"] = [
-                _clip(title, detail, results.folder / file) for title, detail, file in clips
+                _clip(title, detail, Path(file)) for title, detail, file in clips
             ]
         except DataError as error:  # the figures don't depend on the sounds
-            results.notes.append(f"A sample is not shown. {error}")
+            experiment.notes.append(f"A sample is not shown. {error}")
     return shown
 
 
-def _sample(cell: Cell) -> dict[str, str]:
-    return next((runs[0].sample for runs in cell.runs.values() if runs[0].sample), {})
-
-
 def _clip(title: str, detail: str, path: Path) -> Clip:
-    import soundfile
+    import av
 
     try:  # not read_audio, which would repeat its warnings about the original recording
-        with soundfile.SoundFile(path) as file:
-            frames = round(LONGEST_CLIP_S * file.samplerate)
-            audio = Audio(file.read(frames, dtype="float32"), file.samplerate)
-    except soundfile.SoundFileError as error:
+        with wave.open(str(path)) as file:
+            rate = file.getframerate()
+            pcm = np.frombuffer(file.readframes(round(LONGEST_CLIP_S * rate)), np.int16)
+        frame = av.AudioFrame.from_ndarray(pcm[None], format="s16", layout="mono")
+        frame.rate, audio = rate, Audio(pcm / np.float32(32768), rate)
+        with av.open(sound := io.BytesIO(), "w", format="flac") as flac:
+            stream = flac.add_stream("flac", rate=rate, layout="mono")
+            flac.mux([*stream.encode(frame), *stream.encode(None)])
+    except (OSError, EOFError, ValueError, wave.Error, av.FFmpegError) as error:
         raise DataError(f"{path.name} is missing or damaged.") from error
-    sound = io.BytesIO()
-    soundfile.write(sound, audio.samples, audio.rate, format="FLAC")
     with _figure(5.2, 1.9) as figure:
         draw_spectrogram(figure.subplots(), audio)
         picture = _saved(figure, "jpeg", "image/jpeg", dpi=140, pil_kwargs={"quality": 80})

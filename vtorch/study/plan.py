@@ -1,46 +1,62 @@
-"""From a study to the trainings that it still needs."""
+"""From a study to its jobs."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vtorch.corpus import Corpus
-from vtorch.errors import DataError, SettingsError
+from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
-from vtorch.settings import Settings
+from vtorch.settings import Settings, parts
+from vtorch.settings.config import require
+from vtorch.study.jobs import Job, queue, require_finished
+from vtorch.study.report import write_report
+from vtorch.study.run import Run, Split, code_of
 from vtorch.study.settings import StudySettings, canonical, describe, dotted, variants
-from vtorch.study.store import MANIFEST, failure_path, key_of, read_manifest, read_run
+from vtorch.study.store import MANIFEST, METRICS, read_manifest
+
+if TYPE_CHECKING:
+    from vtorch import Workspace
 
 
-@dataclass(frozen=True)
-class Job:
-    """One training, and the results that its model gives."""
+def run_study(
+    study: StudySettings,
+    corpus: Corpus,
+    out: Path,
+    workspace: "Workspace | None" = None,
+    changes: Mapping[str, Any] | None = None,
+) -> str:
+    """Run what is unfinished, one job at a time, write the report and return its summary.
 
-    name: str
-    train: Corpus
-    test: Corpus
-    data: str  # changes whenever either set does
-    results: dict[str, Settings]  # by key; they differ in generation and synthesis alone
-    sample: bool  # whether to convert a test sentence for the report
-    out: Path
+    A failed job doesn't stop the others: the report shows it, and then TrainingError is raised.
+    """
+    from vtorch import Workspace
+
+    jobs = plan_study(study, changes or {}, corpus, out)
+    shared = workspace or Workspace()
+    for job in jobs:
+        job.execute(lambda: shared)
+    summary = write_report(out)
+    require_finished(jobs, out)
+    return summary
 
 
 def plan_study(
-    study: StudySettings, base: Mapping[str, Any], corpus: Corpus, out: Path
+    study: StudySettings, changes: Mapping[str, Any], corpus: Corpus, out: Path
 ) -> list[Job]:
-    """Record the study's cells in `out`, and return the jobs that have no result there yet.
+    """Record the study's cells in `out`, and queue the jobs that have no result there yet.
 
-    `base` holds nested or dotted changes for every cell. A result is named after its settings and
-    data, so results from other settings stay in the folder but are never taken for these.
+    `changes` are nested or dotted, for every cell. A result is named after its settings, data and
+    code, so other results stay in the folder but are never taken for these.
     """
-    out = Path(out).absolute()
-    planned = variants(study, base)
+    out, planned = Path(out).absolute(), variants(study, changes)
     directions = [corpus, corpus.reversed()] if study.directions == "both" else [corpus]
-    if any(variant.settings.feature != "mcep" for variant in planned):
-        _require_ema(directions)
+    for source in (each.source for each in directions):
+        if not source.layout and any(variant.settings.uses_ema for variant in planned):
+            remedy = "" if source is corpus.source else " Or set study.directions=forward."
+            raise DataError(f"The study needs {source.name}'s EMA. {source.no_ema_reason}{remedy}")
     names = sorted([corpus.source.name, corpus.target.name])
     _require_own_folder(out, study.name, names)
 
@@ -48,26 +64,27 @@ def plan_study(
     jobs: dict[tuple[str, Settings], Job] = {}
     for direction in directions:
         speakers = {"source": direction.source.name, "target": direction.target.name}
-        splits = _splits(direction, study.folds)
+        splits = Split.each(direction, study.folds)
+        require(
+            all(split.test.pairs for split in splits),
+            "A study needs test sentences. Set corpus.test or study.folds.",
+        )
         for variant in planned:
             keys: dict[int, list[str]] = {seed: [] for seed in study.seeds}
             settings = canonical(variant.settings)
-            for fold, (data, train, test) in enumerate(splits):
+            cell = f"table {variant.table} ({describe(variant.labels)})"
+            for fold, split in enumerate(splits):
                 for seed in study.seeds:
                     # A seed for each fold keeps the models' luck independent, as intervals assume.
                     own = replace(settings, seed=seed * len(splits) + fold)
-                    keys[seed].append(key := key_of(data, own.values()))
-                    if read_run(out, key):
-                        continue
-                    failure_path(out, key).unlink(missing_ok=True)
-                    name = (
-                        f"table {variant.table} ({describe(variant.labels)}), "
-                        f"{' to '.join(speakers.values())}, seed {seed}"
-                    ) + (f", fold {fold + 1}" if study.folds else "")
-                    sample = (fold, seed) == (0, study.seeds[0])
-                    job = Job(name, train, test, data, {}, sample, out)
-                    training = replace(own, generation="means", synthesis="mlsa")
-                    jobs.setdefault((data, training), job).results[key] = own
+                    samples = int((fold, seed) == (0, study.seeds[0]))
+                    run = Run(own.values(), split, code_of(own), out, None, samples)
+                    keys[seed].append(run.key)
+                    name = f"{cell}, {' to '.join(speakers.values())}, seed {seed}"
+                    name += f", fold {fold + 1}" if study.folds else ""
+                    runs = jobs.setdefault((split.digest, _training(own)), Job(name, [])).runs
+                    if run not in runs:
+                        runs.append(run)
             cells.append(
                 asdict(variant) | speakers | {"settings": dotted(variant.settings), "keys": keys}
             )
@@ -79,42 +96,18 @@ def plan_study(
         "corpus": corpus.name,
         "synthetic": corpus.synthetic,
         "folds": study.folds,
-        "trained": round(sum(len(train.pairs) for _, train, _ in splits) / len(splits)),
+        "trained": round(sum(len(split.train.pairs) for split in splits) / len(splits)),
         "notes": corpus.notes,
         "cells": cells,
     }
-    write_atomically(out / MANIFEST, json.dumps(manifest))
-    order = list(dict.fromkeys(data for data, _ in jobs))
-    return [jobs[k] for k in sorted(jobs, key=lambda k: _sharing_order(order.index(k[0]), k[1]))]
+    write_atomically(out / MANIFEST, json.dumps(manifest, default=str))
+    return queue(list(jobs.values()))
 
 
-def _sharing_order(split: int, settings: Settings) -> tuple[Any, ...]:
-    """Neighbours share their analysis, then their frames, then their first alignment."""
-    frames = settings.analysis, settings.rate, split, settings.cleanup.first_frame
-    return *frames, settings.align.features, settings.feature, repr(settings.cleanup)
-
-
-def _splits(corpus: Corpus, folds: int | None) -> list[tuple[str, Corpus, Corpus]]:
-    """Each fold's name for its data, its training set and its test set."""
-    splits = corpus.folds(folds) if folds else [corpus.split()]
-    if not all(test.pairs for _, test in splits):
-        raise SettingsError("A study needs test sentences. Set corpus.test or study.folds.")
-    content = version("vtorch"), corpus.digest(), corpus.source.name, corpus.target.name
-    return [
-        (key_of(content, [[(p.name, p.group) for p in part.pairs] for part in split]), *split)
-        for split in splits
-    ]
-
-
-def _require_ema(directions: list[Corpus]) -> None:
-    for direction, remedy in zip(
-        directions, ["", " Or set study.directions=forward."], strict=False
-    ):
-        if direction.source.layout is None:
-            speaker = direction.source
-            raise DataError(
-                f"The study needs {speaker.name}'s EMA. {speaker.no_ema_reason}{remedy}"
-            )
+def _training(settings: Settings) -> Settings:
+    """Equal for runs that can share a model. A vocoder that isn't built in may need training."""
+    synthesis = "mlsa" if settings.synthesis in parts.BUILT_IN["synthesis"] else settings.synthesis
+    return replace(settings, generation="means", synthesis=synthesis)
 
 
 def _require_own_folder(out: Path, study: str, speakers: list[str]) -> None:
@@ -125,5 +118,5 @@ def _require_own_folder(out: Path, study: str, speakers: list[str]) -> None:
                 f"{out}: holds the study '{held['study']}' of {' and '.join(held['speakers'])}, "
                 "whose report would be replaced. Choose another out=."
             )
-    elif any((out / name).exists() for name in ("results.csv", "report.html", "metrics.json")):
+    elif any((out / name).exists() for name in ("results.csv", "report.html", METRICS)):
         raise DataError(f"{out}: holds results that are not a study's. Choose another out=.")

@@ -11,20 +11,8 @@ from typing import Any, TypeVar
 from vtorch.errors import DataError
 from vtorch.evaluate.score import Score
 from vtorch.study.settings import ROW, as_typed, describe, dotted
-from vtorch.study.store import (
-    MANIFEST,
-    ROLES,
-    Run,
-    failure_path,
-    key_of,
-    read_cause,
-    read_json,
-    read_manifest,
-    read_run,
-    score_from,
-)
+from vtorch.study.store import MANIFEST, PENDING, Result, Store, key_of, read_manifest, stores_in
 
-PENDING = "not finished"
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
@@ -40,9 +28,9 @@ class Cell:
     target: str
     corpus: str
     synthetic: bool
-    settings: dict[str, Any]  # dotted; in a sweep, with what identifies the data
+    settings: dict[str, Any]  # dotted; in a sweep, with what identifies the data and the code
     study: str = ""  # its name; none in a sweep
-    runs: dict[int, list[Run]] = field(default_factory=dict)  # finished seeds: a run for each fold
+    results: dict[int, list[Result]] = field(default_factory=dict)  # finished seeds: each fold's
     missing: dict[int, str] = field(default_factory=dict)  # other seeds: PENDING or "failed: ..."
 
     @property
@@ -59,12 +47,17 @@ class Cell:
         place = f"table {self.table}" if self.table.isdigit() else self.table
         return describe(self.labels) + (f" ({place})" if place else "")
 
+    @property
+    def first(self) -> Result:
+        """Of the first finished seed and fold, which is the one that has a sample."""
+        return next(iter(self.results.values()))[0]
+
     @cached_property
     def scores(self) -> dict[int, Score]:
         """Each finished seed's score, pooled over the folds."""
         return {
-            seed: Score(tuple(s for run in runs for s in run.score.sentences), runs[0].score.recipe)
-            for seed, runs in self.runs.items()
+            seed: Score(tuple(s for r in folds for s in r.score.sentences), folds[0].score.recipe)
+            for seed, folds in self.results.items()
         }
 
     def mean(self, figure: str = "mcd") -> float:
@@ -73,7 +66,9 @@ class Cell:
 
 
 @dataclass
-class Results:
+class Experiment:
+    """A study or a sweep, as far as it has come."""
+
     folder: Path
     title: str
     cells: list[Cell]
@@ -81,13 +76,18 @@ class Results:
     trained: int | None = None  # utterances for each model, where all have about as many
     notes: list[str] = field(default_factory=list)
     unscored: dict[str, str] = field(default_factory=dict)  # a sweep's folders with no score: why
+    outdated: list[str] = field(default_factory=list)  # a sweep's folders from other code
 
     @property
     def finished(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell.runs]
+        return [cell for cell in self.cells if cell.results]
+
+    @property
+    def results(self) -> list[Result]:
+        return [each for cell in self.cells for folds in cell.results.values() for each in folds]
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     """Items by key, in order of first appearance."""
     groups = defaultdict(list)
     for item in items:
@@ -95,82 +95,54 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-def read_results(folder: Path) -> Results:
+def read_experiment(folder: Path) -> Experiment:
     if not folder.is_dir():
         raise DataError(f"{folder}: no such folder. Give the folder of a study or a sweep.")
     return _read_study(folder) if (folder / MANIFEST).exists() else _read_sweep(folder)
 
 
-def _read_study(folder: Path) -> Results:
-    study = read_manifest(folder)
-    cells = []
+def _read_study(folder: Path) -> Experiment:
+    study, cells = read_manifest(folder), []
+    shared = {key: study[key] for key in ("study", "corpus", "synthetic")}
     for entry in study["cells"]:
         keys = entry.pop("keys")
         del entry["settings"]["seed"]
-        shared = {key: study[key] for key in ("study", "corpus", "synthetic")}
         cells.append(cell := Cell(**entry, **shared))
         for seed, folds in keys.items():
-            runs = [run for key in folds if (run := read_run(folder, key))]
-            failures = [path for key in folds if (path := failure_path(folder, key)).exists()]
-            if len(runs) == len(folds):
-                cell.runs[int(seed)] = runs
+            found = [Store(folder, key).read() for key in folds]
+            if statuses := [each for each in found if isinstance(each, str)]:
+                cell.missing[int(seed)] = min(statuses, key=lambda status: status == PENDING)
             else:
-                cell.missing[int(seed)] = (
-                    f"failed: {read_cause(failures[0])}" if failures else PENDING
-                )
-    return Results(folder, study["title"], cells, study["folds"], study["trained"], study["notes"])
+                cell.results[int(seed)] = [each for each in found if isinstance(each, Result)]
+    design = {key: study[key] for key in ("title", "folds", "trained", "notes")}
+    return Experiment(folder, cells=cells, **design)
 
 
-def _read_sweep(folder: Path) -> Results:
-    results = Results(folder, f"Runs in {folder.resolve().name}", [])
-    marks = ("metrics.json", "failure.txt", "config.yaml", "train.log", ".hydra")
-    places = {path.parent for mark in marks for path in folder.rglob(mark)}
+def _read_sweep(folder: Path) -> Experiment:
+    sweep = Experiment(folder, f"Runs in {folder.resolve().name}", [])
     cells: dict[str, Cell] = {}
-    for place in sorted(places):
-        name = place.relative_to(folder).as_posix()
-        if any(part.startswith(".") for part in place.relative_to(folder).parts):
-            continue  # Hydra's own files, or a run that is being written
-        try:
-            cell, seed, run = _read_run_folder(place, folder)
-        except DataError as error:
-            results.unscored[name] = str(error)
-            continue
-        key = key_of(cell.settings, cell.direction)
-        if key in cells and seed in cells[key].runs:  # run twice, say on two devices: show both
-            key, cell.labels = name, {"folder": name}
-        cells.setdefault(key, cell).runs[seed] = [run]
-    if not cells and not results.unscored:
+    for name, store in stores_in(folder).items():
+        result = store.read()
+        if store.outdated():
+            sweep.outdated.append(name)
+        elif isinstance(result, str):
+            sweep.unscored[name] = result
+        elif not result.score.sentences:
+            sweep.unscored[name] = "not scored: no sentences were held out"
+        else:
+            corpus, settings = result.metrics["corpus"], dotted(result.metrics["settings"])
+            settings |= {f"corpus.{k}": corpus[k] for k in ("name", "train", "test", "digest")}
+            settings |= {f"{part}.code": code[:8] for part, code in result.metrics["code"].items()}
+            seed, speakers = settings.pop("seed"), (corpus["source"], corpus["target"])
+            cell = Cell("", "", {}, *speakers, corpus["name"], corpus["synthetic"], settings)
+            key = key_of(settings, speakers)
+            if key in cells and seed in cells[key].results:  # run twice, say on two devices
+                key, cell.labels = name, {"folder": name}
+            cells.setdefault(key, cell).results[seed] = [result]
+    if not (cells or sweep.unscored or sweep.outdated):
         raise DataError(f"{folder}: holds no runs. Give the folder of a study or a sweep.")
-    results.cells = _labelled(list(cells.values()))
-    return results
-
-
-def _read_run_folder(place: Path, root: Path) -> tuple[Cell, int, Run]:
-    """A scored run as a cell of its own, or DataError with its status."""
-    if not (place / "metrics.json").exists():
-        failure = place / "failure.txt"
-        raise DataError(f"failed: {read_cause(failure)}" if failure.exists() else PENDING)
-    metrics = read_json(place / "metrics.json")
-    try:
-        if metrics["mcd"] is None:
-            raise DataError("not scored: no sentences were held out")
-        corpus, settings, score = (
-            metrics["corpus"],
-            dotted(metrics["settings"]),
-            score_from(metrics),
-        )
-        settings |= {f"corpus.{key}": corpus[key] for key in ("name", "train", "test", "digest")}
-        seed, left_out = settings.pop("seed"), metrics["left_out"]
-        speakers = corpus["source"], corpus["target"]
-        cell = Cell("", "", {}, *speakers, corpus["name"], corpus["synthetic"], settings)
-    except (KeyError, TypeError) as error:
-        raise DataError("not scored: its metrics.json is not a vtorch run's") from error
-    for sentence in score.sentences:
-        files = {role: place / "samples" / f"{sentence.name}.{role}.wav" for role in ROLES}
-        if all(path.exists() for path in files.values()):
-            sample = {role: path.relative_to(root).as_posix() for role, path in files.items()}
-            return cell, seed, Run(score, left_out, sample | {"name": sentence.name})
-    return cell, seed, Run(score, left_out, {})
+    sweep.cells = _labelled(list(cells.values()))
+    return sweep
 
 
 def _labelled(cells: list[Cell]) -> list[Cell]:
@@ -179,11 +151,12 @@ def _labelled(cells: list[Cell]) -> list[Cell]:
     def varies(key: str) -> bool:
         # What merely follows from the method, or from the choice of data, says nothing new.
         data = key.startswith("corpus.")
-        fixed = [] if data or key == "method" else ["method"]
+        fixed = [] if data or key == "method" or key.endswith(".code") else ["method"]
         if key == "corpus.digest":
             fixed = ["corpus.name", "corpus.train", "corpus.test"]
-        peers = grouped(cells, lambda c: (data and c.direction, *(c.settings[k] for k in fixed)))
-        return any(len({as_typed(c.settings.get(key)) for c in p}) > 1 for p in peers.values())
+        known = (cell for cell in cells if key in cell.settings)
+        peers = group_by(known, lambda c: (data and c.direction, *(c.settings[k] for k in fixed)))
+        return any(len({as_typed(c.settings[key]) for c in p}) > 1 for p in peers.values())
 
     def order(value: Any) -> tuple[bool, bool, Any]:
         number = isinstance(value, int | float)

@@ -1,103 +1,171 @@
-"""Running a study's jobs."""
+"""One run: training a voice, scoring it, converting samples and storing all that."""
 
+import json
 import logging
-import traceback
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import platform
+import time
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vtorch.corpus import Corpus
-from vtorch.errors import DataError, TrainingError, VtorchError
+from vtorch.errors import DataError, TrainingError
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio, write_audio
-from vtorch.settings import ConversionSettings, Settings
-from vtorch.study.plan import Job, plan_study
-from vtorch.study.report import write_report
-from vtorch.study.settings import StudySettings
-from vtorch.study.store import Run, failure_path, key_of, write_run
+from vtorch.settings import ConversionSettings, Settings, parts
+from vtorch.settings.code import LIBRARIES, code_digest
+from vtorch.study.store import CONFIG, FINISHED, METRICS, MODEL, PENDING, SAMPLES, Store, key_of
 
 if TYPE_CHECKING:
     from vtorch import Converter, Workspace
 
 logger = logging.getLogger(__name__)
 
-
-def run_study(
-    study: StudySettings,
-    corpus: Corpus,
-    out: Path,
-    workspace: "Workspace | None" = None,
-    changes: Mapping[str, Any] | None = None,
-) -> str:
-    """Run what is unfinished, one job at a time, write the report and return its summary.
-
-    A failed job doesn't stop the others: the report shows it, and then TrainingError is raised.
-    """
-    from vtorch import Workspace
-
-    jobs = plan_study(study, changes or {}, corpus, out)
-    workspace = workspace or Workspace()
-    failures = []
-    for number, job in enumerate(jobs, 1):
-        logger.info("[%d/%d] %s", number, len(jobs), job.name)
-        try:
-            run_job(job, workspace)
-        except Exception as error:
-            failures.append(f"{job.name}: {error}")
-            logger.error("Failed: %s", error, exc_info=not isinstance(error, VtorchError))
-    summary = write_report(out)
-    if failures:
-        raise TrainingError(
-            f"{len(failures)} of {len(jobs)} jobs failed; {Path(out) / 'report.html'} shows them "
-            f"and the other results. Run again to retry. The first was {failures[0]}"
-        )
-    return summary
+FIGURES = ("mcd", "mcd_std", "mcd_unconverted", "mcd_unconverted_std", "recipe")
 
 
-def run_job(job: Job, workspace: "Workspace") -> None:
-    """Train once and write each result. A failure is recorded for the report, then raised."""
-    from vtorch import train
+@dataclass(frozen=True)
+class Split:
+    train: Corpus
+    test: Corpus
+    digest: str  # of the data, and of which sentences train and which are tested
 
-    errors: list[Exception] = []
-    with _recording_failure(job.out, job.results, errors):
-        converter = train(job.train, next(iter(job.results.values())), workspace)
-        for key, settings in job.results.items():
-            with _recording_failure(job.out, [key], errors):
-                score = converter.score(job.test, workspace, generation=settings.generation)
-                first = score.sentences[0].name
-                sample = _write_sample(job, converter, first, key, settings) if job.sample else {}
-                write_run(job.out, key, Run(score, dict(converter.left_out), sample))
-    if errors:
-        raise errors[0]
-
-
-@contextmanager
-def _recording_failure(out: Path, keys: Iterable[str], errors: list[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        errors.append(error)
-        cause = str(error) if isinstance(error, VtorchError) else repr(error)
-        for key in keys:
-            text = f"{' '.join(cause.split())}\n\n{traceback.format_exc()}"
-            write_atomically(failure_path(out, key), text)
+    @classmethod
+    def each(cls, corpus: Corpus, folds: int | None = None) -> list["Split"]:
+        """One for each fold, or else the corpus's own split alone."""
+        data = corpus.digest()
+        return [
+            cls(*both, key_of(data, [[pair.name for pair in part.pairs] for part in both]))
+            for both in (corpus.folds(folds) if folds else [corpus.split()])
+        ]
 
 
-def _write_sample(
-    job: Job, converter: "Converter", name: str, key: str, settings: Settings
-) -> dict[str, str]:
-    """Convert the test sentence `name`. Cells share the copies of its two recordings."""
-    pair = next(pair for pair in job.test.pairs if pair.name == name)
-    options = ConversionSettings(generation=settings.generation, synthesis=settings.synthesis)
-    [(_, conversion)] = converter.convert_all([pair.source], options)
-    if isinstance(conversion, DataError):
-        logger.warning("No sample: %s", conversion)
-        return {}
-    sample = {"name": name, "converted": f"samples/{key}.wav"}
-    write_audio(job.out / sample["converted"], conversion.audio)
-    for role, recording in ("source", pair.source), ("target", pair.target):
-        sample[role] = f"samples/{key_of(job.data, name, role)}.wav"
-        if not (job.out / sample[role]).exists():
-            write_audio(job.out / sample[role], read_audio(recording.audio, recording.channel))
-    return sample
+def code_of(settings: Settings) -> dict[str, str]:
+    """A digest of vtorch's code, and one for each part of a user's that `settings` choose."""
+    own = {name: parts.registered_among([name]) for name in settings.parts.values()}
+    return {"vtorch": code_digest()} | {n: code_digest(kind) for n, kind in own.items() if kind}
+
+
+@dataclass(frozen=True)
+class Run:
+    """All that decides a result. It holds plain values, so it can reach a worker before plugins."""
+
+    values: dict[str, Any]
+    split: Split
+    code: dict[str, str]
+    folder: Path
+    config: str | None  # YAML, kept as a record. None in a study, whose runs share `folder`
+    samples: int = 3  # test sentences to convert
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.from_values(self.values)
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self.values, self.split.digest, self.code)
+
+    @property
+    def store(self) -> Store:
+        return Store(self.folder, "" if self.config else self.key)
+
+    def status(self) -> str:
+        """FINISHED, PENDING, or what went wrong."""
+        if isinstance(result := self.store.read(), str):
+            return result
+        whole = not self.config or self.store.path(MODEL).exists()
+        return FINISHED if whole and result.metrics["key"] == self.key else PENDING
+
+    def execute(self, workspace: "Workspace", converter: "Converter | None" = None) -> "Converter":
+        """Fill the store, which the caller has claimed. A `converter` saves training one."""
+        from vtorch import train
+
+        if code_of(self.settings) != self.code:
+            raise TrainingError(
+                "The code here is not that with which the run was planned. Give every machine "
+                "the same vtorch, libraries and plugins, and start the command again."
+            )
+        start, spent = time.perf_counter(), dict(workspace.seconds)
+        converter = converter or train(self.split.train, self.settings, workspace)
+        metrics = self._record(converter)
+        metrics["device"] = str(workspace.device)
+        with self.store.staged() as stage:
+            if self.config:
+                converter.save(stage.path(MODEL))
+                write_atomically(stage.path(CONFIG), self.config)
+            # From here on, no error may cost the model.
+            try:
+                metrics |= self._score(converter, workspace)
+            except Exception as error:
+                metrics["unscored"] = f"scoring failed. {error}"
+                stage.record_failure(error)
+            scored = time.perf_counter()
+            try:
+                names = [sentence["name"] for sentence in metrics["sentences"]]
+                metrics["sample"] = self._sample(converter, names[: self.samples], stage.folder)
+            except Exception as error:
+                metrics["notes"].append(f"Samples are missing. {error}")
+            end = time.perf_counter()
+            seconds = {name: s - spent.get(name, 0) for name, s in workspace.seconds.items()}
+            metrics["seconds"] = seconds | {"samples": end - scored, "total": end - start}
+            write_atomically(stage.path(METRICS), json.dumps(metrics, indent=1, default=str))
+        return converter
+
+    def _record(self, converter: "Converter") -> dict[str, Any]:
+        """The metrics of a run that has no score yet."""
+        train, versions = self.split.train, {name: version(name) for name in LIBRARIES}
+        return dict.fromkeys(FIGURES) | {
+            "unscored": "no sentences were held out",
+            "sentences": [],
+            "left_out": dict(converter.left_out),
+            "left_out_of_test": {},
+            "notes": list(getattr(converter, "notes", ())),
+            "sample": {},
+            "settings": self.values,
+            "uses_ema": self.settings.uses_ema,
+            "corpus": {
+                "name": train.name,
+                "synthetic": train.synthetic,
+                "source": train.source.name,
+                "target": train.target.name,
+                "train": len(train.pairs),
+                "test": len(self.split.test.pairs),
+                "digest": self.split.digest,
+            },
+            "versions": versions | {"python": platform.python_version()},
+            "code": self.code,
+            "key": self.key,
+        }
+
+    def _score(self, converter: "Converter", workspace: "Workspace") -> dict[str, Any]:
+        if not self.split.test.pairs:
+            return {}
+        logger.info("Scoring %d held-out sentences", len(self.split.test.pairs))
+        score = converter.score(self.split.test, workspace, generation=self.settings.generation)
+        return {name: getattr(score, name) for name in FIGURES} | {
+            "unscored": None,
+            "sentences": [asdict(sentence) for sentence in score.sentences],
+            "left_out_of_test": score.left_out,
+        }
+
+    def _sample(self, converter: "Converter", names: list[str], folder: Path) -> dict[str, str]:
+        """Convert the test sentences `names`, and return the first one's name and files."""
+        pairs = {pair.source: pair for pair in self.split.test.pairs if pair.name in names}
+        options = ConversionSettings(self.settings.generation, self.settings.synthesis)
+        samples = {}
+        for source, conversion in converter.convert_all(list(pairs), options):
+            if isinstance(conversion, DataError):
+                raise conversion
+            pair = pairs[source]
+            sounds = {"converted": conversion.audio}
+            for role, recording in ("source", pair.source), ("target", pair.target):
+                sounds[role] = read_audio(recording.audio, recording.channel)
+            sample = samples[pair.name] = {"name": pair.name}
+            for role, audio in sounds.items():
+                # A study's runs share their copies of the two recordings.
+                owner = self.key if role == "converted" else key_of(self.split.digest, pair.name)
+                sample[role] = f"{SAMPLES}/{pair.name if self.config else owner}.{role}.wav"
+                write_audio(folder / sample[role], audio)
+        return samples[names[0]] if names else {}

@@ -8,8 +8,9 @@ from typing import Any
 import yaml
 
 from vtorch.study.findings import Findings, lowest
-from vtorch.study.results import PENDING, Cell, Results, grouped
+from vtorch.study.results import Cell, Experiment, group_by
 from vtorch.study.settings import ROW, as_typed, describe
+from vtorch.study.store import PENDING
 
 CSV_COLUMNS = (
     *("table", "condition", "feature", "source", "target", "M", "mcd_mean", "mcd_std"),
@@ -45,14 +46,14 @@ class Table:
     @property
     def columns(self) -> dict[str, list[str]]:
         """Each direction's column headings."""
-        directions = grouped(self.cells, lambda cell: cell.direction)
-        return {name: list(grouped(cells, _column)) for name, cells in directions.items()}
+        directions = group_by(self.cells, lambda cell: cell.direction)
+        return {name: list(group_by(cells, _column)) for name, cells in directions.items()}
 
     @property
     def rows(self) -> dict[str, list[Cell | None]]:
         places = [(name, column) for name, columns in self.columns.items() for column in columns]
         rows = {}
-        for row, cells in grouped(self.cells, self._row).items():
+        for row, cells in group_by(self.cells, self._row).items():
             found = {(cell.direction, _column(cell)): cell for cell in cells}
             rows[row] = [found.get(place) for place in places]
         return rows
@@ -60,7 +61,7 @@ class Table:
     @property
     def best(self) -> list[Cell]:
         """Each direction's lowest cell."""
-        finished = grouped((cell for cell in self.cells if cell.runs), lambda c: c.direction)
+        finished = group_by((cell for cell in self.cells if cell.results), lambda c: c.direction)
         return [lowest(cells) for cells in finished.values() if len(cells) > 1]
 
     def _row(self, cell: Cell) -> str:
@@ -82,18 +83,18 @@ def _column(cell: Cell) -> str:
     return describe(dict(list(cell.labels.items())[1:])) or "MCD"
 
 
-def lay_out(results: Results) -> list[Table]:
+def lay_out(experiment: Experiment) -> list[Table]:
     """A table that mixes analyses is split, since their figures can't be compared."""
-    return [Table(c) for c in grouped(results.cells, lambda c: (c.table, c.measure)).values()]
+    return [Table(c) for c in group_by(experiment.cells, lambda c: (c.table, c.measure)).values()]
 
 
 def entry(cell: Cell | None) -> str:
     """`mean (std)` in dB, starred if some seeds are missing, or why there is no figure."""
     if cell is None:
         return ""
-    if not cell.runs:
+    if not cell.results:
         return PENDING if set(cell.missing.values()) == {PENDING} else "failed"
-    return f"{cell.mean():.2f} ({cell.mean('mcd_std'):.2f})" + "*" * bool(cell.missing)
+    return f"{cell.mean():.2f} ({cell.mean('mcd_std'):.2f})" + ("*" if cell.missing else "")
 
 
 def aligned(lines: list[list[str]]) -> str:
@@ -117,10 +118,10 @@ def _published() -> dict[str, Any]:
     return yaml.safe_load(Path(__file__).with_name("published.yaml").read_bytes())
 
 
-def csv_table(results: Results, findings: Findings) -> tuple[list[str], list[list[Any]]]:
+def csv_table(experiment: Experiment, findings: Findings) -> tuple[list[str], list[list[Any]]]:
     """The header and a row for each cell and seed; the last columns hold the other settings."""
     records = []
-    for cell in results.cells:
+    for cell in experiment.cells:
         common = {key: as_typed(value) for key, value in cell.settings.items()}
         common |= {key: getattr(cell, key) for key in ("table", "condition", "source", "target")}
         common |= {
@@ -132,9 +133,10 @@ def csv_table(results: Results, findings: Findings) -> tuple[list[str], list[lis
         del common["gmm.M"]
         records += [
             common | {"seed": seed} | _figures(cell, seed, findings)
-            for seed in sorted(cell.runs.keys() | cell.missing.keys())
+            for seed in sorted(cell.results.keys() | cell.missing.keys())
         ]
-    records += [{"label": name, "status": status} for name, status in results.unscored.items()]
+    records += [{"label": name, "status": status} for name, status in experiment.unscored.items()]
+    records += [{"label": name, "status": "made by other code"} for name in experiment.outdated]
     header = list(dict.fromkeys([*CSV_COLUMNS, *(key for record in records for key in record)]))
     return header, [[record.get(key, "") for key in header] for record in records]
 

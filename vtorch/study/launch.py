@@ -1,0 +1,160 @@
+"""Handing jobs to a launcher's workers, each with a GPU of its own if there are any."""
+
+import atexit
+import itertools
+import logging
+import os
+import re
+import secrets
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from vtorch.settings.config import require
+from vtorch.study.jobs import Job, logging_to
+from vtorch.study.store import FINISHED, PENDING
+from vtorch.study.values import Machine, take
+
+if TYPE_CHECKING:
+    from vtorch.study.hydra_adapter import Config, Task
+
+# What joblib and Ray raise when a worker dies, as when the system kills it for lack of memory.
+WORKER_DEATHS = {"TerminatedWorkerError", "WorkerCrashedError", "OutOfMemoryError"}
+SLURM = "submitit_slurm"
+
+_shared_workspace = lru_cache(maxsize=1)(Machine.workspace)  # by a worker's jobs
+
+
+@dataclass(frozen=True)
+class Worker:
+    """What a launcher ships to its processes. It sets each up as the command's own is."""
+
+    machine: Machine
+    directory: Path  # that plugins and the jobs' paths are relative to
+    gpus: tuple[str, ...] = ()  # to share out, where the launcher doesn't
+    gpu_locks: Path = Path()
+
+    def __call__(self, task: "Task", values: dict[str, Any]) -> Any:
+        os.chdir(self.directory)
+        if self.gpus:
+            _claim_gpu(self.gpus, self.gpu_locks)
+        with logging_to(logging.StreamHandler()):
+            return task(values)
+
+
+def execute_on_worker(job: Job, machine: Machine) -> None:
+    job.execute(partial(_shared_workspace, machine))
+    if "SUBMITIT_FOLDER" in os.environ and job.status() != FINISHED:
+        # Hydra swallows a job's errors, and the process's status is all that Slurm records.
+        atexit.register(os._exit, 1)
+
+
+def check_launcher(config: "Config") -> None:
+    require(
+        config.launcher != SLURM or bool(shutil.which("sbatch")),
+        "launcher=slurm needs sbatch, which is not here. Use a login node, or launcher=local.",
+    )
+
+
+def launch(jobs: Sequence[Job], config: "Config", folder: Path) -> None:
+    """Run `jobs` to their end, in this process unless a launcher is chosen."""
+    if config.launcher == "basic" or not jobs:
+        workspace = cache(take(Machine, config.values).workspace)
+        for job in jobs:
+            job.execute(workspace)
+        return
+    size = _largest_array() if config.launcher == SLURM else len(jobs)
+    with workers(config, len(jobs)) as worker:
+        for start in range(0, len(jobs), size):
+            _launch_some(jobs[start : start + size], worker, config, folder)
+
+
+@contextmanager
+def workers(config: "Config", most: int) -> Iterator[Worker]:
+    """Complete the launcher's settings for `most` jobs at a time."""
+    machine, settings = take(Machine, config.values), config.hydra.launcher
+    any_gpu, gpus = machine.device in ("auto", "cuda"), []
+    if config.launcher.startswith("submitit"):  # a folder for this launch, to find its jobs by
+        settings.submitit_folder = f"${{hydra.sweep.dir}}/.submitit/{secrets.token_hex(4)}"
+    if config.launcher == "ray":
+        import ray
+
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        if settings.ray.remote.get("num_gpus") is None:
+            ray.init(**{**settings.ray.init, "ignore_reinit_error": True})
+            found = machine.device == "cuda" or "GPU" in ray.cluster_resources()
+            settings.ray.remote.num_gpus = int(any_gpu and found)
+    if config.launcher == "joblib":  # which divides the cores among the workers
+        from joblib import effective_n_jobs
+
+        asked, gpus = settings.n_jobs, _visible_gpus() if any_gpu else []
+        require(asked != 0, "hydra.launcher.n_jobs=0 must be 1 or more, or -1 to fill the machine.")
+        if asked == -1 and (gpus or machine.device.startswith("cuda")):
+            asked = len(gpus) or 1
+        settings.n_jobs = min(effective_n_jobs(asked), most)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as locks:  # workers hold them
+        yield Worker(machine, Path.cwd(), tuple(gpus), Path(locks))
+
+
+def _launch_some(jobs: Sequence[Job], worker: Worker, config: "Config", folder: Path) -> None:
+    """Launchers give up when a job is killed; this goes on."""
+    try:
+        config.launch(partial(worker, partial(_nth_job, jobs, worker.machine)), len(jobs), folder)
+    except Exception as error:
+        if type(error).__name__ in WORKER_DEATHS and len(jobs) > 1:
+            # Nothing says whose worker died, so halve what is left until that job is alone.
+            left = [job for job in jobs if PENDING in (run.status() for run in job.runs)]
+            for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
+                _launch_some(half, worker, config, folder)
+            return
+        if config.launcher == SLURM:
+            _wait_for_slurm(Path(config.hydra.launcher.submitit_folder))
+        for run in (run for job in jobs for run in job.runs):
+            run.store.record_failure(error)
+
+
+def _nth_job(jobs: Sequence[Job], machine: Machine, values: dict[str, Any]) -> None:
+    execute_on_worker(jobs[values["job"]], machine)
+
+
+def _largest_array() -> int:
+    """The most tasks that Slurm takes in one array: 1001, unless the cluster says otherwise."""
+    settings = ""
+    with suppress(OSError, subprocess.SubprocessError):
+        settings = subprocess.check_output(["scontrol", "show", "config"], text=True, timeout=60)
+    limits = re.findall(r"(?:MaxArraySize|max_array_tasks) *= *(\d+)", settings)
+    return max(1, min(map(int, limits), default=1001))
+
+
+def _wait_for_slurm(folder: Path) -> None:
+    from submitit import SlurmJob
+
+    for file in folder.glob("*_submitted.pkl"):
+        SlurmJob(folder, file.name.removesuffix("_submitted.pkl")).wait()
+
+
+def _visible_gpus() -> list[str]:
+    import torch
+
+    count = torch.cuda.device_count()
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(count)))
+    return listed.split(",")[:count]
+
+
+@cache
+def _claim_gpu(gpus: tuple[str, ...], locks: Path) -> BaseFileLock:
+    """Take the first free seat for as long as this process lives. Seats go round the GPUs."""
+    for seat in itertools.count():
+        with suppress(Timeout):
+            (lock := FileLock(locks / str(seat))).acquire(timeout=0)
+            break
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpus[seat % len(gpus)]
+    return lock

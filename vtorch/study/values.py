@@ -1,0 +1,72 @@
+"""A command's plain values, as checked dataclasses. None of this loads torch."""
+
+import dataclasses
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from vtorch.corpus import Corpus, CorpusSettings, load_corpus
+from vtorch.files.ema import EmaLayout
+from vtorch.files.places import cache_folder
+from vtorch.settings import Settings
+from vtorch.settings.config import build, require
+from vtorch.settings.parts import load_plugins
+
+if TYPE_CHECKING:
+    from vtorch import Workspace
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where the work is done, and where users' parts are found."""
+
+    device: str = "auto"
+    cache: Path | None = None
+    plugins: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        # Only the machine that does the work can tell whether the GPU is there.
+        require(
+            bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device)),
+            f"device={self.device} is not known. Choose auto, cpu, cuda or one GPU, as in cuda:1.",
+        )
+
+    @property
+    def cache_folder(self) -> Path:
+        return cache_folder(self.cache).absolute()
+
+    def workspace(self) -> "Workspace":
+        from vtorch import Workspace
+
+        load_plugins(self.plugins)
+        return Workspace(self.device, self.cache_folder)
+
+
+@dataclass(frozen=True)
+class Data:
+    corpus: CorpusSettings
+    ema: EmaLayout
+    target_ema: EmaLayout | None = None
+
+    def load(self, machine: Machine) -> Corpus:
+        corpus = load_corpus(self.corpus, self.ema, self.target_ema, machine.cache_folder)
+        for note in corpus.notes:
+            logger.warning("%s", note)
+        return corpus
+
+
+def take(kind: type[T], values: Mapping[str, Any]) -> T:
+    """The dataclass `kind`, from those of `values` that are its fields."""
+    names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    return build(kind, {key: value for key, value in values.items() if key in names})
+
+
+def take_settings(values: Mapping[str, Any]) -> Settings:
+    keys = Settings.keys()
+    return Settings.from_values({key: value for key, value in values.items() if key in keys})
