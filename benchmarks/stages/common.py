@@ -36,7 +36,7 @@ def race(
 ) -> Race:
     """`ways` imports the peer and sets up its ways to do the work. The fastest right one counts."""
     if find_spec(_MODULES.get(peer, peer)) is None:
-        return Race(work, ours, peer, target)
+        return Race(work, ours, peer, target, check=Check(False, f"{peer} is not installed"))
     timings = [bench.time(way) for way in ways()]
     checked = [(timing, agrees(timing.result)) for timing in timings]
     theirs, check = min(checked, key=lambda each: (not each[1].passed, each[0].seconds))

@@ -2,7 +2,8 @@
 
 The peers' E and M steps are called directly, and spared slow denormal numbers as vtorch's are.
 Their diagonal mixtures lack vtorch's source-target covariances, so they do less. vtorch's
-statistics of the frames are made beforehand, as they are once for a whole fit.
+statistics of the frames are made beforehand, as they are once for a whole fit. The peers also sum
+the log-likelihood, which vtorch works out afterwards, for the check alone.
 """
 
 from collections.abc import Iterator
@@ -18,10 +19,10 @@ from benchmarks.stages.common import Call, aligned_vectors, race
 from vtorch import Settings
 from vtorch.model.frames import AlignedFrames
 from vtorch.model.gmm import DiagonalGMM, FullGMM, fit_gmm
-from vtorch.model.gmm.em import GMM, Statistics, em_step
+from vtorch.model.gmm.em import GMM, Statistics, e_step
 from vtorch.model.gmm.mixture import VARIANCE_FLOOR
 
-_LEAST_LOG_SHARE = -30
+_LEAST_LOG_RESPONSIBILITY = -30
 _TOLERANCE = 1e-2  # in nats a frame, and in standard deviations
 
 
@@ -46,11 +47,13 @@ def _races(bench: Bench, frames: AlignedFrames, covariance: str, components: int
         kind, factors = "full", torch.linalg.cholesky(start.covariances).inverse().mT.float()
     weights, joint = start.weights.float(), frames.joint(slice(None)) - frames.mean
     statistics = Statistics(frames, type(start), components)
+    scores = start.log_scores(start.statistics(joint, frames))
+    likelihood = scores.logsumexp(0).mean().item()
     # A fresh copy has none of the factors that a mixture caches.
-    ours = bench.time(lambda: em_step(replace(start), statistics, shrinkage=0))
+    ours = bench.time(lambda: start.from_sums(e_step(replace(start), statistics), frames, 0))
 
     def agrees(result: tuple[Any, float]) -> Check:
-        (their_means, their_likelihood), (model, likelihood) = result, ours.result
+        (their_means, their_likelihood), model = result, ours.result
         gap = abs(their_likelihood - likelihood)
         # vtorch moves components that are nearly empty, so these are the weights they had before.
         shift = start.weights @ (_means(model) - torch.as_tensor(their_means)).abs().amax(1)
@@ -79,8 +82,8 @@ def _scikit_learn(
         model = GaussianMixture(len(weights), covariance_type=kind, reg_covar=VARIANCE_FLOOR)
         model.weights_, model.means_ = weights.numpy(), means.numpy()
         model.precisions_cholesky_ = factors.numpy()
-        likelihood, log_shares = model._e_step(joint.numpy())
-        model._m_step(joint.numpy(), log_shares.clip(_LEAST_LOG_SHARE, out=log_shares))
+        likelihood, logs = model._e_step(joint.numpy())
+        model._m_step(joint.numpy(), logs.clip(_LEAST_LOG_RESPONSIBILITY, out=logs))
         return model.means_, float(likelihood)
 
     return step
@@ -100,11 +103,11 @@ def _torchgmm(joint: Tensor, weights: Tensor, means: Tensor, factors: Tensor, ki
     def step() -> tuple[Any, float]:
         for aggregator in priors, centres, covariances:
             aggregator.reset()
-        log_shares, likelihoods = model(joint)
-        shares = log_shares.clamp_min_(_LEAST_LOG_SHARE).exp_()
-        priors.update(shares)
-        centres.update(joint, shares)
-        covariances.update(joint, shares, centres.compute())
+        logs, likelihoods = model(joint)
+        responsibilities = logs.clamp_min_(_LEAST_LOG_RESPONSIBILITY).exp_()
+        priors.update(responsibilities)
+        centres.update(joint, responsibilities)
+        covariances.update(joint, responsibilities, centres.compute())
         cholesky_precision(covariances.compute(), kind)
         return centres.compute(), likelihoods.mean().item()
 

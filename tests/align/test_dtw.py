@@ -97,6 +97,34 @@ def test_a_ragged_batch_equals_its_pairs_run_singly(align, shrink_chunks, chunk_
     assert align(pairs) == singly
 
 
+def least_cost(x, y):
+    """The same recurrence, an anti-diagonal at a time, which is quick enough for long pairs."""
+    older, old = np.full((2, len(x) + 1), np.inf)
+    older[0] = 0
+    for total in range(len(x) + len(y) - 1):
+        i = np.arange(max(0, total - len(y) + 1), min(len(x), total + 1))
+        d, new = np.linalg.norm(x[i] - y[total - i], axis=1), np.full_like(old, np.inf)
+        new[i + 1] = d + np.minimum(older[i] + d, np.minimum(old[i], old[i + 1]))
+        older, old = old, new
+    return old[-1]
+
+
+@pytest.mark.parametrize("shapes", [[(3000, 2500)], [(33000, 4), (2, 9)], [(9, 2), (3, 5000)]])
+def test_single_precision_finds_the_least_cost_of_long_pairs(align, shapes):
+    pairs = random_pairs(shapes)
+    for (x, y), path in zip(pairs, align(pairs, torch.float32), strict=True):
+        i, j, weight = np.transpose(path)
+        cost = weight @ np.linalg.norm(x[i] - y[j], axis=1)
+        assert cost == pytest.approx(least_cost(x, y), rel=1e-6)
+
+
+def test_the_callers_precision_does_not_change_the_paths(align):
+    pairs = random_pairs([(90, 80), (70, 100)])
+    expected = align(pairs, torch.float32)
+    with torch.autocast("cpu"):
+        assert align(pairs, torch.float32) == expected
+
+
 def test_a_planted_warp_is_recovered(align, rng):
     x = rng.normal(size=(200, 24))
     origin = np.repeat(np.arange(200), rng.integers(1, 4, 200))

@@ -14,8 +14,7 @@ from scipy.stats import multivariate_normal
 
 from vtorch.errors import TrainingError
 from vtorch.model.frames import AlignedFrames
-from vtorch.model.gmm import DiagonalGMM, FullGMM, fit_gmm
-from vtorch.model.gmm.em import Statistics, em_step
+from vtorch.model.gmm import DiagonalGMM, FullGMM, em, fit_gmm
 from vtorch.settings import Settings
 
 PAPER = Settings.create("paper").gmm
@@ -78,14 +77,14 @@ def log_scores(gmm, rows, columns=slice(None)):
 
 
 def conditioned(gmm, rows, given, temperature):
-    """Each component's mean and variance of y given some columns, mixed by their shares."""
+    """Each component's mean and variance of y given some columns, mixed by responsibility."""
     scores = log_scores(gmm, rows, given)
-    shares = softmax(scores / temperature, 0) if temperature else scores == scores.max(0)
+    posteriors = softmax(scores / temperature, 0) if temperature else scores == scores.max(0)
     means = variances = 0
-    for share, mean, cov in zip(shares[:, :, None], *dense(gmm)[1:], strict=True):
+    for posterior, mean, cov in zip(posteriors[:, :, None], *dense(gmm)[1:], strict=True):
         gain = np.linalg.solve(cov[given][:, given], cov[given][:, Y])
-        means += share * (mean[Y] + (rows[:, given] - mean[given]) @ gain)
-        variances += share * np.diag(cov[Y][:, Y] - cov[Y][:, given] @ gain)
+        means += posterior * (mean[Y] + (rows[:, given] - mean[given]) @ gain)
+        variances += posterior * np.diag(cov[Y][:, Y] - cov[Y][:, given] @ gain)
     return means, variances
 
 
@@ -111,15 +110,15 @@ def test_a_weighted_em_step_matches_numpy(fit, matched, joint, tensor, rng, cova
     weight = rng.choice([1.0, 2.0], len(joint))
     frames = replace(matched(joint), weight=tensor(weight))
     before = fit(frames, iterations=1)
-    after, likelihood = em_step(before, Statistics(frames, type(before), 3), 0)
+    after = fit(frames, start=before, iterations=1)
 
-    scores = log_scores(before, joint)
-    assert likelihood == pytest.approx(np.average(logsumexp(scores, 0), weights=weight), rel=1e-5)
-    shares = softmax(scores, 0) * weight
+    posteriors = softmax(log_scores(before, joint), 0) * weight
     weights, means, covariances = dense(after)
-    assert_allclose(weights, shares.sum(1) / weight.sum(), atol=1e-4)
-    assert_allclose(means, [np.average(joint, 0, share) for share in shares], atol=1e-3)
-    expected = np.array([np.cov(joint.T, aweights=share, bias=True) for share in shares])
+    assert_allclose(weights, posteriors.sum(1) / weight.sum(), atol=1e-4)
+    assert_allclose(means, [np.average(joint, 0, posterior) for posterior in posteriors], atol=1e-3)
+    expected = np.array(
+        [np.cov(joint.T, aweights=posterior, bias=True) for posterior in posteriors]
+    )
     # The tolerance leaves room for the variance floor.
     assert_allclose(covariances, expected * (1 if covariance == "full" else QUARTERS), atol=0.01)
 
@@ -143,10 +142,10 @@ def test_a_marginal_conditions_on_the_known_columns_alone(fit, matched, joint, t
 def test_the_likelihood_never_falls(fit, matched, joint, components, seed):
     frames = matched(joint)
     gmm = fit(frames, seed, M=components, iterations=1)
-    data, likelihoods = Statistics(frames, type(gmm), components), []
+    likelihoods = []
     for _ in range(10):
-        gmm, likelihood = em_step(gmm, data, 0)
-        likelihoods.append(likelihood)
+        likelihoods.append(logsumexp(log_scores(gmm, joint), 0).mean())
+        gmm = fit(frames, start=gmm, M=components, iterations=1)
     assert len(gmm.weights) == components
     assert np.diff(likelihoods).min() > -1e-4
     assert likelihoods[-1] > likelihoods[0]
@@ -164,10 +163,37 @@ def test_a_planted_mixture_is_recovered(fit, matched, rng):
     assert_alike([found[1][order], found[2][order]], [means, covariances], atol=0.1)
 
 
-def test_chunks_do_not_change_the_model(fit, matched, joint, shrink_chunks):
-    whole = fit(matched(joint))
+@pytest.mark.parametrize("iterations", [5, 20])
+def test_chunks_do_not_change_the_model(
+    fit, matched, joint, shrink_chunks, monkeypatch, iterations
+):
+    whole = fit(matched(joint), iterations=iterations)
     shrink_chunks(2000)
-    assert_alike(dense(fit(matched(joint))), dense(whole), atol=1e-3)
+    monkeypatch.setattr(em, "_KEPT_STATISTICS_BYTES", 10_000)
+    assert_alike(dense(fit(matched(joint), iterations=iterations)), dense(whole), atol=1e-3)
+
+
+@pytest.mark.parametrize("iterations", [1, 8, 13, 20, 23])
+def test_every_frame_counts_by_its_weight_in_the_result(
+    fit, matched, joint, tensor, rng, iterations
+):
+    joint = joint[:593]  # no number of parts divides it
+    weight = rng.choice([1.0, 2.0], len(joint))
+    gmm = fit(replace(matched(joint), weight=tensor(weight)), M=1, iterations=iterations)
+    assert_allclose(dense(gmm)[1][0], np.average(joint, 0, weight), atol=1e-4)
+
+
+def test_iterating_on_parts_fits_as_well_as_on_all_frames(fit, matched, joint, rng):
+    joint = np.repeat(joint, 4, 0) + rng.normal(0, 0.1, (4 * len(joint), 6))
+    frames = matched(joint)
+    plain = start = fit(frames, iterations=1)
+    for _ in range(20):
+        plain = fit(frames, start=plain, iterations=1)
+    before, expected, found = (
+        logsumexp(log_scores(gmm, joint), 0).mean()
+        for gmm in (start, plain, fit(frames, start=start, iterations=20))
+    )
+    assert found - before > 0.95 * (expected - before) > 0
 
 
 def test_the_seed_alone_decides_the_start(fit, matched, joint):
@@ -225,7 +251,7 @@ def test_a_frame_whose_densities_underflow_gets_its_nearest_component(
     assert_alike(found, conditioned(gmm, far, X, temperature), atol=0.01)
 
 
-@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e30])
 def test_values_that_are_not_finite_are_refused(fit, matched, joint, value):
     start = fit(matched(joint))
     joint[7, 1] = value

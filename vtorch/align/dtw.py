@@ -1,12 +1,14 @@
 """Exact dynamic time warping of many pairs at once.
 
-With d the Euclidean distance between frames, the path between fixed ends minimises
+With d the Euclidean distance between target frame i and source frame j, the path between fixed
+ends minimises
 
-    G(i, j) = min(G(i-1, j-1) + 2 d(i, j),  G(i, j-1) + d(i, j),  G(i-1, j) + d(i, j))
+    G(i, j) = min(G(i-1, j-1) + 2 d(i, j),  G(i-1, j) + d(i, j),  G(i, j-1) + d(i, j))
 
-No cell of an anti-diagonal depends on another, so each is filled for all pairs in one step. The
-table is stored an anti-diagonal at a time, so that a step works on unbroken memory: cell (i, j)
-of pair b is table[i + j + 4, i + 2, b], behind two rows and columns of border.
+Let S be the running sum of d along a row. Steps along the row leave H = G - S as it is, so a row
+of H is the running minimum of the two ways in from the row above: three operations for a whole
+row of all pairs. Only the difference between two rows of S is needed, and summing that directly
+keeps the long sums small.
 """
 
 from collections.abc import Sequence
@@ -14,14 +16,15 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn.functional import pad
 
 from vtorch.batch import Batch
-from vtorch.runtime import chunk_bytes, large_empty
+from vtorch.runtime import chunk_bytes, full_precision, large_empty
 
-_UNREACHABLE = 1e30
-_STEPS_BETWEEN_CHECKS = 64
-_GROUP_CHUNKS = 24
+# Padding is far from every frame and, as a power of two, exactly 0 from itself. So each path
+# crosses its own pair's last cell on its way to the corner of the padded table.
+_PADDING = 2.0**50
+_BYTES_PER_CELL = 16  # of the temporary arrays of a block of rows
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Paths:
         return Batch(difference.norm(dim=1, keepdim=True), self.lengths)
 
 
+@full_precision()
 def dtw(source: Batch, target: Batch) -> Paths:
     """The cheapest path for each pair of sequences.
 
@@ -47,27 +51,19 @@ def dtw(source: Batch, target: Batch) -> Paths:
     >>> dtw(up, slowly_up).source.tolist()
     [0, 1, 1, 2]
     """
-    sources, targets = source.split(), target.split()
-    cells = _GROUP_CHUNKS * chunk_bytes(source.values.device) // source.values.element_size()
-    found: dict[int, Tensor] = {}
-    for group in _groups(source.lengths, target.lengths, cells):
-        xs, ys = [sources[pair] for pair in group], [targets[pair] for pair in group]
-        height, width = max(map(len, xs)), max(map(len, ys))
-        table = large_empty((height + width + 3, height + 2, len(group)), source.values)
+    device, budget = source.values.device, chunk_bytes(source.values.device)
+    # The last source frame that each target frame is matched with. Padding goes to the spare row.
+    last = torch.empty(len(target.values) + 1, dtype=torch.int64, device=device)
+    origins = source.values[source.starts, None]  # a shared offset would cost precision
+    for group in _groups(target.lengths, source.lengths, budget):
+        pairs = torch.tensor(group, device=device)
+        _, x = _padded(source, pairs, max(source.lengths[pair] for pair in group), origins)
+        rows, y = _padded(target, pairs, max(target.lengths[pair] for pair in group), origins)
         with torch.inference_mode():  # makes the many small steps cheaper
-            _fill_distances(table, xs, ys)
-            _accumulate(table)
-            found.update(zip(group, _trace_back(table, xs, ys), strict=True))
-        del table
-    steps = Batch.of([found[pair] for pair in range(len(sources))])
-    i, j = steps.values.unbind(1)
-    diagonal = (i + j - (i + j).roll(1) == 2) | (i + j == 0)
-    return Paths(
-        i + source.starts[steps.owner],
-        j + target.starts[steps.owner],
-        1 + diagonal.to(source.values.dtype),
-        steps.lengths,
-    )
+            corner = last.new_full((len(group), 1), x.shape[1] - 1)
+            columns = _trace_back(_pointers(x, y, budget), corner)
+        last[rows[:, :-1]] = columns[1:-1, :, 0].T
+    return _paths(source, target, last[:-1] + source.starts[target.owner])
 
 
 def _groups(rows: Sequence[int], columns: Sequence[int], cells: int) -> list[list[int]]:
@@ -76,7 +72,7 @@ def _groups(rows: Sequence[int], columns: Sequence[int], cells: int) -> list[lis
     height = width = 0
     for pair in sorted(range(len(rows)), key=lambda pair: -rows[pair] - columns[pair]):
         height, width = max(height, rows[pair]), max(width, columns[pair])
-        if groups and height * (height + width) * (len(groups[-1]) + 1) <= cells:
+        if groups and height * width * (len(groups[-1]) + 1) <= cells:
             groups[-1].append(pair)
         else:
             groups.append([pair])
@@ -84,53 +80,80 @@ def _groups(rows: Sequence[int], columns: Sequence[int], cells: int) -> list[lis
     return groups
 
 
-def _fill_distances(table: Tensor, xs: list[Tensor], ys: list[Tensor]) -> None:
-    """Write d(i, j) to its cell, and a border that lets paths in at (0, 0) alone."""
-    x, y = pad_sequence(xs, batch_first=True), pad_sequence(ys, batch_first=True)
-    x, y = x - x[:, :1], y - x[:, :1]  # a shared offset would cost precision
-    # |x - y|^2 as one product: [x, |x|^2, 1] . [-2y, 1, |y|^2]
+def _padded(batch: Batch, pairs: Tensor, longest: int, origins: Tensor) -> tuple[Tensor, Tensor]:
+    """(B, longest + 1) rows of the batch, -1 for padding; (B, longest + 1, D) their frames."""
+    frame = torch.arange(longest + 1, device=pairs.device)
+    rows = torch.where(frame < batch.sizes[pairs, None], batch.starts[pairs, None] + frame, -1)
+    return rows, (batch.values[rows] - origins[pairs]).masked_fill_(rows[..., None] < 0, _PADDING)
+
+
+def _pointers(x: Tensor, y: Tensor, budget: int) -> Tensor:
+    """(rows, B, columns) the column at which the best path to each cell left the row above."""
+    (pairs, width, _), height = x.shape, y.shape[1]
+    # Row -1 and column -1 are a border, where any finite distances will do.
+    x, y = pad(x, (0, 0, 1, 0)), pad(y, (0, 0, 1, 0))
+    # |x - y|^2 as one product: [y, |y|^2, 1] . [-2x, 1, |x|^2]
     x_norm, y_norm = x.square().sum(2, keepdim=True), y.square().sum(2, keepdim=True)
-    x = torch.cat([x, x_norm, torch.ones_like(x_norm)], 2)
-    y = torch.cat([-2 * y, torch.ones_like(y_norm), y_norm], 2).mT.contiguous()
-    diagonal, row, _ = table.stride()
-    grid = table.as_strided((x.shape[1] + 2, y.shape[2] + 2, row), (diagonal + row, diagonal, 1))
-    block = max(1, chunk_bytes(table.device) // (8 * grid[0].numel()))
-    for start in range(0, x.shape[1], block):
-        distances = (x[:, start : start + block] @ y).clamp_min_(0).sqrt_()
-        grid[2 + start : 2 + start + block, 2:] = distances.permute(1, 2, 0)
-    grid[:2], grid[:, :2], grid[1, 1] = _UNREACHABLE, _UNREACHABLE, 0
+    x = torch.cat([-2 * x, torch.ones_like(x_norm), x_norm], 2).mT
+    y = torch.cat([y, y_norm, torch.ones_like(y_norm)], 2)
+
+    def corner_and_above(rows: Tensor) -> Tensor:
+        return rows.unfold(-1, width, 1).transpose(-2, -3)
+
+    columns = torch.arange(width, device=x.device).to(torch.int16 if width < 2**15 else torch.int32)
+    pointers = large_empty((height, pairs, width), columns)
+    block = min(height, max(1, budget // (_BYTES_PER_CELL * pairs * width)))
+    ways_in = x.new_empty(block, 2, pairs, width)
+    entries = x.new_empty(block, pairs, width, dtype=torch.int64)
+    steps = list(zip(ways_in, *ways_in.unbind(1), entries, strict=True))
+    bordered = ways_in.new_full((pairs, width + 1), torch.inf)  # the latest row of H
+    row, earlier = bordered[:, 1:], corner_and_above(bordered)
+    for start in range(0, height, block):
+        distances = (y[:, start : start + block + 1] @ x).clamp_min_(0).sqrt_()
+        distances = distances.transpose(0, 1)
+        change = (distances[:-1] - distances[1:]).cumsum_(2)  # S(i - 1, j) - S(i, j)
+        size = len(change)
+        torch.add(corner_and_above(change), distances[1:, None, :, 1:], out=ways_in[:size])
+        for index, (both, diagonal, down, entry) in enumerate(steps[:size], start):
+            both += earlier
+            if index == 0:
+                diagonal[:, 0] = 0
+            torch.cummin(torch.minimum(diagonal, down), 1, out=(row, entry))
+        exits = columns - torch.le(*ways_in[:size].unbind(1)).to(columns.dtype)
+        torch.gather(exits, 2, entries[:size], out=pointers[start : start + size])
+    return pointers
 
 
-def _accumulate(table: Tensor) -> None:
-    """Turn d into G in place, an anti-diagonal at a time."""
-    diagonals, rows, pairs = table.shape
-    view, back = table.as_strided, rows * pairs
-    for diagonal in range(4, diagonals):
-        first, last = max(2, diagonal - diagonals + rows), min(rows - 1, diagonal - 2)
-        size, start = ((last - first + 1) * pairs,), (diagonal * rows + first) * pairs
-        cells, corner = view(size, (1,), start), view(size, (1,), start - 2 * back - pairs)
-        left, above = view(size, (1,), start - back), view(size, (1,), start - back - pairs)
-        cells += (corner + cells).clamp_max_(left).clamp_max_(above)
+def _trace_back(pointers: Tensor, end: Tensor) -> Tensor:
+    """(rows + 1, B, 1) the pointers met on the way up from column `end` (B, 1), then `end`.
+
+    Jumps of two rows find every other one, and those lead to the rest.
+    """
+    met = end.expand(len(pointers) + 1, -1, -1).clone()
+    odd = len(pointers) % 2
+    if len(pointers) > 1:
+        jumps = pointers[odd::2].gather(2, pointers[odd + 1 :: 2].long())
+        met[odd::2] = _trace_back(jumps, end)
+    met[1 - odd : -1 : 2] = pointers[1 - odd :: 2].gather(2, met[2 - odd :: 2])
+    return met
 
 
-def _trace_back(table: Tensor, xs: list[Tensor], ys: list[Tensor]) -> tuple[Tensor, ...]:
-    """Each pair's path as (steps, 2) frame indices."""
-    _, rows, pairs = table.shape
-    device, left, above = table.device, rows * pairs, (rows + 1) * pairs
-    # A path's place is that of its cell's corner. These lead to corner, above, left and itself.
-    square = torch.tensor([0, left, above, left + above], device=device)
-    moves = torch.tensor([left + above, left, above, 0], device=device)
-    # A cell was entered diagonally if the mean of its G and the corner's is least.
-    # Only in the border does staying put win.
-    compare = table.new_tensor([[0.5, 0, 0, 0], [0, 0, 1, 0], [0, 1, 0, 0], [0.5, 0, 0, 1]])
-    ends = [len(x) * above + len(y) * left for x, y in zip(xs, ys, strict=True)]
-    place = (torch.tensor(ends, device=device) + torch.arange(pairs, device=device))[:, None]
-    visited = [place]
-    while place.max() >= pairs:
-        for _ in range(_STEPS_BETWEEN_CHECKS):
-            choice = table.take(place + square).mm(compare).argmin(1, keepdim=True)
-            place = place - moves.take(choice)
-            visited.append(place)
-    cell = torch.cat(visited[::-1], 1) // pairs
-    steps = torch.stack([cell % rows - 1, cell // rows - cell % rows - 1], 2)
-    return steps[cell > 0].split((cell > 0).sum(1).tolist())
+def _paths(source: Batch, target: Batch, last: Tensor) -> Paths:
+    """From the last source row (N,) that each target row is matched with."""
+    previous = pad(last[:-1], (1, 0), value=-1)  # a path starts diagonally from the one before
+    straight, across = (
+        (source.values[rows] - target.values).norm(dim=1)
+        for rows in (previous, last.minimum(previous + 1))
+    )
+    # A diagonal step costs 2 * across, and going round its corner costs straight + across.
+    diagonal = (last > previous) & (across <= straight)
+    diagonal.index_fill_(0, target.starts, True)
+    counts = last - previous + ~diagonal
+    ends = counts.cumsum(0)
+    lengths = tuple(pad(ends[target.starts + target.sizes - 1], (1, 0)).diff().tolist())
+    rows = torch.repeat_interleave(counts, output_size=sum(lengths))
+    columns = torch.arange(len(rows), device=rows.device) + (last + 1 - ends)[rows]
+    weight = source.values.new_ones(len(rows)).index_add_(
+        0, ends - counts, diagonal.to(source.values.dtype)
+    )
+    return Paths(columns, rows, weight, lengths)

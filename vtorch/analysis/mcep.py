@@ -11,6 +11,7 @@ from vtorch.analysis.grid import Grid
 from vtorch.runtime import chunks
 
 _NEWTON_PASSES = 40
+_LEAST_PASSES = 3  # nearly every frame needs these, so no GPU need be waited for
 _GRADIENT_STEPS = 4
 _CONVERGED = 2e-2  # size of a Newton step; what is left after it is far smaller
 _LONGEST_STEP = 1.0
@@ -69,7 +70,7 @@ def fit_mcep(periodogram: Tensor, grid: Grid) -> Tensor:
     parts = chunks(len(periodogram), periodogram.shape[1], periodogram.device)
     mcep = torch.cat([_first_guess(periodogram[rows], grid, basis) for rows in parts])
     active = torch.arange(len(mcep), device=mcep.device)
-    for _ in range(_NEWTON_PASSES):
+    for passes in range(1, _NEWTON_PASSES + 1):
         current = mcep.index_select(0, active)
         parts = chunks(len(active), periodogram.shape[1], mcep.device)
         curvature = mcep.new_empty(len(basis.to_nodes), len(active))
@@ -80,7 +81,8 @@ def fit_mcep(periodogram: Tensor, grid: Grid) -> Tensor:
         step = _newton_step(curvature, basis)
         size = step.square().sum(0).sqrt()
         mcep[active] = current + (step * (_LONGEST_STEP / size).clamp_max(1)).T
-        active = active[size > _CONVERGED]
+        if passes >= _LEAST_PASSES:
+            active = active[size > _CONVERGED]
         if not len(active):
             break
     return mcep

@@ -42,30 +42,31 @@ class DiagonalGMM:
         return torch.cat([torch.ones_like(x[:, :1]), joint, joint.square(), products], 1)
 
     @staticmethod
-    def sums(statistics: Tensor, shares: Tensor) -> Tensor:
-        return (statistics.T @ shares.T).T  # this way round is faster, here and in log_scores
+    def sums(statistics: Tensor, responsibilities: Tensor) -> Tensor:
+        return (statistics.T @ responsibilities.T).T  # faster this way round, as in log_scores
 
     @classmethod
-    def from_sums(cls, sums: Tensor, frames: AlignedFrames, shrinkage: float) -> "DiagonalGMM":
+    def from_sums(
+        cls, sums: Tensor, frames: AlignedFrames, shrinkage: float, rescue: bool = True
+    ) -> "DiagonalGMM":
         """The M step. These few parameters need floors only, and no shrinkage."""
         split, width, partner = frames.source_width, len(frames.mean), frames.partner.clamp_min(0)
-
-        def moments_of(sums: Tensor) -> Moments:
-            counts = sums[:, 0].clamp_min(1e-10)
-            means, second = (sums[:, 1:] / counts[:, None]).tensor_split([width], 1)
-            squared = torch.cat([means.square(), means[:, partner] * means[:, split:]], 1)
-            return Moments(counts, means, second - squared)
-
-        pooled = moments_of(sums.sum(0, keepdim=True)).covariances[:, :width]
-        floor = (VARIANCE_FLOOR * pooled).clamp_min(TINY_VARIANCE)
-        moments = moments_of(sums)
-        moments = moments.rescued(moments.covariances[:, :width].clamp_min(floor).sqrt())
-        variances, cross = moments.covariances.tensor_split([width], 1)
-        x_variances, y_variances = variances.clamp_min(floor).tensor_split([split], 1)
+        sums = torch.cat([sums, sums.sum(0, keepdim=True)])  # a last row for all frames together
+        counts = sums[:, 0].clamp_min(1e-10)
+        means, covariances = (sums[:, 1:] / counts[:, None]).tensor_split([width], 1)
+        covariances[:, :width].addcmul_(means, means, value=-1)
+        covariances[:, width:].addcmul_(means[:, partner], means[:, split:], value=-1)
+        floor = (VARIANCE_FLOOR * covariances[-1, :width]).clamp_min(TINY_VARIANCE)
+        covariances[:, :width].clamp_min_(floor)
+        moments = Moments(counts[:-1], means[:-1], covariances[:-1])
+        if rescue:
+            moments = moments.rescued(moments.covariances[:, :width].sqrt())
+        x_variances, y_variances, cross = moments.covariances.tensor_split([split, width], 1)
         x_means, y_means = moments.means.tensor_split([split], 1)
-        bound = _LARGEST_CORRELATION * (x_variances[:, partner] * y_variances).sqrt()
+        partner_variances = x_variances[:, partner]
+        bound = _LARGEST_CORRELATION * (partner_variances * y_variances).sqrt()
         cross = cross.clamp(-bound, bound) * (frames.partner >= 0)
-        slopes = cross / x_variances[:, partner]
+        slopes = cross / partner_variances
         return cls(
             frames.mean[:split],
             frames.mean[split:],
@@ -73,9 +74,9 @@ class DiagonalGMM:
             moments.counts / moments.counts.sum(),
             x_means,
             x_variances,
-            y_means - slopes * x_means[:, partner],
+            y_means.addcmul(slopes, x_means[:, partner], value=-1),
             slopes,
-            y_variances - slopes * cross,
+            y_variances.addcmul(slopes, cross, value=-1),
         )
 
     def log_scores(self, statistics: Tensor) -> Tensor:
@@ -110,7 +111,7 @@ class DiagonalGMM:
     def _source_coefficients(self) -> tuple[Tensor, Tensor, Tensor]:
         """Of 1, x and x^2 in log(weight * density of x)."""
         linear = self.source_means / self.source_variances
-        terms = LOG_2PI + self.source_variances.log() + linear * self.source_means
+        terms = LOG_2PI + self.source_variances.log().addcmul(linear, self.source_means)
         return self.weights.log() - 0.5 * terms.sum(1), linear, -0.5 / self.source_variances
 
     @cached_property
@@ -118,12 +119,12 @@ class DiagonalGMM:
         """Those of x, and the expansion of -(y - slope x - intercept)^2 / (2 noise)."""
         constant, linear, square = self._source_coefficients
         offset, tilt = self.intercepts / self.noise, self.slopes / self.noise
-        terms = LOG_2PI + self.noise.log() + offset * self.intercepts
+        terms = LOG_2PI + self.noise.log().addcmul(offset, self.intercepts)
         parts = [
             (constant - 0.5 * terms.sum(1))[:, None],
-            linear.index_add(1, self.partner, -offset * self.slopes),
+            linear.index_add(1, self.partner, offset * self.slopes, alpha=-1),
             offset,
-            square.index_add(1, self.partner, -0.5 * tilt * self.slopes),
+            square.index_add(1, self.partner, tilt * self.slopes, alpha=-0.5),
             -0.5 / self.noise,
             tilt,
         ]

@@ -1,6 +1,7 @@
 """Expectation-maximisation, in the log domain and a chunk of frames at a time."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -10,14 +11,16 @@ from vtorch.model.frames import AlignedFrames
 from vtorch.model.gmm.diagonal import DiagonalGMM
 from vtorch.model.gmm.full import FullGMM
 from vtorch.model.gmm.kmeans import kmeans, nearest
-from vtorch.model.gmm.mixture import mixing, shares
-from vtorch.runtime import generator
+from vtorch.model.gmm.mixture import mixing, responsibilities
+from vtorch.runtime import chunks, generator
 from vtorch.settings import GMMSettings
 
 GMM = DiagonalGMM | FullGMM
 
 _LEAST_FRAMES_PER_COMPONENT = 25
-_TOLERANCE = 1e-4  # gain in log-likelihood per frame
+_MOST_PARTS = 5
+_LEAST_PASSES = 4  # over all frames, before they are worth dividing
+_PART_FRAMES_PER_COMPONENT = 100
 _KEPT_STATISTICS_BYTES = 2**28  # more than this are worked out again in each iteration
 _KMEANS_FRAMES = 4000
 _KMEANS_FRAMES_PER_COMPONENT = 60
@@ -26,49 +29,61 @@ _KMEANS_FRAMES_PER_COMPONENT = 60
 def fit_gmm(
     frames: AlignedFrames, settings: GMMSettings, seed: int = 0, start: GMM | None = None
 ) -> GMM:
-    """Train from k-means, or go on from `start`, a mixture of like frames."""
+    """Train from k-means, or go on from `start`, a mixture of like frames.
+
+    Frames 5 ms apart say much the same. So where frames and iterations are many, the frames are
+    dealt into a few parts, and each iteration takes the next part. The last iterations pool their
+    sums, so that the result rests on every frame.
+    """
     _require_enough(len(frames), settings.M)
-    _require_finite(frames.mean)
+    _require_finite((len(frames) * frames.mean).square())  # even one frame may overflow
     kind = FullGMM if settings.covariance == "full" else DiagonalGMM
     if not isinstance(start, kind):
         start = _first_guess(frames, kind, settings, seed)
-    model, data, likelihood = start, Statistics(frames, kind, settings.M), -torch.inf
-    for _ in range(settings.iterations):
-        previous, (model, likelihood) = likelihood, em_step(model, data, settings.shrinkage)
-        if abs(likelihood - previous) < _TOLERANCE:
-            break
+    enough = len(frames) // (_PART_FRAMES_PER_COMPONENT * settings.M)
+    parts = max(1, min(_MOST_PARTS, settings.iterations // _LEAST_PASSES, enough))
+    data = [Statistics(frames, kind, settings.M, part, parts) for part in range(parts)]
+    model, pooled = start, []
+    for remaining in reversed(range(settings.iterations)):
+        if remaining >= parts - 1:
+            pooled.clear()
+        pooled.append(e_step(model, data[remaining % parts]))
+        shrinkage, ends_pass = settings.shrinkage * len(pooled) / parts, remaining % parts == 0
+        model = kind.from_sums(reduce(torch.add, pooled), frames, shrinkage, rescue=ends_pass)
+    _require_finite(model.weights)
     return model
 
 
 class Statistics:
-    """The statistics of all frames with their weights, in chunks."""
+    """The statistics and weights of every `parts`th frame from frame `part`, in chunks."""
 
-    def __init__(self, frames: AlignedFrames, kind: type[GMM], components: int) -> None:
-        self.frames, self._kind = frames, kind
-        width = self._of(slice(1)).shape[1]
-        self._chunks = frames.chunks(max(width, components))
-        kept = _KEPT_STATISTICS_BYTES // (4 * width * self._chunks[0].stop)
+    def __init__(
+        self, frames: AlignedFrames, kind: type[GMM], components: int, part: int = 0, parts: int = 1
+    ) -> None:
+        self._frames, self._kind = frames, kind
+        width, rows = self._of(slice(1)).shape[1], range(part, len(frames), parts)
+        runs = [rows[run] for run in chunks(len(rows), max(width, components), frames.mean.device)]
+        self._chunks = [slice(run.start, run.stop, parts) for run in runs]
+        kept = _KEPT_STATISTICS_BYTES // (4 * width * len(runs[0]) * parts)
         self._kept = [self._of(chunk) for chunk in self._chunks[:kept]]
 
     def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
         for index, chunk in enumerate(self._chunks):
             statistics = self._kept[index] if index < len(self._kept) else self._of(chunk)
-            yield statistics, self.frames.weight[chunk]
+            yield statistics, self._frames.weight[chunk].contiguous()
 
     def _of(self, chunk: slice) -> Tensor:
-        return self._kind.statistics(self.frames.joint(chunk).sub_(self.frames.mean), self.frames)
+        frames = self._frames
+        return self._kind.statistics(frames.joint(chunk).sub_(frames.mean), frames)
 
 
-def em_step(model: GMM, data: Statistics, shrinkage: float) -> tuple[GMM, float]:
-    """The next model, and the mean log-likelihood per frame under this one."""
-    sums = likelihood = model.weights.new_zeros(())
-    for statistics, weight in data:
-        share, frame_likelihoods = shares(model.log_scores(statistics))
-        sums = sums + model.sums(statistics, share.mul_(weight)).double()
-        likelihood = likelihood + frame_likelihoods @ weight
-    mean_likelihood = likelihood / data.frames.weight.sum()
-    _require_finite(mean_likelihood)
-    return model.from_sums(sums, data.frames, shrinkage), mean_likelihood.item()
+def e_step(model: GMM, data: Statistics) -> Tensor:
+    """Each component's float64 sums of the statistics, weighted by its responsibilities."""
+    sums = (
+        model.sums(statistics, responsibilities(model.log_scores(statistics)).mul_(weight)).double()
+        for statistics, weight in data
+    )
+    return reduce(torch.add, sums)
 
 
 def _first_guess(frames: AlignedFrames, kind: type[GMM], settings: GMMSettings, seed: int) -> GMM:

@@ -9,7 +9,7 @@ from torch import Tensor
 from vtorch.model.frames import AlignedFrames
 from vtorch.model.gmm.mixture import LOG_2PI, TINY_VARIANCE, VARIANCE_FLOOR, Moments, mixing
 
-_NEGLIGIBLE_SHARE = 1e-4
+_NEGLIGIBLE_RESPONSIBILITY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -28,16 +28,18 @@ class FullGMM:
         return _with_ones(joint)
 
     @staticmethod
-    def sums(statistics: Tensor, shares: Tensor) -> Tensor:
-        """(M, 1 + D, 1 + D) Few components share a frame, so each sums only its own frames."""
+    def sums(statistics: Tensor, responsibilities: Tensor) -> Tensor:
+        """(M, 1 + D, 1 + D) A frame has few components, so each sums only its own frames."""
         sums = []
-        for rows, share in _members(shares):
+        for rows, responsibility in _members(responsibilities):
             members = statistics.index_select(0, rows)
-            sums.append((members.T * share) @ members)
+            sums.append((members.T * responsibility) @ members)
         return torch.stack(sums)
 
     @classmethod
-    def from_sums(cls, sums: Tensor, frames: AlignedFrames, shrinkage: float) -> "FullGMM":
+    def from_sums(
+        cls, sums: Tensor, frames: AlignedFrames, shrinkage: float, rescue: bool = True
+    ) -> "FullGMM":
         """The M step. Each covariance also gets `shrinkage` frames' worth of their average."""
         counts = sums[:, 0, 0].clamp_min(1e-10)
         means = sums[:, 0, 1:] / counts[:, None]
@@ -47,8 +49,9 @@ class FullGMM:
         total = sums.sum(0) / counts.sum()
         overall = total.diagonal()[1:] - total[0, 1:].square()
         covariances += torch.diag((VARIANCE_FLOOR * overall).clamp_min(TINY_VARIANCE))
-        deviations = covariances.diagonal(dim1=1, dim2=2).sqrt()
-        moments = Moments(counts, means, covariances).rescued(deviations)
+        moments = Moments(counts, means, covariances)
+        if rescue:
+            moments = moments.rescued(covariances.diagonal(dim1=1, dim2=2).sqrt())
         source_centre, target_centre = frames.mean.tensor_split([frames.source_width])
         weights = moments.counts / moments.counts.sum()
         return cls(source_centre, target_centre, weights, moments.means, moments.covariances)
@@ -112,9 +115,11 @@ def _with_ones(vectors: Tensor) -> Tensor:
     return torch.nn.functional.pad(vectors, (1, 0), value=1)
 
 
-def _members(shares: Tensor) -> list[tuple[Tensor, Tensor]]:
-    """For each component, the frames that it has a real share of, and those shares."""
-    real = shares > _NEGLIGIBLE_SHARE
-    components, rows = real.nonzero().unbind(1)
-    sizes = torch.bincount(components, minlength=len(shares)).tolist()
-    return list(zip(rows.split(sizes), shares[components, rows].split(sizes), strict=True))
+def _members(responsibilities: Tensor) -> list[tuple[Tensor, Tensor]]:
+    """For each component, the frames where its responsibility matters, and that responsibility."""
+    matters = responsibilities > _NEGLIGIBLE_RESPONSIBILITY
+    sizes = matters.count_nonzero(1).tolist()
+    components, rows = matters.nonzero_static(size=sum(sizes)).unbind(1)
+    return list(
+        zip(rows.split(sizes), responsibilities[components, rows].split(sizes), strict=True)
+    )

@@ -9,24 +9,22 @@ from torch import Tensor
 LOG_2PI = math.log(2 * math.pi)
 VARIANCE_FLOOR = 1e-3  # of each dimension's variance over all frames
 TINY_VARIANCE = 1e-10  # for a dimension that never varies
-_LEAST_LOG_SHARE = -30.0  # smaller shares would become denormal numbers, which are slow
+_LEAST_LOG_RESPONSIBILITY = -30.0  # smaller ones would become denormal numbers, which are slow
 _LEAST_FRAMES = 4.0
 _SPLIT_DEVIATIONS = 0.2
 
 
-def shares(log_scores: Tensor) -> tuple[Tensor, Tensor]:
-    """Each component's share (M, N) of each frame, and each frame's log-likelihood (N,)."""
-    best = log_scores.amax(0)
-    scaled = (log_scores - best).clamp_min_(_LEAST_LOG_SHARE).exp_()
-    total = scaled.sum(0)
-    return scaled.div_(total), best + total.log()
+def responsibilities(log_scores: Tensor) -> Tensor:
+    """(M, N) each component's posterior probability in each frame."""
+    scaled = (log_scores - log_scores.amax(0)).clamp_min_(_LEAST_LOG_RESPONSIBILITY).exp_()
+    return scaled.div_(scaled.sum(0))
 
 
 def mixing(log_scores: Tensor, temperature: float) -> Tensor:
     """(M, N) the weights of conversion; at temperature 0 the likeliest component takes all."""
     if temperature == 0:
         return torch.zeros_like(log_scores).scatter_(0, log_scores.max(0, keepdim=True).indices, 1)
-    return shares(log_scores / temperature)[0]
+    return responsibilities(log_scores / temperature)
 
 
 @dataclass(frozen=True)
