@@ -8,13 +8,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from vtorch.analysis.acoustics import Analyser, Utterance
 
 from benchmarks.bench import Bench
 from benchmarks.data import RATE, Sentences, wav_files
 from benchmarks.report import Check, Race
 from benchmarks.timing import Timing
 from vtorch.align import dtw
-from vtorch.analysis.acoustics import Analyser, Utterance
 from vtorch.analysis.grid import Grid
 from vtorch.batch import Batch
 from vtorch.files.audio import read_audio

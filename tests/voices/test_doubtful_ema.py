@@ -17,7 +17,7 @@ TONGUE_TIP = np.arange(7)[:, None] == 3
 FAULTS = {
     "all sensors lie": lambda mm: mm + np.array([10, 0]),
     "tt and td seem to be swapped": lambda mm: mm[:, [0, 1, 2, 5, 4, 3, 6]],
-    "tt lies 60 mm": lambda mm: mm + TONGUE_TIP * [0, 60],
+    "tt lies": lambda mm: mm + TONGUE_TIP * [0, 60],
     "tt ": lambda mm: mm * ~TONGUE_TIP,
     "units": lambda mm: mm / 10,
     "flipped": lambda mm: mm * [-1, 1],

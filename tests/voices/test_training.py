@@ -96,7 +96,7 @@ def test_every_bad_file_is_listed_at_once(copy, opened, small, workspace):
     with pytest.raises(DataError, match="4 files") as caught:
         train(opened(copy), small(), workspace)
     assert all(path.name in str(caught.value) for path in (empty, short, long, ema))
-    assert "may last 60 s. Cut" in str(caught.value)
+    assert "Cut both" in str(caught.value)
 
 
 def test_wrong_and_voiceless_pairs_are_left_out_and_named(copy, opened, small, workspace, rng):

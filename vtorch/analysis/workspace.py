@@ -105,7 +105,5 @@ def _read_sentence(recording: Recording) -> Audio:
             recording.audio, recording.channel, longest_seconds=LONGEST_SENTENCE_SECONDS
         )
     except TooLong as error:
-        raise DataError(
-            f"{recording.audio}: is too long; a sentence to align may last "
-            f"{LONGEST_SENTENCE_SECONDS} s. Cut both speakers' recordings into sentences."
-        ) from error
+        error.remedy = "Cut both speakers' recordings into sentences."
+        raise

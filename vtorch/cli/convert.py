@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vtorch.cli.arguments import Arguments
-from vtorch.cli.compose import Machine, command_values, take
+from vtorch.cli.compose import command_values
+from vtorch.cli.logs import progress_bar
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Recording, find_recordings
 from vtorch.corpus.names import some_of
@@ -19,6 +20,8 @@ from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import write_audio
 from vtorch.files.ema import write_ema_csv
 from vtorch.settings.config import require
+from vtorch.study.store import MODEL
+from vtorch.study.values import Machine, take
 
 if TYPE_CHECKING:
     from vtorch.conversion.result import Conversion
@@ -49,20 +52,18 @@ def main(arguments: Arguments) -> None:
         take(ConversionSettings, values | {"layout": values["ema"]}),
     )
     device = take(Machine, values).device
-    model = files.model / "model.safetensors" if files.model.is_dir() else files.model
+    model = files.model / MODEL if files.model.is_dir() else files.model
     if not model.is_file():
         raise DataError(f"{model}: there is no such model. Give model= a finished run's folder.")
     recordings = _inputs(files, options.channel)
     _check_outputs(files, recordings)
-
-    from tqdm import tqdm
 
     from vtorch import Converter
 
     converter = Converter.load(model, device=device)
     problems = []
     results = converter.convert_all(recordings, options)
-    for recording, result in tqdm(results, total=len(recordings), leave=False, disable=None):
+    for recording, result in progress_bar(results, "Converting", len(recordings)):
         if isinstance(result, DataError):
             problems.append(result)
         else:

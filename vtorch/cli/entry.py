@@ -11,9 +11,10 @@ from contextlib import suppress
 from typing import NoReturn
 
 from vtorch.cli.arguments import parse_arguments
-from vtorch.cli.logs import Terminal
+from vtorch.cli.logs import Terminal, progress_bar
 from vtorch.cli.usage import COMMANDS, command_help, overview
 from vtorch.errors import SettingsError, VtorchError
+from vtorch.model.learning import progress
 
 INTERRUPTED = 130  # what shells report for Ctrl-C
 
@@ -34,6 +35,7 @@ def run(words: Sequence[str]) -> int:
             return 0
         from vtorch.study.jobs import logging_to  # after --help, which needs no NumPy
 
+        progress.set(progress_bar)
         with logging_to(Terminal()):
             importlib.import_module(f"vtorch.cli.{command}").main(parse_arguments(command, rest))
     except VtorchError as error:

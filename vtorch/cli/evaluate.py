@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
-from vtorch.cli.compose import Machine, command_values, take
+from vtorch.cli.compose import command_values
 from vtorch.corpus import find_recordings, pair_recordings
 from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.names import some_of
+from vtorch.study.values import Machine, take
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
-from vtorch.cli.compose import Machine, command_values, take
+from vtorch.cli.compose import command_values
 from vtorch.corpus import Recording, find_recordings, pair_recordings
 from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.names import some_of
@@ -17,6 +17,7 @@ from vtorch.files import ema
 from vtorch.files.audio import AUDIO_SUFFIXES, Audio, has_embedded_audio, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
 from vtorch.settings.config import require
+from vtorch.study.values import Machine, take
 
 KEPT_RECORDINGS, KEPT_SECONDS = 12, 120  # to find the F0 range and to draw
 
@@ -80,7 +81,8 @@ def _recordings(place: Path, channel: int | None) -> list[Recording]:
     """None for an EMA file with no audio in or beside it."""
     if not (place.is_file() and place.suffix.lower() in ema.EMA_SUFFIXES):
         return find_recordings(place, channel)
-    beside = (file for file in sorted(place.parent.iterdir()) if file.stem == place.stem)
+    stem = place.stem.removesuffix(".ema")
+    beside = (file for file in sorted(place.parent.iterdir()) if file.stem == stem)
     audio = [file for file in beside if file.suffix.lower() in AUDIO_SUFFIXES]
     if has_embedded_audio(place):
         audio.append(place)

@@ -10,11 +10,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Corpus
 from vtorch.errors import DataError, TrainingError
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio, write_audio
-from vtorch.conversion.settings import ConversionSettings
 from vtorch.settings import Settings, parts
 from vtorch.settings.code import LIBRARIES, code_digest
 from vtorch.study.store import CONFIG, FINISHED, METRICS, MODEL, PENDING, SAMPLES, Store, key_of
@@ -122,7 +122,7 @@ class Run:
             "sentences": [],
             "left_out": dict(converter.left_out),
             "left_out_of_test": {},
-            "notes": list(getattr(converter, "notes", ())),
+            "notes": list(converter.notes),
             "sample": {},
             "settings": self.values,
             "uses_ema": self.settings.uses_ema,
