@@ -18,7 +18,7 @@ from vtorch.runtime import chunks
 # Lengths and periods are in samples at 20 to a hop, which is about 4 kHz.
 _HOP, _WINDOW, _LONGEST_LAG = 20, 81, 104
 _SPAN = _WINDOW - 1 + 2 * _LONGEST_LAG
-_PERIODS, _CANDIDATES = 128, 4
+_PERIODS, _CANDIDATES = 144, 4
 _COMB_WEIGHT = 0.5
 _RULED_OUT = -10.0
 _LOW_HZ, _TILT_HZ, _HIGH_HZ = 70, 150, 1300  # the band falls by 6 dB an octave from the second
@@ -77,7 +77,9 @@ def _period_tables(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     distance = (harmonic[..., None] - primes).abs()
     teeth = ((distance < 0.25) / 2 + (distance < 0.75) / 2).sum(2)
     comb = teeth * (2 * torch.pi * harmonic).cos() * harmonic.clamp_min(0.25).rsqrt()
-    return periods, sinc, comb / comb.relu().norm(dim=0)
+    # Over 330 Hz, a harmonic fills ever less of a tooth, and would lose to its subharmonics.
+    boost = (12 / periods).clamp_min(1) ** 0.7
+    return periods, sinc, comb * boost / comb.relu().norm(dim=0)
 
 
 def _peaks(spans: Tensor, sizes: Tensor, shortest: float, longest: float) -> tuple[Tensor, Tensor]:

@@ -20,12 +20,12 @@ _ALL_VOICES_HZ = (48.0, 1050.0)
 
 # Scores and costs are in units of correlation.
 _UNVOICED_SCORE = 0.63
-_VOICING_COST = 0.45  # for each start or end of voice
+_VOICING_COST = 0.4  # for each start or end of voice
 _JUMP_COST = 0.8  # for each octave between steps
-_DIP_DB, _DIP_COST = 19, 0.05  # for each dB further under the nearest syllables
+_DIP_DB, _DIP_COST = 17, 0.05  # for each dB further under the nearest syllables
 _BACKGROUND_DB, _BACKGROUND_COST = 8, 0.1  # for each dB closer to the noise floor
 _BACKGROUND_RANGE_DB = (-70, -25)  # from the loudest sound; a steady sound above is a held note
-_STRAY_OCTAVES, _STRAY_COST, _MOST_STRAY_COST = 0.7, 0.75, 0.35  # for each octave further
+_STRAY_OCTAVES, _STRAY_COST, _MOST_STRAY_COST = 0.7, 0.75, 0.45  # for each octave further
 
 
 def track_f0(waves: Waves, limits: tuple[float, float] | None = None) -> Tensor:
