@@ -6,8 +6,6 @@ The device is synchronised around each run. The study's corpus is synthetic, of 
 from collections.abc import Iterator
 from pathlib import Path
 
-from torch import Tensor
-
 from benchmarks.bench import Bench
 from benchmarks.data import Sentences, audio_seconds
 from benchmarks.interfaces import ONE_CELL
@@ -15,13 +13,11 @@ from benchmarks.report import Check, Solo
 from benchmarks.systems import convert_folder
 from benchmarks.timing import time_call
 from vtorch import Converter, Settings, Workspace, open_corpus, train
-from vtorch.analysis.acoustics import Utterance
+from vtorch.conversion.inputs import read_input
+from vtorch.conversion.pipeline import Pipeline
+from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Corpus, find_recordings
 from vtorch.corpus.demo import write_demo_corpus
-from vtorch.files.audio import read_audio
-from vtorch.rendering import parameters, synthesize
-from vtorch.runtime import full_precision
-from vtorch.settings import ConversionSettings
 from vtorch.study import StudySettings, run_study
 
 _TOLERANCE_DB = 0.02
@@ -42,7 +38,7 @@ def rows(bench: Bench) -> Iterator[Solo]:
         f"Train, {size} sentences, M={components}", timing, "3 s", timing.seconds <= 3, check
     )
     yield _study(bench)
-    yield from _conversions(bench, timing.result, sentences.source, cache)
+    yield from _conversions(bench, timing.result, sentences.source)
 
 
 def _open(sentences: Sentences) -> Corpus:
@@ -75,25 +71,15 @@ def _study(bench: Bench) -> Solo:
     return Solo(work, timing, "120 s", timing.seconds <= 120)
 
 
-def _conversions(bench: Bench, converter: Converter, folder: Path, cache: Path) -> Iterator[Solo]:
-    voice, options, recordings = converter.voice, ConversionSettings(), find_recordings(folder)
-    analysed = Workspace(bench.device, cache).utterances(recordings, voice.source.analyser)
-    grid = voice.target.analyser.grid
-    sources = [each for each in analysed if isinstance(each, Utterance)]
-    waves = [voice.source.analyser.wave(read_audio(r.audio), bench.device) for r in recordings]
-
-    @full_precision()
-    def from_features() -> list[Tensor]:
-        predicted = voice.predict(sources, options.generation).split()
-        return [
-            synthesize("mlsa", wave, source, parameters(voice, source, statics, options), grid, 0)
-            for wave, source, statics in zip(waves, sources, predicted, strict=True)
-        ]
-
+def _conversions(bench: Bench, converter: Converter, folder: Path) -> Iterator[Solo]:
+    pipeline = Pipeline(converter.voice, ConversionSettings(), converter.device)
+    inputs = [
+        read_input(converter.voice, each, pipeline.options) for each in find_recordings(folder)
+    ]
     seconds, out = audio_seconds(folder), bench.folder()
-    timing = bench.time(from_features)
+    timing = bench.time(lambda: pipeline.convert(inputs))
     speed = seconds / timing.seconds
-    work = f"Convert {seconds:.0f} s, features to waveforms: {speed:,.0f}x real time"
+    work = f"Convert {seconds:.0f} s, waveforms to waveforms: {speed:,.0f}x real time"
     yield Solo(work, timing, "2,000x", speed >= 2000)
     timing = bench.time(lambda: convert_folder(converter, folder, out))
     yield Solo(f"The same, files to files: {seconds / timing.seconds:,.0f}x real time", timing)

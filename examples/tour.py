@@ -34,5 +34,5 @@ vtorch.train(training, settings.changed(changes)).save("ridge.safetensors")
 ridge = vtorch.Converter.load("ridge.safetensors")
 ridge.convert(samples, rate=16000).save("whispered.wav")
 print(
-    f"MCD on synthetic speech: GMM {voice.score(test).mcd:.2f}, ridge {ridge.score(test).mcd:.2f} dB"
+    f"MCD on synthetic speech: {voice.score(test).mcd:.2f} and {ridge.score(test).mcd:.2f} dB"
 )

@@ -8,14 +8,18 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from vtorch.analysis.acoustics import Analyser, Utterance
 
 from benchmarks.bench import Bench
 from benchmarks.data import RATE, Sentences, wav_files
 from benchmarks.report import Check, Race
 from benchmarks.timing import Timing
 from vtorch.align import dtw
+from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.grid import Grid
+from vtorch.analysis.level import speech
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.waveform import on_tape
+from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
 from vtorch.files.audio import read_audio
 
@@ -43,18 +47,22 @@ def race(
     return Race(work, ours, peer, target, theirs, check)
 
 
-def waves(folder: Path) -> list[Tensor]:
-    return [torch.as_tensor(read_audio(path).samples) for path in wav_files(folder)]
+def waves(folder: Path) -> Waves:
+    return on_tape([read_audio(path) for path in wav_files(folder)], GRID, torch.device("cpu"))
 
 
 @cache
-def utterances(folder: Path) -> list[Utterance]:
-    return Analyser(GRID, "rapt", (60.0, 600.0))(waves(folder))
+def analysed(folder: Path) -> Streams:
+    return Analyser(GRID).analyse(waves(folder))
+
+
+def vectors(streams: Streams) -> Batch:
+    """(N, 48) c1 to c24 and their deltas."""
+    return Batch(streams["mcep"][:, 1:], streams.lengths).with_deltas()
 
 
 def speech_vectors(folder: Path) -> Batch:
-    """(N, 48) c1 to c24 of the speech frames, and their deltas."""
-    return Batch.of([each.mcep[each.speech(), 1:] for each in utterances(folder)]).with_deltas()
+    return vectors(analysed(folder).where(speech(analysed(folder))))
 
 
 def aligned_vectors(sentences: Sentences) -> tuple[Tensor, Tensor]:

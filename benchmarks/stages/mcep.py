@@ -25,7 +25,8 @@ _MOST_STEPS = 30
 
 
 def rows(bench: Bench) -> Iterator[Race]:
-    files = [windowed_frames(highpass(wave, GRID.rate), GRID) for wave in waves(bench.train.source)]
+    filtered = highpass(waves(bench.train.source))
+    files = list(windowed_frames(filtered).split(filtered.frames.lengths))
     ours = bench.time(
         lambda: fit_mcep(torch.cat([periodogram(each, GRID) for each in files]).add_(_FLOOR), GRID)
     )

@@ -6,9 +6,8 @@ import numpy as np
 
 from benchmarks.bench import Bench
 from benchmarks.report import Check, Race
-from benchmarks.stages.common import Call, aligned_vectors, race, utterances
+from benchmarks.stages.common import Call, aligned_vectors, analysed, race, vectors
 from vtorch import Settings
-from vtorch.batch import Batch
 from vtorch.generate import mlpg
 from vtorch.model.frames import AlignedFrames
 from vtorch.model.gmm import fit_gmm
@@ -20,7 +19,7 @@ _TOLERANCE = 1e-3
 def rows(bench: Bench) -> Iterator[Race]:
     frames = AlignedFrames.matched(*aligned_vectors(bench.train))
     model = fit_gmm(frames, Settings.create("paper").gmm)
-    source = Batch.of([each.mcep[:, 1:] for each in utterances(bench.test.source)]).with_deltas()
+    source = vectors(analysed(bench.test.source))
     means, variances = map(source.like, model.regress(source.values, temperature=0))
     ours = bench.time(lambda: mlpg(means, variances))
 

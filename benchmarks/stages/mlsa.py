@@ -13,9 +13,9 @@ from torch import Tensor
 
 from benchmarks.bench import Bench
 from benchmarks.report import Check, Race
-from benchmarks.stages.common import GRID, Call, race, utterances
+from benchmarks.stages.common import GRID, Call, analysed, race
 from vtorch.analysis import native
-from vtorch.runtime import generator
+from vtorch.analysis.waves import Waves
 from vtorch.synthesize.excitation import pulses_or_noise
 from vtorch.synthesize.mlsa import mlsa_filter
 
@@ -24,13 +24,12 @@ _PADE_ORDER = 5  # 4 is unstable on loud frames
 
 
 def rows(bench: Bench) -> Iterator[Race]:
-    noise = generator(0, "benchmark")
-    files = [
-        (pulses_or_noise(each.f0, len(each) * GRID.hop, GRID, noise), each.mcep)
-        for each in utterances(bench.test.source)
-    ]
-    ours = bench.time(lambda: [mlsa_filter(signal, mcep, GRID) for signal, mcep in files])
-    wave = torch.cat(ours.result)
+    streams = analysed(bench.test.source)
+    tape = Waves.of([torch.zeros(frames * GRID.hop) for frames in streams.lengths], GRID)
+    excitation = tape.like(pulses_or_noise(streams["f0"], tape))
+    files = list(zip(excitation.split(), streams.batch("mcep").split(), strict=True))
+    ours = bench.time(lambda: mlsa_filter(excitation, streams["mcep"]))
+    wave = torch.cat(tape.like(ours.result).split())
 
     def agrees(waves: list[Tensor | np.ndarray]) -> Check:
         error = torch.cat([torch.as_tensor(each) for each in waves]) - wave

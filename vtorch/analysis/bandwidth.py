@@ -25,7 +25,7 @@ _EDGE_SHAPES = 3
 
 
 def bandwidth(waves: Waves) -> Tensor:
-    """(B,) Hz: the foot of a cliff in the mean spectrum, such as a telephone's, or else rate / 2."""
+    """(B,) Hz: the foot of a cliff in the mean spectrum, such as a telephone's, or rate / 2."""
     grid, frames, device = waves.grid, waves.frames, waves.tape.device
     counts = tuple(max(1, length // _WINDOW_HOPS) for length in frames.lengths)
     windows = Batch(torch.arange(sum(counts), device=device), counts)

@@ -9,7 +9,7 @@ _HEADROOM = 2.0  # of ordinary peaks over lasting ones
 
 
 def limit_peaks(samples: np.ndarray, rate: int) -> float:
-    """Lower the samples in place, and turn any brief peak down by itself. Returns the gain in dB."""
+    """Lower the samples in place, and any brief peak by itself. Returns the gain in dB."""
     if max(samples.max(), -samples.min()) <= _HIGHEST:
         return 0.0
     starts = np.arange(0, len(samples), size := round(_BLOCK_SECONDS * rate))

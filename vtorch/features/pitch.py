@@ -39,7 +39,7 @@ class Pitch:
         return f0.like(self.contour(f0)).mean_within(_REGISTER_FRAMES, (f0.values > 0) + 0.01)
 
     def unusual(self, register: Tensor, semitones: float = math.inf) -> Tensor:
-        """(N,) from 0 for a register of the speaker's speech, to 1 outside it or `semitones` off."""
+        """(N,) from 0 for the speaker's usual register, to 1 outside it or `semitones` off."""
         outside = min(_UNUSUAL, semitones * _SEMITONE / self.deviation)
         inside = outside * _USUAL / _UNUSUAL
         return ((register.abs() - inside) / (outside - inside)).clamp(0, 1)

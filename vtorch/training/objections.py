@@ -12,7 +12,7 @@ from vtorch.training.profiles import judge_for_training
 
 
 def objections(speakers: Sequence[Speaker], workspace: Workspace) -> list[str]:
-    """A sentence for each, under the default settings, for one speaker or for a source and target."""
+    """A sentence for each, under the default settings, for one speaker or for two."""
     settings = Settings.create()
     try:
         if len(speakers) == 1:
