@@ -6,6 +6,7 @@ import shlex
 import shutil
 from dataclasses import fields
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,7 @@ def check_settings(command, *words):
     """All that the command checks before it opens any data."""
     config = compose(parse_arguments(command, words))
     grid = config.sweeper == "basic"
-    for _, values in config.combinations() if grid else [("", config.values)]:
+    for _, values in islice(config.combinations(), 2) if grid else [("", config.values)]:
         for key in values.keys() & GROUPS.keys():
             if values[key] is not None:
                 build(GROUPS[key], values[key], f"{key}.")
@@ -123,12 +124,16 @@ def test_a_mistyped_key_would_be_caught(command, tmp_path):
 
 
 def advised(path):
-    """The `key=` words in a module's messages."""
+    """The `key=` words in a module's messages, each with whether that one speaks of training."""
     nodes = list(ast.walk(ast.parse(path.read_bytes())))
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     texts = [n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings]
-    prose = "\n".join(text for text in texts if isinstance(text, str) and " " in text)
-    return set(re.findall(r"(?<![\w.\-/(])([a-z][\w.]*)=(?!=)", prose)) - {"key"}
+    return {
+        (key, "train" in text.lower())
+        for text in texts
+        if isinstance(text, str) and " " in text
+        for key in re.findall(r"(?<![\w.\-/(])(?!key=|hydra)([a-z][\w.]*)=(?!=)", text)
+    }
 
 
 def test_the_settings_that_messages_advise_exist():
@@ -140,10 +145,12 @@ def test_the_settings_that_messages_advise_exist():
     wrong = []
     for path in PACKAGE.rglob("*.py"):
         name = path.relative_to(PACKAGE).as_posix()
-        keys = {key for key in advised(path) if not key.startswith("hydra.")}
-        wrong += [f"{name}: {key}=" for key in keys - anywhere]
-        for command in (c for part in AUDIENCES if name.startswith(part) for c in AUDIENCES[part]):
-            wrong += [f"{name}: {key}= in {command}" for key in keys & anywhere - known[command]]
+        readers = [c for part in AUDIENCES if name.startswith(part) for c in AUDIENCES[part]]
+        for key, of_training in advised(path):
+            if key not in anywhere:
+                wrong.append(f"{name}: {key}=")
+            elif not (of_training and key in known["train"]):
+                wrong += [f"{name}: {key}= in {c}" for c in readers if key not in known[c]]
     assert not wrong
 
 

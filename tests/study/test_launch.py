@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
+from omegaconf import OmegaConf
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import compose
@@ -103,8 +104,6 @@ def test_a_searchs_local_trials_take_a_gpu_each(monkeypatch):
     ],
 )
 def test_a_ray_job_reserves_a_gpu_if_it_will_use_one(device, cluster, asked, reserved, monkeypatch):
-    from omegaconf import OmegaConf
-
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setitem(sys.modules, "ray", Mock(cluster_resources=lambda: cluster))
     hydra = OmegaConf.load(Path(__file__).parents[2] / "conf/launcher/ray.yaml").hydra

@@ -40,7 +40,7 @@ class Config:
         with initialize_config_dir(str(CONF), job_name="vtorch", version_base="1.3"):
             self._loader = GlobalHydra.instance().config_loader()
         self._whole = self._compose(overrides, RunMode.MULTIRUN if sweep else RunMode.RUN)
-        self.values, self.hydra = _plain(self._whole), self._whole.hydra
+        self.values, self.hydra = _values(self._whole), self._whole.hydra
         choices = self.hydra.runtime.choices
         self.launcher, self.sweeper = choices["hydra/launcher"], choices["hydra/sweeper"]
 
@@ -59,7 +59,7 @@ class Config:
         for combination in combinations:
             words = [word.lstrip("+") for word in combination]
             swept = " ".join(word for word in words if re.split("[=@]", word)[0] in sizes)
-            yield swept, _plain(self._compose(combination, RunMode.RUN))
+            yield swept, _values(self._compose(combination, RunMode.RUN))
 
     def launch(self, task: Task, count: int, folder: Path) -> None:
         """Have the launcher's workers call `task` with each `job` below `count`, and wait."""
@@ -100,15 +100,17 @@ def _escaped(text: str) -> str:
 
 
 def _call(task: Task, config: DictConfig) -> Any:
-    return task(_plain(config))
+    return task(_values(config))
 
 
-def _plain(config: DictConfig) -> dict[str, Any]:
-    """The config as dicts and lists, without Hydra's own node."""
+def plain(node: DictConfig) -> Any:
+    """As dicts and lists."""
     with _plain_errors():
-        own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-        values: Any = OmegaConf.to_container(own, resolve=True, throw_on_missing=True)
-        return values
+        return OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
+
+
+def _values(config: DictConfig) -> dict[str, Any]:
+    return plain(OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]))
 
 
 @contextmanager

@@ -14,17 +14,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from vtorch.settings.config import require
+from vtorch.study.hydra_adapter import Config, Task, plain
 from vtorch.study.jobs import Job, logging_to
 from vtorch.study.store import FINISHED, PENDING
 from vtorch.study.values import Machine, take
-
-if TYPE_CHECKING:
-    from vtorch.study.hydra_adapter import Config, Task
 
 # What joblib and Ray raise when a worker dies, as when the system kills it for lack of memory.
 WORKER_DEATHS = {"TerminatedWorkerError", "WorkerCrashedError", "OutOfMemoryError"}
@@ -42,7 +40,7 @@ class Worker:
     gpus: tuple[str, ...] = ()  # to share out, where the launcher doesn't
     gpu_locks: Path = Path()
 
-    def __call__(self, task: "Task", values: dict[str, Any]) -> Any:
+    def __call__(self, task: Task, values: dict[str, Any]) -> Any:
         os.chdir(self.directory)
         if self.gpus:
             _claim_gpu(self.gpus, self.gpu_locks)
@@ -57,14 +55,14 @@ def execute_on_worker(job: Job, machine: Machine) -> None:
         atexit.register(os._exit, 1)
 
 
-def check_launcher(config: "Config") -> None:
+def check_launcher(config: Config) -> None:
     require(
         config.launcher != SLURM or bool(shutil.which("sbatch")),
         "launcher=slurm needs sbatch, which is not here. Use a login node, or launcher=local.",
     )
 
 
-def launch(jobs: Sequence[Job], config: "Config", folder: Path) -> None:
+def launch(jobs: Sequence[Job], config: Config, folder: Path) -> None:
     """Run `jobs` to their end, in this process unless a launcher is chosen."""
     if config.launcher == "basic" or not jobs:
         workspace = cache(take(Machine, config.values).workspace)
@@ -78,7 +76,7 @@ def launch(jobs: Sequence[Job], config: "Config", folder: Path) -> None:
 
 
 @contextmanager
-def workers(config: "Config", most: int) -> Iterator[Worker]:
+def workers(config: Config, most: int) -> Iterator[Worker]:
     """Complete the launcher's settings for `most` jobs at a time."""
     machine, settings = take(Machine, config.values), config.hydra.launcher
     any_gpu, gpus = machine.device in ("auto", "cuda"), []
@@ -89,7 +87,7 @@ def workers(config: "Config", most: int) -> Iterator[Worker]:
 
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         if settings.ray.remote.get("num_gpus") is None:
-            ray.init(**{**settings.ray.init, "ignore_reinit_error": True})
+            ray.init(**plain(settings.ray.init) | {"ignore_reinit_error": True})
             found = machine.device == "cuda" or "GPU" in ray.cluster_resources()
             settings.ray.remote.num_gpus = int(any_gpu and found)
     if config.launcher == "joblib":  # which divides the cores among the workers
@@ -104,7 +102,7 @@ def workers(config: "Config", most: int) -> Iterator[Worker]:
         yield Worker(machine, Path.cwd(), tuple(gpus), Path(locks))
 
 
-def _launch_some(jobs: Sequence[Job], worker: Worker, config: "Config", folder: Path) -> None:
+def _launch_some(jobs: Sequence[Job], worker: Worker, config: Config, folder: Path) -> None:
     """Launchers give up when a job is killed; this goes on."""
     try:
         config.launch(partial(worker, partial(_nth_job, jobs, worker.machine)), len(jobs), folder)
