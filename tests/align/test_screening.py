@@ -3,64 +3,106 @@ from dataclasses import replace
 import pytest
 import torch
 
-from vtorch.align.screening import not_parallel
+from vtorch.align import screening
+from vtorch.align.screening import Screening, screen
 from vtorch.analysis.acoustics import Analyser
 from vtorch.analysis.grid import Grid
+from vtorch.analysis.streams import Streams
 from vtorch.corpus import write_demo_corpus
 from vtorch.files.audio import read_audio
 
 PAIRS = 10
+EVERY = list(range(PAIRS))
+PASSED = Screening([], [])
 
 
-def analysed(folder):
-    analyser = Analyser(Grid("baseline", 16000), "rapt", (60.0, 400.0))
-    files = sorted(folder.glob("*.wav"))[:PAIRS]
-    return analyser([analyser.wave(read_audio(file), torch.device("cpu")) for file in files])
+def analysed(folder, speed=1.0):
+    """A speed other than 1 moves the pitch and the formants with it."""
+    analyser = Analyser(Grid("baseline", 16000), "rapt", (50.0, 450.0))
+    audio = map(read_audio, sorted(folder.glob("*.wav"))[:PAIRS])
+    played = [replace(each, rate=round(speed * each.rate)) for each in audio]
+    found = analyser([analyser.wave(each, torch.device("cpu")) for each in played])
+    names = "mcep", "power", "periodicity"
+    tensors = {name: torch.cat([getattr(each, name) for each in found]) for name in names}
+    level = torch.cat([each.level.expand(len(each)) for each in found])
+    return Streams(tensors | {"level": level}, tuple(map(len, found)))
 
 
 @pytest.fixture(scope="module", params=["demo", "arctic"])
-def speakers(request, tmp_path_factory):
+def folders(request, tmp_path_factory):
     if request.param == "arctic":
         folder = request.getfixturevalue("real_data") / "data/arctic/test"
-        return analysed(folder / "bdl"), analysed(folder / "slt")
+        return folder / "bdl", folder / "slt"
     folder = tmp_path_factory.mktemp("demo")
     write_demo_corpus(folder, sentences=PAIRS)
-    return analysed(folder / "synthetic_low"), analysed(folder / "synthetic_high")
+    return folder / "synthetic_low", folder / "synthetic_high"
+
+
+@pytest.fixture(scope="module")
+def speakers(folders):
+    return [analysed(folder) for folder in folders]
 
 
 @pytest.fixture
-def sides(speakers, device):
-    def moved(utterance):
-        tracks = {k: v.to(device) for k, v in vars(utterance).items() if torch.is_tensor(v)}
-        return replace(utterance, **tracks)
-
-    return [list(map(moved, utterances)) for utterances in speakers]
+def source(speakers, device):
+    return speakers[0].to(device)
 
 
-def test_true_pairs_are_kept(sides):
-    assert not_parallel(*sides) == []
+@pytest.fixture
+def target(speakers, device):
+    return speakers[1].to(device)
 
 
-def test_swapped_pairs_are_found(sides):
-    source, target = sides
-    target[2], target[7] = target[7], target[2]
-    assert not_parallel(source, target) == [2, 7]
+def first_words(streams):
+    return streams.chosen(EVERY, [150] * PAIRS)
 
 
-def test_most_pairs_are_refused_when_the_numbering_is_off_by_one(sides):
-    source, target = sides
-    assert len(not_parallel(source[1:], target[:-1])) > PAIRS / 2
+def test_true_pairs_pass(source, target):
+    assert screen(source, target) == PASSED
 
 
-def test_a_single_true_pair_is_kept(sides):
-    source, target = sides
-    assert not_parallel(source[:1], target[:1]) == []
+def test_identical_recordings_pass(source):
+    assert screen(source, source) == PASSED
 
 
-def test_single_words_are_too_short_to_judge(sides):
-    source, target = sides
-    words = [[each.part(slice(100, 160)) for each in side] for side in sides]
-    assert not_parallel(words[0][1:], words[1][:-1]) == []
-    wrong = not_parallel(source[1:], target[:-1])
-    after_a_word = not_parallel([words[0][0], *source[1:]], [words[1][1], *target[:-1]])
-    assert after_a_word == [index + 1 for index in wrong]
+def test_very_different_voices_pass(folders):
+    assert screen(analysed(folders[0], speed=0.8), analysed(folders[1], speed=1.25)) == PASSED
+
+
+def test_repetitions_of_two_sentences_pass(source, target):
+    assert screen(source.chosen([0, 1] * 5), target.chosen([0, 1] * 5)) == PASSED
+
+
+def test_swapped_pairs_are_found(source, target):
+    assert screen(source, target.chosen([0, 1, 7, 3, 4, 5, 6, 2, 8, 9])) == Screening([2, 7], [])
+
+
+def test_a_large_corpus_is_judged_in_parts(source, target, monkeypatch):
+    monkeypatch.setattr(screening, "_MOST_PAIRS", 12)
+    found = screen(source.chosen(EVERY * 2), target.chosen([*EVERY, *EVERY[:-1], 0]))
+    assert found == Screening([19], [])
+
+
+def test_most_pairs_are_wrong_when_the_numbering_is_off_by_one(source, target):
+    assert len(screen(source, target.chosen([*EVERY[1:], 0])).wrong) > PAIRS / 2
+
+
+def test_single_words_are_judged_only_together(source, target):
+    source, target = first_words(source), first_words(target)
+    assert screen(source, target) == Screening([], EVERY)
+    assert len(screen(source, target.chosen([*EVERY[1:], 0])).wrong) > PAIRS / 2
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_too_few_pairs_are_unchecked(source, target, count):
+    some = slice(count)
+    assert screen(source.part(some), target.part(some)) == Screening([], EVERY[some])
+
+
+def test_a_silent_recording_is_unchecked_and_the_others_are_judged(source, target):
+    silent = source.batch("power").owner == 4
+    source = source.adding(
+        power=source["power"].masked_fill(silent, 0),
+        level=source["level"].masked_fill(silent, 1e-20),
+    )
+    assert screen(source, target.chosen([*EVERY[:-1], 0])) == Screening([9], [4])

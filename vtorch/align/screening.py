@@ -1,12 +1,12 @@
 """Noticing pairs that are not the same sentence.
 
-Two readings of a sentence match far better than either matches a decoy: another pair's recording,
-played backwards in case it has the same words. The speakers are compared along the directions in
-which they move together.
+Two readings of a sentence align far better than the source does with a decoy: another pair's
+target, of like length. The speakers are compared along the directions in which they move together.
 """
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -15,54 +15,90 @@ from vtorch.align.dtw import Paths, dtw
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 
-_WORST_MEDIAN = 0.84
-_WORST_PAIR = 0.95
-_ABOVE_MEDIAN = 0.3
+# A pair's cost over its decoys' is 0.1 to 0.7 for most real pairs, and about 1 for wrong ones.
+_ALWAYS_RIGHT, _ALWAYS_WRONG, _ABOVE_QUARTILE = 0.75, 0.88, 0.42
+_WORST_MEDIAN = 0.8
 _FEWEST_PAIRS = 4  # fewer don't show how the speakers move together
+_MOST_PAIRS = 200  # compared at once
 _POOLED_FRAMES = 4
-_SHORTEST_SKETCH = 40
+_SHORTEST_WORD, _SHORTEST_SENTENCE = 10, 40  # 0.2 and 0.8 s
 _QUIETEST = 0.003  # of the speech level
 _DIRECTIONS = 20
+# Loudness, periodicity and the broadest shape of the spectrum are alike in very different voices.
+_WEIGHTS = (0.5, 2, 1, 1, 1, *[0.5] * 9)
+_SLOPE_WEIGHT = 3
 
 
 @dataclass(frozen=True)
 class Screening:
     wrong: list[int]  # pairs that are not the same sentence
-    unchecked: list[int]  # pairs that could not be judged
+    unchecked: list[int]  # pairs that could not be judged: too short, silent or too few
 
 
 def screen(source: Streams, target: Streams) -> Screening:
-    """Judge each pair of recordings, from their "mcep", "power", "periodicity" and "level"."""
-    xs, ys = _sketches(source).split(), _sketches(target).split()
-    pairs = range(len(xs))
-    judged = [i for i in pairs if min(len(xs[i]), len(ys[i])) >= _SHORTEST_SKETCH]
-    if len(judged) < _FEWEST_PAIRS:
-        return Screening([], list(pairs))
-    xs, ys = [xs[i] for i in judged], [ys[i] for i in judged]
-    x, y = Batch.of(xs * 2).with_deltas(), Batch.of(ys + [y.flip(0) for y in ys]).with_deltas()
-    paths = dtw(x.like(normalize(x.values)), y.like(normalize(y.values)))
-    x_axes, y_axes = _shared_axes(x.values[paths.source], y.values[paths.target])
-    x, y = x.like(normalize(x.values @ x_axes)), y.like(normalize(y.values @ y_axes))
-    forward, backward = _cost(dtw(x, y), x, y).chunk(2)
-    ratios = (forward / backward.clamp_min(1e-6)).tolist()
-    median = sorted(ratios)[(len(ratios) - 1) // 2]
-    worst = _WORST_MEDIAN if median > _WORST_MEDIAN else min(median + _ABOVE_MEDIAN, _WORST_PAIR)
-    wrong = [index for index, ratio in zip(judged, ratios, strict=True) if ratio > worst]
-    return Screening(wrong, sorted(set(pairs) - set(judged)))
+    """Judge every pair, from the streams "mcep", "power", "periodicity" and "level"."""
+    pairs = np.arange(len(source.lengths))
+    ratios, words = np.empty(len(pairs)), np.empty(len(pairs), bool)
+    for some in np.array_split(pairs, 1 + len(pairs) // _MOST_PAIRS):
+        x, y = (_sketches(side.part(slice(some[0], some[-1] + 1))) for side in (source, target))
+        ratios[some] = _cost_ratios(x, y)
+        words[some] = np.maximum(x.lengths, y.lengths) < _SHORTEST_SENTENCE
+    unchecked = np.isnan(ratios)
+    if unchecked.all():
+        return Screening([], pairs.tolist())
+    quartile, median = np.nanpercentile(ratios, [25, 50])
+    worst = _ALWAYS_RIGHT
+    if median < _WORST_MEDIAN:
+        worst = np.clip(quartile + _ABOVE_QUARTILE, _ALWAYS_RIGHT, _ALWAYS_WRONG)
+        unchecked |= words  # together they show a wrong numbering, but one alone tells too little
+    return Screening(pairs[(ratios > worst) & ~unchecked].tolist(), pairs[unchecked].tolist())
 
 
 def _sketches(streams: Streams) -> Batch:
-    """(N / 4, 14) the broad spectrum, loudness and periodicity of the speech, less their means."""
+    """(N / 4, 14) the loudness, periodicity and broad spectrum of the speech, less their means."""
     power = streams.batch("power")
     loud = power.values >= _QUIETEST * streams["level"]
     loud[power.starts] |= power.like(loud.float()).mean() == 0  # silence keeps one frame
     rows = power.like(loud).rows_where()
-    loudness = power.values.clamp_min(1e-20).log() / 8
-    frames = torch.column_stack([streams["mcep"][:, 1:13], loudness, streams["periodicity"]])
-    lengths = tuple(-(-length // _POOLED_FRAMES) for length in rows.lengths)
+    loudness = power.values.clamp_min(1e-20).log()
+    frames = torch.column_stack([loudness, streams["periodicity"], streams["mcep"][:, 1:13]])
     place = torch.arange(len(rows.values), device=streams.device) - rows.starts[rows.owner]
     pools = rows.neighbours(range(_POOLED_FRAMES), (place % _POOLED_FRAMES == 0).nonzero()[:, 0])
-    return Batch(frames[rows.values[pools]].mean(1), lengths).centred()
+    lengths = tuple(-(-length // _POOLED_FRAMES) for length in rows.lengths)
+    pooled = frames[rows.values[pools]].mean(1)
+    return Batch(pooled * frames.new_tensor(_WEIGHTS), lengths).centred()
+
+
+def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:
+    """(B,) each pair's cost over that of decoys; NaN if it is too short or the pairs too few."""
+    ratios = np.full(len(source.lengths), np.nan)
+    long_enough = np.minimum(source.lengths, target.lengths) >= _SHORTEST_WORD
+    pairs = sorted(np.flatnonzero(long_enough).tolist(), key=lambda pair: target.lengths[pair])
+    if len(pairs) < _FEWEST_PAIRS:
+        return ratios
+    # Decoys are played backwards, since corpora repeat sentences.
+    x = _taken(source, pairs * 2, [False] * 2 * len(pairs))
+    y = _taken(target, [*pairs, *pairs[1:], pairs[-2]], [False] * len(pairs) + [True] * len(pairs))
+    # The axes are fitted to the decoys' paths too, or they would flatter any pair.
+    paths = dtw(x.like(normalize(x.values)), y.like(normalize(y.values)))
+    x_axes, y_axes = _shared_axes(x.values[paths.source], y.values[paths.target])
+    x, y = x.like(normalize(x.values @ x_axes)), y.like(normalize(y.values @ y_axes))
+    own, decoy = _cost(dtw(x, y), x, y).view(2, -1).cpu().numpy()
+    usual = [np.median(decoy[max(0, rank - 4) : rank + 5]) for rank in range(len(pairs))]
+    ratios[pairs] = 2 * own / (decoy + usual + 1e-6)
+    return ratios
+
+
+def _taken(sketches: Batch, chosen: list[int], backwards: list[bool]) -> Batch:
+    """(N, 28) the chosen sketches and their slopes."""
+    device, lengths = sketches.values.device, tuple(sketches.lengths[index] for index in chosen)
+    rows = Batch(torch.arange(sum(lengths), device=device), lengths)
+    which, turned = torch.tensor([chosen, backwards], device=device)[:, rows.owner]
+    place = rows.values - rows.starts[rows.owner]
+    place = torch.where(turned == 1, sketches.sizes[which] - 1 - place, place)
+    taken = rows.like(sketches.values[sketches.starts[which] + place]).with_deltas()
+    taken.values[:, len(_WEIGHTS) :] *= _SLOPE_WEIGHT
+    return taken
 
 
 def _shared_axes(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -80,6 +116,8 @@ def _shared_axes(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _cost(paths: Paths, x: Batch, y: Batch) -> Tensor:
-    """(B,) the mean squared distance along each path."""
+    """(B,) the mean squared distance along each path, raised by up to twice for warping time."""
     steps, weight = paths.distances(x.values, y.values), paths.weight[:, None]
-    return (steps.like(steps.values.square() * weight).mean() / steps.like(weight).mean())[:, 0]
+    squares = steps.like(steps.values.square() * weight).mean()[:, 0]
+    mean_weight = steps.like(weight).mean()[:, 0]  # 2 for a diagonal path
+    return squares / mean_weight * (3 - mean_weight)

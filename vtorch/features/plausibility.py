@@ -20,7 +20,8 @@ _FRAME_NOISE_MM, _WINDOW_NOISE_MM = 0.7, 0.3  # so that a sensor that never move
 _BLOCK_SPREAD = 0.5  # of the frames' covariance: what is left in the mean of one block
 # A limit is a margin times the training data's 99th percentile, and no less than the least.
 _FRAME_MARGIN, _LEAST_FRAME_LIMIT = 1.8, 6.0
-_WINDOW_MARGIN, _LEAST_WINDOW_LIMIT = 1.3, 3.5
+_WINDOW_MARGIN, _LEAST_WINDOW_LIMIT = 1.3, 3.7
+_FEW_WINDOWS = 5  # with so few, limits are doubled
 _FROZEN = 0.1  # of the least movement in training
 _MOSTLY = 0.75  # of a track; the rest is then wrong too, if less plainly
 _UNITS = (0.001, 0.01, 0.1, 1 / 25.4, 10, 100, 1000)
@@ -71,6 +72,8 @@ class Reach:
         reached = np.percentile(left_out, 99, axis=0)
         window_limits = np.maximum(_WINDOW_MARGIN * reached, _LEAST_WINDOW_LIMIT)
         least = np.min(movements, axis=0) if movements else np.zeros(len(mean) // 2)
+        doubt = 1 + _FEW_WINDOWS / count
+        frame_limits, window_limits = doubt * frame_limits, doubt * window_limits
         fields = mean, frame_covariance, frame_limits, window_covariance, window_limits, least
         return cls(*(field.tolist() for field in fields))
 
@@ -107,9 +110,9 @@ class Reach:
         when = _when(implausible)
         if implausible.mean() > _MOSTLY:
             when = ""
-        if frozen.any() and not strays[frozen.any(1)[block_of]].mean() > 0.5:
+        if frozen.any() and not strays.all():
             names = " and ".join(np.array(sensors)[frozen.any(0)])
-            cause = f"there is no movement in {names}{when}, as when a sensor is no longer tracked"
+            cause = f"there is no movement in {names}{when}, as when a sensor comes off or is lost"
         else:
             cause = self._cause(track[_longest_run(implausible)], sensors, when)
         return Verdict(implausible if when else np.ones_like(implausible), cause)
