@@ -33,6 +33,4 @@ changes = {"mapper": "ridge", "ridge.penalty": 10, "feature": "crossings", "synt
 vtorch.train(training, settings.changed(changes)).save("ridge.safetensors")
 ridge = vtorch.Converter.load("ridge.safetensors")
 ridge.convert(samples, rate=16000).save("whispered.wav")
-print(
-    f"MCD on synthetic speech: {voice.score(test).mcd:.2f} and {ridge.score(test).mcd:.2f} dB"
-)
+print(f"MCD on synthetic speech: {voice.score(test).mcd:.2f} and {ridge.score(test).mcd:.2f} dB")

@@ -25,7 +25,13 @@ from vtorch.study.values import take_settings
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 # The other pages' commands need a cluster, real data or a long time.
-RUNNABLE = ["README.md", "docs/recordings.md", "docs/settings.md", "docs/migrating.md"]
+RUNNABLE = [
+    "README.md",
+    "docs/recordings.md",
+    "docs/settings.md",
+    "docs/migrating.md",
+    "docs/parts.md",
+]
 QUICK = ["net.steps=20", "align.realignments=0", "corpus.train=6"]
 GROUPS = {
     "corpus": CorpusSettings,
@@ -84,6 +90,7 @@ def home(tmp_path_factory):
 @pytest.fixture
 def at_home(home, tmp_path, monkeypatch):
     (tmp_path / "recordings").symlink_to(home / "recordings")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("VTORCH_CACHE", str(home / "cache"))
 

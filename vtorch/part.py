@@ -27,6 +27,6 @@ class Part(nn.Module):
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
             self.__dict__.pop(name, None)
-            self.register_buffer(name, value)
+            self.register_buffer(name, value.detach())
         else:
             super().__setattr__(name, value)

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 import torch
+from vtorch.analysis.acoustics import Analyser
 
 from vtorch.align import screening
 from vtorch.align.screening import Screening, screen
-from vtorch.analysis.acoustics import Analyser
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.streams import Streams
 from vtorch.corpus import write_demo_corpus

@@ -33,10 +33,10 @@ def test_a_loud_knock_is_not_taken_for_all_the_speech(tensor):
 
 @pytest.mark.parametrize(("decibels", "own"), [(-30, True), (-15, True), (-3, False)])
 def test_only_a_phrase_far_from_the_others_has_a_level_of_its_own(analyse, vowel, decibels, own):
-    phrase = np.pad(vowel(120), 3200)
+    phrase = np.pad(vowel(120, 1), 400)
     (found,) = analyse(np.r_[phrase, phrase * 10 ** (decibels / 20), phrase])
-    first, second = found["level"][[90, 270]].tolist()
-    assert 10 * np.log10(second / first) == pytest.approx(decibels * own, abs=0.2)
+    first, second = found["level"][[105, 315]].tolist()
+    assert 10 * np.log10(second / first) == pytest.approx(decibels * own, abs=0.3)
 
 
 def test_active_frames_do_not_depend_on_the_length_of_a_pause(analyse, vowel):

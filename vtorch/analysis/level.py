@@ -12,9 +12,10 @@ SILENT = 1e-20  # the least power
 _SPEECH = 0.01  # -20 dB
 _DIGITAL_SILENCE = 1e-7  # of the speech level
 _KNOCK_FRAMES = 50
-_PAUSE_FRAMES = 50  # unvoiced, between two phrases
+_LULL = 0.5  # of the speech level; every second of ordinary speech rises above it
+_EDGE_FRAMES = 90  # in which a loud phrase dies away
 _LEAST_VOICED_FRAMES = 50  # of a phrase whose level can be told
-_USUAL_DB, _APART_DB = 6.0, 10.0  # from the recording's level
+_USUAL_DB, _APART_DB = 8.0, 12.0  # from the recording's level
 
 
 def speech_power(power: Batch) -> Tensor:
@@ -30,16 +31,32 @@ def speech_power(power: Batch) -> Tensor:
 
 def phrase_levels(power: Batch, f0: Tensor, level: Tensor) -> Tensor:
     """(N,) each recording's `level` (B,), or a phrase's own where it is much quieter or louder."""
-    before, after = power.like(f0 > 0).true_on_either_side()
-    row = torch.arange(len(f0), device=f0.device)
-    mid_pause = (after - before > _PAUSE_FRAMES) & (row == (before + after) // 2)
-    starts = mid_pause.index_fill_(0, power.starts, True).nonzero()[:, 0].tolist()
-    phrases = Batch(power.values, tuple(b - a for a, b in pairwise([*starts, len(f0)])))
-    usual = level[power.owner[phrases.starts]]
-    ratio = speech_power(phrases) / usual
-    apart = ((10 * ratio.log10().abs() - _USUAL_DB) / (_APART_DB - _USUAL_DB)).clamp(0, 1)
-    spoken = phrases.like((f0 > 0).float()).mean() * phrases.sizes >= _LEAST_VOICED_FRAMES
-    return (usual * ratio ** (apart * spoken))[phrases.owner]
+    phrases, levels = power, level[power.owner]
+    for _ in range(2):  # what is quiet beside a shout may hold an aside that is quieter still
+        phrases = _divided(phrases, levels)
+        usual = levels[phrases.starts]
+        ratio = speech_power(phrases) / usual
+        apart = ((10 * ratio.log10().abs() - _USUAL_DB) / (_APART_DB - _USUAL_DB)).clamp(0, 1)
+        spoken = phrases.like((f0 > 0).float()).mean() * phrases.sizes >= _LEAST_VOICED_FRAMES
+        levels = (usual * ratio ** (apart * spoken))[phrases.owner]
+    return levels
+
+
+def _divided(power: Batch, levels: Tensor) -> Batch:
+    """The same frames, cut at the quietest moment near each end of a long lull."""
+    loud = power.values >= _LULL * levels
+    loud.index_fill_(0, torch.cat([power.starts, power.starts + power.sizes - 1]), True)
+    before, after = power.like(loud).true_on_either_side()
+    row = torch.arange(len(loud), device=loud.device)
+    [lulls] = ((after - before > 2 * _EDGE_FRAMES) & (row == before + 1)).nonzero().T
+    edges = torch.cat([lulls, after[lulls] - _EDGE_FRAMES])[:, None] + row[:_EDGE_FRAMES]
+    cuts = edges.gather(1, power.values[edges].argmin(1, keepdim=True))[:, 0]
+    # Where a lull reaches the end of its sequence, there is nothing to part it from.
+    first = power.starts[power.owner[lulls]]
+    last = first + power.sizes[power.owner[lulls]] - 1
+    cuts = cuts.where(torch.cat([before[lulls] > first, after[lulls] < last]), 0)
+    starts = sorted({*torch.cat([power.starts, cuts]).tolist(), len(loud)})
+    return Batch(power.values, tuple(stop - start for start, stop in pairwise(starts)))
 
 
 def speech(streams: Streams) -> Tensor:

@@ -97,7 +97,7 @@ def _layout_for(path: Path, own: EmaLayout, given: EmaLayout) -> EmaLayout:
     if path.name.lower().endswith(".ema.csv"):  # vtorch's own form, whatever it was trained on
         own = EmaLayout(sensors=own.sensors)
     changes = {key: value for key, value in asdict(given).items() if value and key != "name"}
-    return replace(own, **{"lips": None} | changes)
+    return replace(replace(own, lips=None), **changes)
 
 
 def _in_order(found: Articulation, sensors: tuple[str, ...], place: Path) -> Articulation:

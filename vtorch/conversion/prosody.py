@@ -4,8 +4,6 @@ The paper keeps the source's energy and voicing. The default predicts them and t
 their detail: what training never heard, such as song, whisper or an aside, follows the source.
 """
 
-import math
-
 import torch
 from torch import Tensor
 from torch.nn.functional import softshrink
@@ -24,7 +22,7 @@ _SURELY_VOICED = 0.9  # periodicity
 # Energy is converted in loud frames alone. In bursts and pauses the source's own is clearer.
 _QUIET_DB, _LOUD_DB = -15.0, 0.0
 _TREND_FRAMES = 60  # to either side
-_MOST_TREND_DB = 0.5
+_MOST_TREND = 0.03  # nepers: a quarter of a dB
 
 
 def vocoder_input(
@@ -47,9 +45,11 @@ def _energy_change(voice: Voice, source: Streams, predicted: Streams, energy: Te
     change *= ((decibels - _QUIET_DB) / (_LOUD_DB - _QUIET_DB)).clamp(0, 1)
     # The mapper would bring every stretch to the usual loudness, so its trend is taken out.
     power = source.batch("power")
-    gain = power.like((2 * change).exp()).mean_within(_TREND_FRAMES, power.values / source["level"])
-    trend = 0.5 * gain.clamp_min(1e-6).log().where(gain > 1e-6, 0)
-    return change - softshrink(trend, _MOST_TREND_DB * math.log(10) / 20)
+    weight = power.values / source["level"]
+    for _ in range(2):  # once leaves some of a trend that one loud syllable makes
+        gain = power.like((2 * change).exp()).mean_within(_TREND_FRAMES, weight)
+        change -= softshrink(0.5 * gain.log().where(gain > 1e-6, 0), _MOST_TREND)
+    return change
 
 
 def _f0(voice: Voice, source: Streams, predicted: Streams, options: ConversionSettings) -> Tensor:

@@ -86,7 +86,9 @@ class SpeakerModel(Part):
 
     def fit(self, measured: Streams) -> None:
         if self.feature_stream:
-            self.feature.fit(measured)
+            with torch.enable_grad():
+                self.feature.fit(measured)
+            self.eval()
             deviation, self.mean = torch.std_mean(self._feature(measured), 0, correction=0)
             self.deviation = deviation.where(deviation > 1e-6, 1)
 

@@ -102,9 +102,8 @@ class Track:
 
     def at(self, frames: np.ndarray) -> "Track":
         """Those frames, holding the last where the EMA ends before the audio."""
-        return Track(
-            *(each.take(frames, 0, mode="clip") for each in (self.positions, self.trusted))
-        )
+        rows = frames.clip(max=len(self.positions) - 1), frames.clip(max=len(self.trusted) - 1)
+        return Track(self.positions[rows[0]], self.trusted[rows[1]])
 
 
 def with_tracks(streams: Streams, tracks: Sequence[Track]) -> Streams:

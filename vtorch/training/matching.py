@@ -120,8 +120,8 @@ class DTW(Matcher):
             for name in features:  # the columns that both speakers have
                 ours, theirs = source.columns.streams[name], target.columns.streams[name]
                 shared = [column for column in theirs if column in ours]
-                for at, (side, names) in enumerate([(x, ours), (y, theirs)]):
-                    chosen = side[name][:, [names.index(column) for column in shared]]
+                for at, (statics, names) in enumerate([(x, ours), (y, theirs)]):
+                    chosen = statics[name][:, [names.index(column) for column in shared]]
                     compared[at] = torch.cat([compared[at], chosen], 1)
 
         rows, frames = [], []

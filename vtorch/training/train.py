@@ -66,12 +66,13 @@ def train(
         _keep_steps(voice, frames)
         with workspace.timing("fitting"):
             logger.info("Fitting mapper=%s", settings.mapper)
-            voice.mapper.fit(frames)
+            with torch.enable_grad():
+                voice.mapper.fit(frames)
             voice.eval()
         with workspace.timing("variance"):
             _fit_variance(voice, speech[0].measured, speech[1].measured)
         if voice.vocoder.learns():
-            with workspace.timing("vocoder"):
+            with workspace.timing("vocoder"), torch.enable_grad():
                 some = usable[:: len(usable) // _VOCODER_SENTENCES + 1]
                 recordings = [sentences.target.recordings[index] for index in some]
                 waves = workspace.waves(recordings, voice.grid)

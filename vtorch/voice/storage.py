@@ -98,10 +98,10 @@ def _untrained(settings: Settings, record: Record) -> Voice:
 
 def _require_whole(voice: Voice, path: Path) -> None:
     """A user's part may have learned something that the file would lose."""
-    own = tuple(parts.registered_among(voice.settings.parts.values()))
+    own = parts.registered_among(voice.settings.parts.values())
     fresh = dict(_untrained(voice.settings, voice.record).named_modules()) if own else {}
     for name, part in voice.named_modules():
-        if isinstance(part, own):
+        if type(part) in own:
             now, at_first = _attributes(part), _attributes(fresh[name])
             if lost := [key for key in now if now[key] != at_first.get(key)]:
                 raise DataError(

@@ -44,7 +44,8 @@ def fit_gmm(
     enough = len(frames) // (_PART_FRAMES_PER_COMPONENT * settings.M)
     parts = max(1, min(_MOST_PARTS, settings.iterations // _LEAST_PASSES, enough))
     data = [Statistics(frames, kind, settings.M, part, parts) for part in range(parts)]
-    model, pooled = start, []
+    model = start
+    pooled: list[Tensor] = []
     for remaining in reversed(range(settings.iterations)):
         if remaining >= parts - 1:
             pooled.clear()
