@@ -20,8 +20,9 @@ _ALL_VOICES_HZ = (48.0, 1050.0)
 
 # Scores and costs are in units of correlation.
 _UNVOICED_SCORE = 0.63
-_VOICING_COST = 0.4  # for each start or end of voice
+_VOICING_COST = 0.5  # for each start or end of voice
 _JUMP_COST = 0.8  # for each octave between steps
+_RISE_COST = 0.04  # for each dB under the next step, whose voice the window already hears
 _DIP_DB, _DIP_COST = 17, 0.05  # for each dB further under the nearest syllables
 _BACKGROUND_DB, _BACKGROUND_COST = 8, 0.1  # for each dB closer to the noise floor
 _BACKGROUND_RANGE_DB = (-70, -25)  # from the loudest sound; a steady sound above is a held note
@@ -58,7 +59,7 @@ def _running(kind: Literal["amax", "amin", "sum"], series: Batch, before: int, a
 
 
 def _faintness(level: Batch) -> Tensor:
-    """(steps,) the cost of voice in a dip between syllables, or at the background's level (dB)."""
+    """(steps,) from the level in dB: the cost of voice before an onset, in a dip or in hum."""
     lasting = _running("amin", level, 2, 2)  # without clicks
     # From further off, only the quieter side counts, so that a quiet sentence is no dip.
     near, earlier, later = (
@@ -70,7 +71,8 @@ def _faintness(level: Batch) -> Tensor:
     least, most = (loudest[level.owner] + decibels for decibels in _BACKGROUND_RANGE_DB)
     floor = _running("amin", _running("amax", level, 3, 3), 100, 100).values
     buried = (floor + _BACKGROUND_DB).clamp(least, most) - level.values
-    return _DIP_COST * dip.relu() + _BACKGROUND_COST * buried.relu()
+    rise = _running("amax", level, 0, 1).values - level.values
+    return _RISE_COST * rise + _DIP_COST * dip.relu() + _BACKGROUND_COST * buried.relu()
 
 
 def _straying(f0: Batch, margin: Tensor) -> Tensor:
