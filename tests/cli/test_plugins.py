@@ -11,7 +11,7 @@ import pytest
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.settings import parts
-from vtorch.study.launch import Worker, _nth_job
+from vtorch.study.launch import _in_worker, _nth_job
 from vtorch.study.values import Machine, take_settings
 
 PARTS = """
@@ -112,7 +112,7 @@ def test_a_worker_that_starts_afresh_and_elsewhere_loads_the_plugins(planned, qu
     Path("reporting.py").write_text(REPORTING)
     [job] = planned("train", "-m", *quick, "mapper=ridge", "ridge.penalty=7")
     machine = Machine("cpu", Path("cache"), ("my_parts.py", "reporting"))
-    task = partial(Worker(machine, Path.cwd()), partial(_nth_job, [job], machine))
+    task = partial(_in_worker, Path.cwd(), (), Path(), partial(_nth_job, [job], machine))
     Path("node").mkdir()
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     code = "import pickle, sys; pickle.load(sys.stdin.buffer)({'job': 0})"

@@ -77,10 +77,12 @@ def test_workers_take_the_gpus_in_turn(tmp_path, monkeypatch):
     assert taken == ["3", "5", "3"]
 
 
-def test_a_named_gpu_gets_one_local_worker_and_keeps_its_number():
+def test_a_named_gpu_gets_one_local_worker_and_keeps_its_number(monkeypatch):
     pytest.importorskip("hydra_plugins.hydra_joblib_launcher")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
     with launch.workers(composed := config("launcher=local", "device=cuda:1"), 8) as worker:
-        assert (worker.gpus, composed.hydra.launcher.n_jobs) == ((), 1)
+        assert worker(lambda _: os.environ["CUDA_VISIBLE_DEVICES"], {}) == "3,5"
+    assert composed.hydra.launcher.n_jobs == 1
 
 
 def test_a_searchs_local_trials_take_a_gpu_each(monkeypatch):

@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import vtorch
 from vtorch.errors import TrainingError, VtorchError
 from vtorch.files.atomic import write_atomically
 from vtorch.study.run import Run
 from vtorch.study.store import CONFIG, FINISHED, LOG
-
-if TYPE_CHECKING:
-    from vtorch import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +26,7 @@ class Job:
     def status(self) -> str:
         return next((status for run in self.runs if (status := run.status()) != FINISHED), FINISHED)
 
-    def execute(self, workspace: Callable[[], "Workspace"]) -> None:
+    def execute(self, workspace: Callable[[], "vtorch.Workspace"]) -> None:
         """Do the unfinished runs. A failure is recorded, and stops no other run or job."""
         converter = None
         for run in self.runs:

@@ -9,9 +9,8 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -28,24 +27,8 @@ from vtorch.study.values import Machine, take
 WORKER_DEATHS = {"TerminatedWorkerError", "WorkerCrashedError", "OutOfMemoryError"}
 SLURM = "submitit_slurm"
 
+Worker = Callable[[Task, dict[str, Any]], Any]
 _shared_workspace = lru_cache(maxsize=1)(Machine.workspace)  # by a worker's jobs
-
-
-@dataclass(frozen=True)
-class Worker:
-    """What a launcher ships to its processes. It sets each up as the command's own is."""
-
-    machine: Machine
-    directory: Path  # that plugins and the jobs' paths are relative to
-    gpus: tuple[str, ...] = ()  # to share out, where the launcher doesn't
-    gpu_locks: Path = Path()
-
-    def __call__(self, task: Task, values: dict[str, Any]) -> Any:
-        os.chdir(self.directory)
-        if self.gpus:
-            _claim_gpu(self.gpus, self.gpu_locks)
-        with logging_to(logging.StreamHandler()):
-            return task(values)
 
 
 def execute_on_worker(job: Job, machine: Machine) -> None:
@@ -77,7 +60,7 @@ def launch(jobs: Sequence[Job], config: Config, folder: Path) -> None:
 
 @contextmanager
 def workers(config: Config, most: int) -> Iterator[Worker]:
-    """Complete the launcher's settings for `most` jobs at a time."""
+    """Set the launcher up for `most` jobs at a time, and yield what calls a task in a worker."""
     machine, settings = take(Machine, config.values), config.hydra.launcher
     any_gpu, gpus = machine.device in ("auto", "cuda"), []
     if config.launcher.startswith("submitit"):  # a folder for this launch, to find its jobs by
@@ -86,7 +69,7 @@ def workers(config: Config, most: int) -> Iterator[Worker]:
         import ray
 
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-        if settings.ray.remote.get("num_gpus") is None:
+        if plain(settings.ray.remote).get("num_gpus", 0) is None:
             ray.init(**plain(settings.ray.init) | {"ignore_reinit_error": True})
             found = machine.device == "cuda" or "GPU" in ray.cluster_resources()
             settings.ray.remote.num_gpus = int(any_gpu and found)
@@ -99,13 +82,22 @@ def workers(config: Config, most: int) -> Iterator[Worker]:
             asked = len(gpus) or 1
         settings.n_jobs = min(effective_n_jobs(asked), most)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as locks:  # workers hold them
-        yield Worker(machine, Path.cwd(), tuple(gpus), Path(locks))
+        yield partial(_in_worker, Path.cwd(), tuple(gpus), Path(locks))
+
+
+def _in_worker(cwd: Path, gpus: tuple[str, ...], locks: Path, task: Task, values: dict) -> Any:
+    os.chdir(cwd)  # that plugins and the jobs' paths are relative to
+    if gpus:  # to share out, where the launcher doesn't
+        _claim_gpu(gpus, locks)
+    with logging_to(logging.StreamHandler()):
+        return task(values)
 
 
 def _launch_some(jobs: Sequence[Job], worker: Worker, config: Config, folder: Path) -> None:
     """Launchers give up when a job is killed; this goes on."""
+    task = partial(_nth_job, jobs, take(Machine, config.values))
     try:
-        config.launch(partial(worker, partial(_nth_job, jobs, worker.machine)), len(jobs), folder)
+        config.launch(partial(worker, task), len(jobs), folder)
     except Exception as error:
         if type(error).__name__ in WORKER_DEATHS and len(jobs) > 1:
             # Nothing says whose worker died, so halve what is left until that job is alone.

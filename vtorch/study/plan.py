@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import vtorch
 from vtorch.corpus import Corpus
 from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
@@ -17,25 +18,20 @@ from vtorch.study.run import Run, Split, code_of
 from vtorch.study.settings import StudySettings, canonical, describe, dotted, variants
 from vtorch.study.store import MANIFEST, METRICS, read_manifest
 
-if TYPE_CHECKING:
-    from vtorch import Workspace
-
 
 def run_study(
     study: StudySettings,
     corpus: Corpus,
     out: Path,
-    workspace: "Workspace | None" = None,
+    workspace: "vtorch.Workspace | None" = None,
     changes: Mapping[str, Any] | None = None,
 ) -> str:
     """Run what is unfinished, one job at a time, write the report and return its summary.
 
     A failed job doesn't stop the others: the report shows it, and then TrainingError is raised.
     """
-    from vtorch import Workspace
-
     jobs = plan_study(study, changes or {}, corpus, out)
-    shared = workspace or Workspace()
+    shared = workspace or vtorch.Workspace()
     for job in jobs:
         job.execute(lambda: shared)
     summary = write_report(out)

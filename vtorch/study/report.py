@@ -72,15 +72,6 @@ def _reach(comparisons: list[Comparison]) -> float:
     return round(1.15 * max(map(abs, ends), default=0) + 0.005, 2) or 0.01
 
 
-def _shared_settings(experiment: Experiment) -> dict[str, str]:
-    first = experiment.cells[0].settings if experiment.cells else {}
-    return {
-        key: as_typed(value)
-        for key, value in first.items()
-        if all(cell.settings.get(key) == value for cell in experiment.cells)
-    }
-
-
 def _facts(experiment: Experiment) -> list[str]:
     """The data and the design, a few words each."""
     scores = [score for cell in experiment.finished for score in cell.scores.values()]
@@ -129,6 +120,7 @@ def _page(experiment: Experiment, findings: Findings, tables: list[Table]) -> st
     environment.filters.update(
         entry=entry, published=published, describe=describe, interval=_interval_text
     )
+    typed = [{f"{k}={as_typed(v)}" for k, v in cell.settings.items()} for cell in experiment.cells]
     before = group_by(experiment.finished, lambda cell: f"{cell.direction}, {cell.measure}")
     return environment.get_template("report.html.jinja").render(
         experiment=experiment,
@@ -142,5 +134,5 @@ def _page(experiment: Experiment, findings: Findings, tables: list[Table]) -> st
         notes=experiment.notes + _notes(experiment),
         clip_s=LONGEST_CLIP_S,
         recipes=dict.fromkeys(result.score.recipe for result in experiment.results),
-        settings=_shared_settings(experiment),
+        settings=sorted(set.intersection(*typed)) if typed else [],
     )

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import vtorch
 from vtorch.corpus import Corpus
 from vtorch.errors import DataError, TrainingError
 from vtorch.files.atomic import write_atomically
@@ -80,15 +81,13 @@ class Run:
 
     def execute(self, workspace: "Workspace", converter: "Converter | None" = None) -> "Converter":
         """Fill the store, which the caller has claimed. A `converter` saves training one."""
-        from vtorch import train
-
         if code_of(self.settings) != self.code:
             raise TrainingError(
                 "The code here is not that with which the run was planned. Give every machine "
                 "the same vtorch, libraries and plugins, and start the command again."
             )
         start, spent = time.perf_counter(), dict(workspace.seconds)
-        converter = converter or train(self.split.train, self.settings, workspace)
+        converter = converter or vtorch.train(self.split.train, self.settings, workspace)
         metrics = self._record(converter)
         metrics["device"] = str(workspace.device)
         with self.store.staged() as stage:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -69,9 +70,7 @@ class StudySettings:
                 bool(table.rows or table.grid) and all(table.grid.values()),
                 f"study.tables.{name} needs rows, or a grid with values for each setting.",
             )
-            cells = len(table.rows) or 1
-            for values in table.grid.values():
-                cells *= len(values)
+            cells = (len(table.rows) or 1) * math.prod(map(len, table.grid.values()))
             runs += cells * len(self.seeds) * (self.folds or 1)
         require(runs <= MOST_RUNS, f"The study has {runs:,} runs; the most is {MOST_RUNS:,}.")
 
@@ -112,19 +111,13 @@ def variants(study: StudySettings, changes: Mapping[str, Any]) -> list[Variant]:
         f"Every table of study={study.name} sets {' and '.join(sorted(unused))} itself. "
         "Leave that out, or write a study of your own.",
     )
-    return found + _missing_matches(found)
-
-
-def _missing_matches(found: list[Variant]) -> list[Variant]:
     present = {canonical(variant.settings) for variant in found}
-    missing = []
-    for variant in found:
-        match = variant.settings.changed(MCEP_ONLY)
-        if match not in present:
+    for variant in list(found):
+        if (match := variant.settings.changed(MCEP_ONLY)) not in present:
             present.add(match)
             labels = {ROW: f"for {variant.table}: {describe(variant.labels)}", "feature": "mcep"}
-            missing.append(Variant("matches", "MCEPs alone", labels, match))
-    return missing
+            found.append(Variant("matches", "MCEPs alone", labels, match))
+    return found
 
 
 def canonical(settings: Settings) -> Settings:

@@ -6,17 +6,15 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+import vtorch
 from vtorch.corpus import Corpus, CorpusSettings, load_corpus
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
 from vtorch.settings import Settings
 from vtorch.settings.config import build, require
 from vtorch.settings.parts import load_plugins
-
-if TYPE_CHECKING:
-    from vtorch import Workspace
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -41,11 +39,9 @@ class Machine:
     def cache_folder(self) -> Path:
         return cache_folder(self.cache).absolute()
 
-    def workspace(self) -> "Workspace":
-        from vtorch import Workspace
-
+    def workspace(self) -> "vtorch.Workspace":
         load_plugins(self.plugins)
-        return Workspace(self.device, self.cache_folder)
+        return vtorch.Workspace(self.device, self.cache_folder)
 
 
 @dataclass(frozen=True)
