@@ -152,7 +152,8 @@ class Run:
     def _sample(self, converter: "Converter", names: list[str], folder: Path) -> dict[str, str]:
         """Convert the test sentences `names`, and return the first one's name and files."""
         pairs = {pair.source: pair for pair in self.split.test.pairs if pair.name in names}
-        options = ConversionSettings(self.settings.generation, self.settings.synthesis)
+        settings = self.settings
+        options = ConversionSettings(generation=settings.generation, synthesis=settings.synthesis)
         samples = {}
         for source, conversion in converter.convert_all(list(pairs), options):
             if isinstance(conversion, DataError):
