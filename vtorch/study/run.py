@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vtorch.conversion.settings import ConversionSettings
+import vtorch
 from vtorch.corpus import Corpus
 from vtorch.errors import DataError, TrainingError
 from vtorch.files.atomic import write_atomically
@@ -81,15 +82,13 @@ class Run:
 
     def execute(self, workspace: "Workspace", converter: "Converter | None" = None) -> "Converter":
         """Fill the store, which the caller has claimed. A `converter` saves training one."""
-        from vtorch import train
-
         if code_of(self.settings) != self.code:
             raise TrainingError(
                 "The code here is not that with which the run was planned. Give every machine "
                 "the same vtorch, libraries and plugins, and start the command again."
             )
         start, spent = time.perf_counter(), dict(workspace.seconds)
-        converter = converter or train(self.split.train, self.settings, workspace)
+        converter = converter or vtorch.train(self.split.train, self.settings, workspace)
         metrics = self._record(converter)
         metrics["device"] = str(workspace.device)
         with self.store.staged() as stage:
@@ -154,7 +153,8 @@ class Run:
     def _sample(self, converter: "Converter", names: list[str], folder: Path) -> dict[str, str]:
         """Convert the test sentences `names`, and return the first one's name and files."""
         pairs = {pair.source: pair for pair in self.split.test.pairs if pair.name in names}
-        options = ConversionSettings(self.settings.generation, self.settings.synthesis)
+        settings = self.settings
+        options = ConversionSettings(generation=settings.generation, synthesis=settings.synthesis)
         samples = {}
         for source, conversion in converter.convert_all(list(pairs), options):
             if isinstance(conversion, DataError):
