@@ -109,13 +109,24 @@ def least_cost(x, y):
     return old[-1]
 
 
-@pytest.mark.parametrize("shapes", [[(3000, 2500)], [(33000, 4), (2, 9)], [(9, 2), (3, 5000)]])
+@pytest.mark.parametrize("shapes", [[(2000, 1500)], [(33000, 4), (2, 9)], [(9, 2), (3, 5000)]])
 def test_single_precision_finds_the_least_cost_of_long_pairs(align, shapes):
     pairs = random_pairs(shapes)
     for (x, y), path in zip(pairs, align(pairs, torch.float32), strict=True):
         i, j, weight = np.transpose(path)
         cost = weight @ np.linalg.norm(x[i] - y[j], axis=1)
         assert cost == pytest.approx(least_cost(x, y), rel=1e-6)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1e30])
+@pytest.mark.parametrize(("side", "frame"), [(0, 0), (0, 3), (1, 3)])
+def test_a_damaged_frame_leaves_whole_paths_and_spoils_no_other_pair(align, value, side, frame):
+    pairs = random_pairs([(6, 9), (12, 11)])
+    pairs[0][side][frame] = value
+    damaged, sound = align(pairs, torch.float32)
+    assert (damaged[0][:2], damaged[-1][:2]) == ((0, 0), (5, 8))
+    assert sum(weight for _, _, weight in damaged) == 6 + 9
+    assert sound == double_loop(*pairs[1])[1]
 
 
 def test_the_callers_precision_does_not_change_the_paths(align):

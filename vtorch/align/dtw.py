@@ -24,6 +24,7 @@ from vtorch.runtime import chunk_bytes, full_precision, large_empty
 # Padding is far from every frame and, as a power of two, exactly 0 from itself. So each path
 # crosses its own pair's last cell on its way to the corner of the padded table.
 _PADDING = 2.0**50
+_LARGEST = 2.0**30  # frames are held to this, so that even damaged ones get a whole path
 _BYTES_PER_CELL = 16  # of the temporary arrays of a block of rows
 
 
@@ -84,7 +85,8 @@ def _padded(batch: Batch, pairs: Tensor, longest: int, origins: Tensor) -> tuple
     """(B, longest + 1) rows of the batch, -1 for padding; (B, longest + 1, D) their frames."""
     frame = torch.arange(longest + 1, device=pairs.device)
     rows = torch.where(frame < batch.sizes[pairs, None], batch.starts[pairs, None] + frame, -1)
-    return rows, (batch.values[rows] - origins[pairs]).masked_fill_(rows[..., None] < 0, _PADDING)
+    frames = (batch.values[rows] - origins[pairs]).nan_to_num_().clamp_(-_LARGEST, _LARGEST)
+    return rows, frames.masked_fill_(rows[..., None] < 0, _PADDING)
 
 
 def _pointers(x: Tensor, y: Tensor, budget: int) -> Tensor:
@@ -109,15 +111,14 @@ def _pointers(x: Tensor, y: Tensor, budget: int) -> Tensor:
     bordered = ways_in.new_full((pairs, width + 1), torch.inf)  # the latest row of H
     row, earlier = bordered[:, 1:], corner_and_above(bordered)
     for start in range(0, height, block):
-        distances = (y[:, start : start + block + 1] @ x).clamp_min_(0).sqrt_()
-        distances = distances.transpose(0, 1)
+        distances = (y[:, start : start + block + 1] @ x).clamp_min_(0).sqrt_().transpose(0, 1)
         change = (distances[:-1] - distances[1:]).cumsum_(2)  # S(i - 1, j) - S(i, j)
         size = len(change)
         torch.add(corner_and_above(change), distances[1:, None, :, 1:], out=ways_in[:size])
         for index, (both, diagonal, down, entry) in enumerate(steps[:size], start):
             both += earlier
             if index == 0:
-                diagonal[:, 0] = 0
+                diagonal[:, 0] = 0  # the only way into the table
             torch.cummin(torch.minimum(diagonal, down), 1, out=(row, entry))
         exits = columns - torch.le(*ways_in[:size].unbind(1)).to(columns.dtype)
         torch.gather(exits, 2, entries[:size], out=pointers[start : start + size])
@@ -153,7 +154,6 @@ def _paths(source: Batch, target: Batch, last: Tensor) -> Paths:
     lengths = tuple(pad(ends[target.starts + target.sizes - 1], (1, 0)).diff().tolist())
     rows = torch.repeat_interleave(counts, output_size=sum(lengths))
     columns = torch.arange(len(rows), device=rows.device) + (last + 1 - ends)[rows]
-    weight = source.values.new_ones(len(rows)).index_add_(
-        0, ends - counts, diagonal.to(source.values.dtype)
-    )
+    weight = source.values.new_ones(len(rows))
+    weight[ends - counts] += diagonal
     return Paths(columns, rows, weight, lengths)

@@ -1,5 +1,6 @@
 """Expectation-maximisation, in the log domain and a chunk of frames at a time."""
 
+from collections import deque
 from collections.abc import Iterator
 from functools import reduce
 
@@ -19,7 +20,7 @@ GMM = DiagonalGMM | FullGMM
 
 _LEAST_FRAMES_PER_COMPONENT = 25
 _MOST_PARTS = 5
-_LEAST_PASSES = 4  # over all frames, before they are worth dividing
+_LEAST_PASSES = 4  # over each part
 _PART_FRAMES_PER_COMPONENT = 100
 _KEPT_STATISTICS_BYTES = 2**28  # more than this are worked out again in each iteration
 _KMEANS_FRAMES = 4000
@@ -32,8 +33,8 @@ def fit_gmm(
     """Train from k-means, or go on from `start`, a mixture of like frames.
 
     Frames 5 ms apart say much the same. So where frames and iterations are many, the frames are
-    dealt into a few parts, and each iteration takes the next part. The last iterations pool their
-    sums, so that the result rests on every frame.
+    dealt into a few parts. An iteration takes the E step on the next part alone, and the M step on
+    the latest sums of every part: incremental EM (Neal and Hinton, 1998).
     """
     _require_enough(len(frames), settings.M)
     _require_finite((len(frames) * frames.mean).square())  # even one frame may overflow
@@ -43,13 +44,12 @@ def fit_gmm(
     enough = len(frames) // (_PART_FRAMES_PER_COMPONENT * settings.M)
     parts = max(1, min(_MOST_PARTS, settings.iterations // _LEAST_PASSES, enough))
     data = [Statistics(frames, kind, settings.M, part, parts) for part in range(parts)]
-    model, pooled = start, []
+    model = start
+    latest: deque[Tensor] = deque(maxlen=parts)
     for remaining in reversed(range(settings.iterations)):
-        if remaining >= parts - 1:
-            pooled.clear()
-        pooled.append(e_step(model, data[remaining % parts]))
-        shrinkage, ends_pass = settings.shrinkage * len(pooled) / parts, remaining % parts == 0
-        model = kind.from_sums(reduce(torch.add, pooled), frames, shrinkage, rescue=ends_pass)
+        latest.append(e_step(model, data[remaining % parts]))
+        shrinkage, ends_pass = settings.shrinkage * len(latest) / parts, remaining % parts == 0
+        model = kind.from_sums(reduce(torch.add, latest), frames, shrinkage, rescue=ends_pass)
     _require_finite(model.weights)
     return model
 
