@@ -58,7 +58,7 @@ def _races(bench: Bench, frames: AlignedFrames, covariance: str, components: int
         # vtorch moves components that are nearly empty, so these are the weights they had before.
         shift = start.weights @ (_means(model) - torch.as_tensor(their_means)).abs().amax(1)
         evidence = f"log-likelihoods {gap:.0e} apart, new means {shift:.0e}"
-        return Check(gap < _TOLERANCE and shift < _TOLERANCE, evidence)
+        return Check(gap < _TOLERANCE and shift.item() < _TOLERANCE, evidence)
 
     work = f"EM, {covariance}, M={components}, {len(frames):,} frames"
     given = joint, weights, means, factors.contiguous(), kind
