@@ -1,5 +1,6 @@
 """Expectation-maximisation, in the log domain and a chunk of frames at a time."""
 
+from collections import deque
 from collections.abc import Iterator
 from functools import reduce
 
@@ -12,29 +13,28 @@ from vtorch.model.gmm.diagonal import DiagonalGMM
 from vtorch.model.gmm.full import FullGMM
 from vtorch.model.gmm.kmeans import kmeans, nearest
 from vtorch.model.gmm.mixture import mixing, responsibilities
-from vtorch.runtime import chunks, full_precision, generator
+from vtorch.runtime import chunks, generator
 from vtorch.settings import GMMSettings
 
 GMM = DiagonalGMM | FullGMM
 
 _LEAST_FRAMES_PER_COMPONENT = 25
 _MOST_PARTS = 5
-_LEAST_PASSES = 4  # over all frames, before they are worth dividing
+_LEAST_PASSES = 4  # over each part
 _PART_FRAMES_PER_COMPONENT = 100
 _KEPT_STATISTICS_BYTES = 2**28  # more than this are worked out again in each iteration
 _KMEANS_FRAMES = 4000
 _KMEANS_FRAMES_PER_COMPONENT = 60
 
 
-@full_precision()
 def fit_gmm(
     frames: AlignedFrames, settings: GMMSettings, seed: int = 0, start: GMM | None = None
 ) -> GMM:
     """Train from k-means, or go on from `start`, a mixture of like frames.
 
     Frames 5 ms apart say much the same. So where frames and iterations are many, the frames are
-    dealt into a few parts, and each iteration takes the next part. The last iterations pool their
-    sums, so that the result rests on every frame.
+    dealt into a few parts. An iteration takes the E step on the next part alone, and the M step on
+    the latest sums of every part: incremental EM (Neal and Hinton, 1998).
     """
     _require_enough(len(frames), settings.M)
     _require_finite((len(frames) * frames.mean).square())  # even one frame may overflow
@@ -45,13 +45,11 @@ def fit_gmm(
     parts = max(1, min(_MOST_PARTS, settings.iterations // _LEAST_PASSES, enough))
     data = [Statistics(frames, kind, settings.M, part, parts) for part in range(parts)]
     model = start
-    pooled: list[Tensor] = []
+    latest: deque[Tensor] = deque(maxlen=parts)
     for remaining in reversed(range(settings.iterations)):
-        if remaining >= parts - 1:
-            pooled.clear()
-        pooled.append(e_step(model, data[remaining % parts]))
-        shrinkage, ends_pass = settings.shrinkage * len(pooled) / parts, remaining % parts == 0
-        model = kind.from_sums(reduce(torch.add, pooled), frames, shrinkage, rescue=ends_pass)
+        latest.append(e_step(model, data[remaining % parts]))
+        shrinkage, ends_pass = settings.shrinkage * len(latest) / parts, remaining % parts == 0
+        model = kind.from_sums(reduce(torch.add, latest), frames, shrinkage, rescue=ends_pass)
     _require_finite(model.weights)
     return model
 
