@@ -72,8 +72,9 @@ def _vtorch(waves: list[np.ndarray], grid: Grid) -> list[np.ndarray]:
 def _rapt(waves: list[np.ndarray], grid: Grid) -> list[np.ndarray]:
     """Within the speaker's range, as a survey finds it."""
     limits = native_f0.estimate_range([Audio(wave, grid.rate) for wave in waves])
-    tracks = native_f0.track_f0([torch.from_numpy(wave) for wave in waves], grid, limits, "rapt")
-    return [track.numpy() for track in tracks]
+    tape = Waves.of([torch.from_numpy(wave) for wave in waves], grid)
+    f0 = native_f0.find_f0(tape, "rapt", limits, strict=True)
+    return [track.numpy() for track in tape.frames.like(f0).split()]
 
 
 def _praat(waves: list[np.ndarray], grid: Grid) -> list[np.ndarray]:

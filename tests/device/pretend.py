@@ -62,6 +62,8 @@ class Calls(TorchFunctionMode):
         assert not (from_gpu and name in ("numpy", "__array__")), "NumPy can't see a GPU"
         asked.update(waits=from_gpu and name == "tolist")
         goal = "cpu" if name == "cpu" else device_type(kwargs.get("device"))
+        if name == "new_tensor" and from_gpu:
+            goal = "cuda"
         if name == "to" and len(args) > 1 and not goal:
             if isinstance(args[1], torch.Tensor):
                 goal = "cuda" if on_gpu(args[1]) else "cpu"

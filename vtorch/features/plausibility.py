@@ -222,7 +222,3 @@ def _when(marked: np.ndarray) -> str:
     start, seconds = run.start * FRAME_SECONDS, (run.stop - run.start) * FRAME_SECONDS
     when = f" for {seconds:.2f} s from {start:.2f} s"
     return when if marked[run].sum() == marked.sum() else f"{when} and at other times"
-
-
-def faulty_in_session(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> dict[int, str]:
-    return {}

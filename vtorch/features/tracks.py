@@ -14,7 +14,7 @@ from vtorch.analysis.workspace import Workspace
 from vtorch.corpus import Recording, Speaker
 from vtorch.errors import DataError, attempt
 from vtorch.features.cleanup import clean, drift
-from vtorch.features.plausibility import faulty_in_session
+from vtorch.features.loose_sensors import faulty_in_session
 from vtorch.features.speaker import Profile
 from vtorch.files.ema import LongDropout, read_ema
 from vtorch.files.reading import file_digest

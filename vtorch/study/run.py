@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vtorch.conversion.settings import ConversionSettings
 import vtorch
+from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Corpus
 from vtorch.errors import DataError, TrainingError
 from vtorch.files.atomic import write_atomically

@@ -13,7 +13,7 @@ from vtorch.model.gmm.diagonal import DiagonalGMM
 from vtorch.model.gmm.full import FullGMM
 from vtorch.model.gmm.kmeans import kmeans, nearest
 from vtorch.model.gmm.mixture import mixing, responsibilities
-from vtorch.runtime import chunks, generator
+from vtorch.runtime import chunks, full_precision, generator
 from vtorch.settings import GMMSettings
 
 GMM = DiagonalGMM | FullGMM
@@ -27,6 +27,7 @@ _KMEANS_FRAMES = 4000
 _KMEANS_FRAMES_PER_COMPONENT = 60
 
 
+@full_precision()
 def fit_gmm(
     frames: AlignedFrames, settings: GMMSettings, seed: int = 0, start: GMM | None = None
 ) -> GMM:
