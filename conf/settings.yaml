@@ -17,7 +17,7 @@ gmm:
   covariance: full     # full, or diagonal (in each quarter)
   shrinkage: 600       # frames of the pooled covariance added to each full one
   temperature: 3       # softens the mixing of components; 0 takes the likeliest alone
-  iterations: 1        # of EM after each alignment, at most
+  iterations: 1        # of EM after each alignment
 
 net:
   units: 256           # in each hidden layer

@@ -1,17 +1,16 @@
 """A digest of the code that makes a result, so that edited code is never shown an old one."""
 
+import ast
 import hashlib
 import secrets
 import sys
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import version
-from modulefinder import ModuleFinder
 from pathlib import Path
 
 from vtorch.settings.config import PACKAGE
 
-LIBRARIES = ("vtorch", "torch", "torchaudio", "numpy", "pysptk", "pyworld", "scikit-learn")
+LIBRARIES = ("vtorch", "torch", "torchaudio", "numpy", "pysptk", "pyworld", "scikit-learn", "av")
 
 _noted: dict[type, str] = {}
 
@@ -38,21 +37,29 @@ def note_code(kind: type) -> str:
 
 
 def _own_files(file: Path, module: str) -> list[Path]:
-    top = module.partition(".")[0]
-    root = next((place.parent for place in file.parents if place.name == top), file.parent)
+    """`file`, and those that its import statements lead to within its own folder or package."""
+    root = file.parents[module.count(".") + (file.stem == "__init__")]
     # Among installed packages, only the module's own is the user's.
-    others = [path.stem for path in root.iterdir()] if root.name.endswith("-packages") else []
-    finder = ModuleFinder([str(root)], excludes=list({"vtorch", *others} - {top}))
-    if module == "__main__" or not (root / top).is_dir():
-        finder.run_script(str(file))
-    else:
-        finder.import_hook(module)
-    found = (vars(each)["__file__"] for each in finder.modules.values())
-    return sorted({Path(name) for name in found if name})
+    own = root / module.partition(".")[0] if root.name.endswith("-packages") else root
+    files = [file]
+    for found in files:
+        for node in ast.walk(ast.parse(found.read_bytes())):
+            if not isinstance(node, ast.Import | ast.ImportFrom):
+                continue
+            level, origin = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            place = (found.parents[level - 1] if level else root).joinpath(*origin.split("."))
+            for stem in [place, *(place.joinpath(*each.name.split(".")) for each in node.names)]:
+                for path in Path(f"{stem}.py"), stem / "__init__.py":
+                    mine = path.is_relative_to(own) and not path.is_relative_to(PACKAGE)
+                    if mine and path.is_file() and path not in files:
+                        files.append(path)
+    return files
 
 
 @cache
 def _package_digest() -> str:
+    from importlib.metadata import version
+
     sources = (path.read_bytes() for path in sorted(PACKAGE.rglob("*.py")))
     return _digest([*sources, *(version(name).encode() for name in LIBRARIES)])
 
