@@ -15,8 +15,8 @@ from vtorch.align.dtw import Paths, dtw
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 
-# A pair's cost over its decoys' is 0.1 to 0.7 for most real pairs, and about 1 for wrong ones.
-_ALWAYS_RIGHT, _ALWAYS_WRONG, _ABOVE_QUARTILE = 0.75, 0.88, 0.42
+# A pair's cost over its decoys' is 0.1 to 0.6 for most real pairs, and about 1 for wrong ones.
+_ALWAYS_RIGHT, _ALWAYS_WRONG, _ABOVE_QUARTILE = 0.65, 0.84, 0.41
 _WORST_MEDIAN = 0.8
 _FEWEST_PAIRS = 4  # fewer don't show how the speakers move together
 _MOST_PAIRS = 200  # compared at once

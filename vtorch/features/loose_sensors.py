@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_FROZEN = 0.1  # of the sensor's usual movement
+_FROZEN = 0.1  # of the lower quartile of the sensor's movement
 _STILL_MM = 0.3  # a reference coil moves less, and can't be told from a frozen one
 # How far from its place a sensor may be: so many mm, and so many times its usual movement.
 _USUALLY_MM, _USUALLY_MOVEMENTS = 8, 1.5
 _EVER_MM, _EVER_MOVEMENTS = 12, 4
 _SAME_PLACE_MM = 10
-_RIVAL = 0.4  # a place with this share of the commonest one's utterances may be the true one
+_RIVAL = 0.5  # a place with this share of the commonest one's utterances may be the true one
 _CANDIDATES = 200
 
 
@@ -30,7 +30,8 @@ def faulty_in_session(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> d
     for sensor, name in enumerate(sensors):
         movement = movements[:, sensor]
         home = _home(centres, sensor, movement)
-        place, usual = np.median(centres[home, sensor], axis=0), np.median(movement[home])
+        place = np.median(centres[home, sensor], axis=0)
+        slight, usual = np.percentile(movement[home], [25, 50])
         for index, track in enumerate(tracks):
             distances = np.hypot(*(track[:, sensor] - head[index] - place).T)
             away = np.hypot(*(centres[index, sensor] - place))
@@ -38,7 +39,7 @@ def faulty_in_session(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> d
                 fault = f"lies {away:.0f} mm from its usual place"
             elif (far := distances.max()) > _EVER_MM + _EVER_MOVEMENTS * usual:
                 fault = f"strays {far:.0f} mm from its usual place"
-            elif usual > _STILL_MM and movement[index] < _FROZEN * usual:
+            elif slight > _STILL_MM and movement[index] < _FROZEN * slight:
                 fault = "doesn't move"
             else:
                 continue
@@ -59,7 +60,7 @@ def _home(centres: np.ndarray, sensor: int, movement: np.ndarray) -> np.ndarray:
 
     Of the places where it often is, that is the one where it moves, nearest to the other sensors.
     """
-    moving = movement >= min(_STILL_MM, _FROZEN * np.percentile(movement, 85))
+    moving = movement >= min(_STILL_MM, np.percentile(movement, 85) / 4)
     candidates = centres[moving][:: 1 + moving.sum() // _CANDIDATES]
     apart = np.linalg.norm(candidates[:, None, sensor] - centres[:, sensor], axis=2)
     there = (apart < _SAME_PLACE_MM) & moving  # (candidates, U)

@@ -19,11 +19,15 @@ _PAUSE = 0.15  # of the liveliest coordinate's deviation; a block that moves les
 _FRAME_NOISE_MM, _WINDOW_NOISE_MM = 0.7, 0.3  # so that a sensor that never moved may move a little
 _BLOCK_SPREAD = 0.5  # of the frames' covariance: what is left in the mean of one block
 # A limit is a margin times the training data's 99th percentile, and no less than the least.
-_FRAME_MARGIN, _LEAST_FRAME_LIMIT = 1.8, 6.0
-_WINDOW_MARGIN, _LEAST_WINDOW_LIMIT = 1.3, 3.7
+_FRAME_MARGIN, _LEAST_FRAME_LIMIT = 1.8, 7.0
+_WINDOW_MARGIN, _LEAST_SENSOR_LIMIT, _LEAST_SHARED_LIMIT = 1.3, 5.0, 3.7
 _FEW_WINDOWS = 5  # with so few, limits are doubled
 _FROZEN = 0.1  # of the least movement in training
-_MOSTLY = 0.75  # of a track; the rest is then wrong too, if less plainly
+_BRIEF = 10  # frames
+_MOSTLY = 0.7  # of a track's blocks
+# Where only moments are known: sensors near one another are taken to move together.
+_NEIGHBOURS, _NEIGHBOUR_MM = 0.9, 40
+_GUESSED_FRAME_LIMIT, _GUESSED_WINDOW_LIMIT, _GUESSED_MOVEMENT_MM = 10, 3.7, 0.01
 _UNITS = (0.001, 0.01, 0.1, 1 / 25.4, 10, 100, 1000)
 
 
@@ -47,8 +51,9 @@ class Reach:
     @classmethod
     def fit(cls, tracks: Sequence[np.ndarray]) -> "Reach":
         """From one speaker's training utterances."""
-        frames = np.concatenate(tracks, dtype=float).reshape(-1, tracks[0][0].size)
-        mean, identity = frames.mean(0), np.eye(frames.shape[1])
+        sensors = tracks[0].shape[1]
+        frames = np.concatenate(tracks, dtype=float).reshape(-1, 2 * sensors)
+        mean, identity = frames.mean(0), np.eye(2 * sensors)
         frames -= mean
         spread = frames.T @ frames / len(frames)
         frame_covariance = spread + _FRAME_NOISE_MM**2 * identity
@@ -70,24 +75,35 @@ class Reach:
         leverage = (windows @ np.linalg.inv(window_covariance) * windows).sum(1) / count
         left_out = _displacements(windows / (1 - leverage[:, None]), window_covariance)
         reached = np.percentile(left_out, 99, axis=0)
-        window_limits = np.maximum(_WINDOW_MARGIN * reached, _LEAST_WINDOW_LIMIT)
-        least = np.min(movements, axis=0) if movements else np.zeros(len(mean) // 2)
+        least_limits = [_LEAST_SENSOR_LIMIT] * sensors + [_LEAST_SHARED_LIMIT]
+        window_limits = np.maximum(_WINDOW_MARGIN * reached, least_limits)
+        least = np.min(movements, axis=0) if movements else np.zeros(sensors)
         doubt = 1 + _FEW_WINDOWS / count
-        frame_limits, window_limits = doubt * frame_limits, doubt * window_limits
-        fields = mean, frame_covariance, frame_limits, window_covariance, window_limits, least
-        return cls(*(field.tolist() for field in fields))
+        return cls(
+            mean.tolist(),
+            frame_covariance.tolist(),
+            (doubt * frame_limits).tolist(),
+            window_covariance.tolist(),
+            (doubt * window_limits).tolist(),
+            least.tolist(),
+        )
 
     @classmethod
     def from_moments(cls, mean: np.ndarray, deviation: np.ndarray) -> "Reach":
         """A looser judge, from each coordinate's mean and deviation alone: (S, 2) mm each."""
-        sensors = len(mean)
-        covariance = np.diag(np.ravel(deviation) ** 2 + _FRAME_NOISE_MM**2).tolist()
-        # Saved models give a deviation of 1 to a coordinate that never moved.
-        least = np.where(np.max(deviation, axis=1) > 1, 0.01, 0).tolist()
-        frame_limits = [8.0] * sensors + [8.0 * sensors**0.5]
-        window_limits = [3.5] * sensors + [2.0 * sensors**0.5]
-        centre = np.ravel(mean).tolist()
-        return cls(centre, covariance, frame_limits, covariance, window_limits, least)
+        apart = np.linalg.norm(mean[:, None] - mean, axis=2)
+        correlation = np.where(np.eye(len(mean)), 1, _NEIGHBOURS * np.exp(-apart / _NEIGHBOUR_MM))
+        spread = np.kron(correlation, np.eye(2)) * np.outer(deviation, deviation)
+        identity, ways = np.eye(mean.size), np.ones(len(mean) + 1)
+        return cls(
+            mean.ravel().tolist(),
+            (spread + _FRAME_NOISE_MM**2 * identity).tolist(),
+            (_GUESSED_FRAME_LIMIT * ways).tolist(),
+            (spread + _WINDOW_NOISE_MM**2 * identity).tolist(),
+            (_GUESSED_WINDOW_LIMIT * ways).tolist(),
+            # Saved models give a deviation of 1 to a coordinate that never moved.
+            np.where(deviation.max(1) > 1, _GUESSED_MOVEMENT_MM, 0).tolist(),
+        )
 
     def judge(self, track: np.ndarray, sensors: Sequence[str]) -> Verdict:
         """Which frames of one recording are unlike the training data, and the likely reason."""
@@ -98,7 +114,7 @@ class Reach:
 
         centres, movement = _blocks(track)
         speech = _speech(movement, covariance)
-        still = movement < _FROZEN * np.array(self.least_movement)
+        still = (movement < _FROZEN * np.array(self.least_movement)) & (len(track) >= _BLOCK)
         frozen = still & speech[:, None] if speech.any() else still & still.all(0)
         sound = speech & ~frozen.any(1) & (np.bincount(block_of, strays) == 0)
         # A sensor stops and starts somewhere in the blocks on either side.
@@ -107,28 +123,26 @@ class Reach:
 
         if not implausible.any():
             return Verdict(implausible, "")
-        when = _when(implausible)
-        if implausible.mean() > _MOSTLY:
-            when = ""
+        # A lasting fault shows in most blocks, though not in each of their frames.
+        throughout = np.mean(np.bincount(block_of, implausible) > _BRIEF) > _MOSTLY
+        when = "" if throughout else _when(implausible)
         if frozen.any() and not strays.all():
             names = " and ".join(np.array(sensors)[frozen.any(0)])
             cause = f"there is no movement in {names}{when}, as when a sensor comes off or is lost"
         else:
             cause = self._cause(track[_longest_run(implausible)], sensors, when)
-        return Verdict(implausible if when else np.ones_like(implausible), cause)
+        return Verdict(implausible | throughout, cause)
 
     def _shifted(self, centres: np.ndarray, sound: np.ndarray) -> np.ndarray:
         """(blocks,) those in or after a window whose mean is out of place."""
-        shifted = np.zeros(len(sound), bool)
         windows = _windows(sound)
         if not windows:
-            return shifted
+            return np.zeros_like(sound)
         offsets = np.array([centres[window].mean(0) for window in windows]) - self.mean
-        covariance = self._covariance(len(windows[-1]))
-        beyond = (_displacements(offsets, covariance) > self.window_limits).any(1)
-        return beyond[
-            np.searchsorted([each[0] for each in windows[1:]], range(len(sound)), "right")
-        ]
+        displacements = _displacements(offsets, self._covariance(len(windows[-1])))
+        starts = [window[0] for window in windows[1:]]
+        window_of = np.searchsorted(starts, range(len(sound)), "right")
+        return np.any(displacements[window_of] > self.window_limits, axis=1)
 
     def _covariance(self, blocks: float) -> np.ndarray:
         """(2S, 2S) of the mean of so many blocks. That of a single word may lie anywhere."""
@@ -188,7 +202,7 @@ def _displacements(offsets: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     Sensors move together, so one is far out as soon as it leaves the place that the others imply.
     """
     whitening = np.linalg.inv(np.linalg.cholesky(covariance))
-    axes = whitening.T @ np.linalg.qr(whitening @ _ways(len(covariance) // 2)).Q
+    axes = whitening.T @ np.linalg.qr(whitening @ _ways(len(covariance) // 2))[0]
     return np.stack([np.hypot(*(offsets @ pair).T) for pair in axes], axis=1)
 
 
