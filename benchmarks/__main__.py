@@ -8,7 +8,7 @@ DATA_DIR holds two speakers' 16 kHz recordings. A sentence has the same file nam
 
 Library peers come with `pip install -e '.[bench]'`. FESTVOXDIR names a built FestVox;
 SPROCKET_DIR names a checkout of sprocket, and SPROCKET_PYTHON a Python that can run it.
-A missing peer is shown as not run. The exit status is 1 if a check fails.
+A missing peer is shown as not run, and fails its check. The exit status is 1 if a check fails.
 """
 
 import argparse

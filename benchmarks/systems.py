@@ -56,7 +56,7 @@ def rows(bench: Bench) -> Iterator[Race | Solo]:
             theirs = training if work.startswith("Train") else conversion
             yield Race(work, ours, peer, target, theirs, check)
         else:
-            yield Race(work, ours, peer, target)
+            yield Race(work, ours, peer, target, check=Check(False, f"{peer} is not installed"))
 
     yield _without_torch(bench, ["train", "--help"], status=0)
     yield _without_torch(bench, ["train", "gmm.N=32"], status=1)

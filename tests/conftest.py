@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from vtorch import runtime
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.waves import Waves
+from vtorch.settings import parts
 
 settings.register_profile(
     "seeded",
@@ -47,6 +48,15 @@ def device(request):
     """Each device that there is; `pytest -m cuda` runs the GPU cases alone."""
     with RequireDevice():
         yield torch.device(request.param)
+
+
+@pytest.fixture(autouse=True)
+def no_plugins(monkeypatch):
+    """Parts that one test registers are gone in the next."""
+    monkeypatch.setattr(parts, "_registered", {})
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    sys.modules.pop("my_parts", None)
 
 
 @pytest.fixture

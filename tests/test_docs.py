@@ -25,13 +25,8 @@ from vtorch.study.values import take_settings
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 # The other pages' commands need a cluster, real data or a long time.
-RUNNABLE = [
-    "README.md",
-    "docs/recordings.md",
-    "docs/settings.md",
-    "docs/migrating.md",
-    "docs/parts.md",
-]
+RUNNABLE = ["README.md"]
+RUNNABLE += [f"docs/{name}.md" for name in ("recordings", "settings", "migrating", "parts")]
 QUICK = ["net.steps=20", "align.realignments=0", "corpus.train=6"]
 GROUPS = {
     "corpus": CorpusSettings,
@@ -135,11 +130,12 @@ def advised(path):
     nodes = list(ast.walk(ast.parse(path.read_bytes())))
     docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
     texts = [n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings]
+    texts = [text for text in texts if "array" not in str(text)]  # those are for Python
     return {
         (key, "train" in text.lower())
         for text in texts
         if isinstance(text, str) and " " in text
-        for key in re.findall(r"(?<![\w.\-/(])(?!key=|hydra)([a-z][\w.]*)=(?!=)", text)
+        for key in re.findall(r"(?<![\w.\-/(])(?!key=|hydra|src=)([a-z][\w.]*)=(?!=)", text)
     }
 
 

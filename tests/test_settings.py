@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vtorch.conversion.settings import ConversionSettings
 from vtorch.errors import SettingsError
-from vtorch.settings import ConversionSettings, Settings
+from vtorch.settings import Settings
 from vtorch.settings.config import build, entries, merged
 
 PAPER = Settings.create("paper")

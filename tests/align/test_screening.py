@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 import torch
-from vtorch.analysis.acoustics import Analyser
 
 from vtorch.align import screening
 from vtorch.align.screening import Screening, screen
+from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.grid import Grid
-from vtorch.analysis.streams import Streams
+from vtorch.analysis.waveform import on_tape
 from vtorch.corpus import write_demo_corpus
 from vtorch.files.audio import read_audio
 
@@ -18,14 +18,9 @@ PASSED = Screening([], [])
 
 def analysed(folder, speed=1.0):
     """A speed other than 1 moves the pitch and the formants with it."""
-    analyser = Analyser(Grid("baseline", 16000), "rapt", (50.0, 450.0))
-    audio = map(read_audio, sorted(folder.glob("*.wav"))[:PAIRS])
+    grid, audio = Grid("baseline", 16000), map(read_audio, sorted(folder.glob("*.wav"))[:PAIRS])
     played = [replace(each, rate=round(speed * each.rate)) for each in audio]
-    found = analyser([analyser.wave(each, torch.device("cpu")) for each in played])
-    names = "mcep", "power", "periodicity"
-    tensors = {name: torch.cat([getattr(each, name) for each in found]) for name in names}
-    level = torch.cat([each.level.expand(len(each)) for each in found])
-    return Streams(tensors | {"level": level}, tuple(map(len, found)))
+    return Analyser(grid).analyse(on_tape(played, grid, torch.device("cpu")))
 
 
 @pytest.fixture(scope="module", params=["demo", "arctic"])

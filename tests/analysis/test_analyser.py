@@ -35,8 +35,8 @@ def test_a_loud_knock_is_not_taken_for_all_the_speech(tensor):
 def test_only_a_phrase_far_from_the_others_has_a_level_of_its_own(analyse, vowel, decibels, own):
     phrase = np.pad(vowel(120, 1), 400)
     (found,) = analyse(np.r_[phrase, phrase * 10 ** (decibels / 20), phrase])
-    first, second = found["level"][[105, 315]].tolist()
-    assert 10 * np.log10(second / first) == pytest.approx(decibels * own, abs=0.3)
+    level, power = found["level"].cpu().numpy(), found["power"].cpu().numpy()
+    assert level[315] == pytest.approx(power[300:330].mean() if own else level[105], rel=0.05)
 
 
 def test_active_frames_do_not_depend_on_the_length_of_a_pause(analyse, vowel):
@@ -69,7 +69,7 @@ def test_a_batch_equals_its_recordings_analysed_singly(analyse, vowel, rng, anal
 
 
 def test_digital_silence_is_flat_unvoiced_and_inaudible(analyse, vowel):
-    _, silent, gap = analyse(vowel(120, 0.2), np.zeros(800), np.pad(vowel(120, 0.2), (0, 4800)))
+    [silent], [gap] = analyse(np.zeros(800)), analyse(np.pad(vowel(120, 0.2), (0, 4800)))
     for streams in silent, gap:
         assert streams["mcep"][-30:, 1:].abs().max() < 0.05
         assert not streams["f0"][-30:].any()

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from vtorch.analysis import acoustics, native
-from vtorch.analysis.acoustics import Analyser
+from vtorch.analysis import analyser, native
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import envelope_mcep, fit_mcep
 
@@ -29,28 +28,28 @@ def test_the_fit_matches_sptk(tensor, speech, numpy_frames):
     assert errors.max() < 0.1
 
 
-def test_the_whole_analysis_matches_numpy_and_sptk(tensor, speech, numpy_highpass, numpy_frames):
-    (found,) = Analyser(GRID, "rapt", (60.0, 400.0))([tensor(speech)])
-    assert decibels(found.mcep, sptk_mcep(numpy_frames(numpy_highpass(speech)))).mean() < 0.01
+def test_the_whole_analysis_matches_numpy_and_sptk(analyse, speech, numpy_highpass, numpy_frames):
+    (found,) = analyse(speech)
+    assert decibels(found["mcep"], sptk_mcep(numpy_frames(numpy_highpass(speech)))).mean() < 0.01
 
 
-def test_the_world_analysis_matches_cheaptrick(tensor, speech, numpy_highpass, monkeypatch):
-    monkeypatch.setitem(acoustics._SPECTRAL_FLOORS, "world", 0)  # pyworld has none
+def test_the_world_analysis_matches_cheaptrick(analyse, speech, numpy_highpass, monkeypatch):
+    monkeypatch.setitem(analyser._SPECTRAL_FLOORS, "world", 0)  # pyworld has none
     grid = Grid("world", 16000)
-    (found,) = Analyser(grid, "rapt", (60.0, 400.0))([tensor(speech)])
-    f0 = found.f0.double().cpu().numpy()
+    (found,) = analyse(speech, analysis="world")
+    f0 = found["f0"].double().cpu().numpy()
     voiced = np.flatnonzero(f0)
     envelope = pyworld.cheaptrick(numpy_highpass(speech), f0[voiced], 0.005 * voiced, 16000)
     expected = pysptk.sp2mc(envelope, grid.order, grid.alpha)
-    assert decibels(found.mcep[found.f0 > 0], expected).mean() < 0.1
+    assert decibels(found["mcep"][found["f0"] > 0], expected).mean() < 0.1
 
 
-def test_the_world_envelope_is_floored_70_db_under_the_speech(tensor):
+def test_the_world_envelope_is_floored_70_db_under_the_speech(analyse):
     grid, times = Grid("world", 16000), np.arange(8000) / 16000
     wave = sum(0.05 * np.sin(2 * np.pi * hertz * times) for hertz in range(150, 2000, 150))
-    (found,) = Analyser(grid, "rapt", (60.0, 400.0))([tensor(wave)])
-    spectra = pysptk.mc2sp(found.mcep[20:-20].double().cpu().numpy(), grid.alpha, 512)
-    assert_allclose(10 * np.log10(spectra[:, 192:].mean() / found.level.item()), -70, atol=1)
+    (found,) = analyse(wave, analysis="world")
+    spectra = pysptk.mc2sp(found["mcep"][20:-20].double().cpu().numpy(), grid.alpha, 512)
+    assert_allclose(10 * np.log10(spectra[:, 192:].mean() / found["level"][0].item()), -70, atol=1)
 
 
 @pytest.mark.parametrize("fit", [fit_mcep, envelope_mcep])

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.cli.usage import COMMANDS
+from vtorch.conversion.settings import ConversionSettings
 from vtorch.files.ema import EmaLayout
-from vtorch.settings import ConversionSettings, Settings
+from vtorch.settings import Settings
 from vtorch.settings.config import PACKAGE, entries
 from vtorch.study.settings import dotted
 from vtorch.study.values import Data, Machine, take, take_settings
@@ -105,7 +106,8 @@ def test_help_lists_every_setting(vtorch):
     assert re.search(r"gmm.M=32 +components\n", text)
     assert "plugins=[]" in text
     text = vtorch("convert", "-h").out
-    assert all(f"{field.name}=" in text for field in fields(ConversionSettings))
+    names = [field.name.replace("layout", "ema") for field in fields(ConversionSettings)]
+    assert all(f"{name}=" in text for name in names)
     assert all(f"vtorch {name}" in vtorch(name, "--help").out for name in COMMANDS)
 
 

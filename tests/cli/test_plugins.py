@@ -10,7 +10,6 @@ import pytest
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
-from vtorch.settings import parts
 from vtorch.study.launch import _in_worker, _nth_job
 from vtorch.study.values import Machine, take_settings
 
@@ -46,12 +45,8 @@ vtorch.train = train
 
 
 @pytest.fixture(autouse=True)
-def plugin(vtorch, monkeypatch):
-    monkeypatch.setattr(parts, "_registered", {})
-    monkeypatch.setattr(sys, "path", list(sys.path))
+def plugin(vtorch):
     Path("my_parts.py").write_text(PARTS)
-    yield
-    sys.modules.pop("my_parts", None)
 
 
 @pytest.fixture
@@ -74,7 +69,9 @@ def planned(vtorch, monkeypatch):
 def test_parts_and_their_settings_are_chosen_by_name(plugins):
     words = ["mapper=ridge", "feature=tilt", "synthesis=buzz", "ridge.penalty=3", "method=paper"]
     settings = take_settings(command_values(Arguments("train", [*words, f"plugins={plugins}"])))
-    assert settings.parts == {"feature": "tilt", "mapper": "ridge", "synthesis": "buzz"}
+    assert settings.parts == {"feature": "tilt", "mapper": "ridge", "synthesis": "buzz"} | {
+        "matcher": "dtw"
+    }
     assert settings.own["ridge"].penalty == 3
 
 

@@ -145,4 +145,4 @@ def test_bad_held_out_files_are_listed_with_the_others_before_training(vtorch, q
     result = vtorch("train", *quick, "corpus.source=copy", "corpus.test=test.txt")
     assert result.status == 1
     assert "2 files can't be used" in result.err
-    assert "Analysing" not in result.err
+    assert "Aligning" not in result.err

@@ -36,7 +36,9 @@ def test_a_quieter_copy_is_perfect(evaluate):
 
 
 def test_a_semitone_is_a_hundred_cents(evaluate):
-    assert evaluate(buzz(150 * 2 ** (1 / 12)), buzz(150)).f0_cents == pytest.approx(100, abs=5)
+    fade = np.minimum(1, 5 * np.hanning(8000)) ** 2  # or DTW would dwell on a cut-off frame
+    score = evaluate(fade * buzz(150 * 2 ** (1 / 12)), fade * buzz(150))
+    assert score.f0_cents == pytest.approx(100, abs=5)
 
 
 def test_a_filter_of_known_mel_cepstrum_costs_its_length_in_decibels(evaluate, rng):

@@ -5,11 +5,11 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from vtorch.analysis.ema import read_on_grid
+from vtorch.analysis.ema import on_grid
 from vtorch.analysis.grid import Grid
 from vtorch.features.loose_sensors import faulty_in_session
 from vtorch.features.plausibility import Reach
-from vtorch.files.ema import EmaLayout
+from vtorch.files.ema import EmaLayout, read_ema
 
 SENSORS = ("upper_lip", "lower_lip", "tongue_root", "tongue_middle", "tongue_tip")
 PLACES = np.array([[130, -60], [122, -88], [80, -62], [94, -62], [108, -70]])
@@ -170,7 +170,7 @@ def test_a_tiny_session_passes(session, count):
 def test_real_speech_passes_in_every_fold(real_data, fit, speaker):
     layout, grid = EmaLayout.named("stem_e2va"), Grid("world", 16000)
     files = sorted((real_data / "data/stem" / speaker).glob("*.mat"))
-    tracks = {file.stem: read_on_grid(file, layout, grid)["positions"] for file in files}
+    tracks = {file.stem: on_grid(read_ema(file, layout), file, grid) for file in files}
     assert faulty_in_session(list(tracks.values()), SENSORS) == {}
     for fold in range(4):
         tested = [name for name in tracks if int(name[-2:]) % 4 == fold]

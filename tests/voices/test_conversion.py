@@ -113,19 +113,15 @@ def test_cutting_a_long_recording_leaves_no_seam(voice, held_out, wav, monkeypat
 
 
 @pytest.mark.parametrize("synthesis", parts.BUILT_IN["synthesis"])
-def test_no_synthesis_leaves_a_gap_or_a_click_at_a_seam(
-    voice, held_out, wav, monkeypatch, synthesis
-):
-    def contours():
-        samples = voice().convert(path, synthesis=synthesis).audio.samples
-        blocks = np.lib.stride_tricks.sliding_window_view(samples, 800)[::80]
-        return 20 * np.log10([blocks.std(1), np.abs(np.diff(blocks)).max(1)])
-
-    path = wav(np.concatenate([soundfile.read(pair.source.audio)[0] for pair in held_out.pairs]))
-    whole = contours()
+def test_no_synthesis_leaves_a_gap_or_a_click_at_a_seam(voice, monkeypatch, synthesis):
+    phase = 2 * np.pi * 110 / 16000 * np.arange(6 * 16000)  # one note, with no pause to cut in
+    note = sum(np.sin(k * phase) / (9 * k) for k in range(1, 70))
     monkeypatch.setattr(pieces, "LONGEST_FRAMES", 500)
-    level, jump = np.abs(contours() - whole).max(1)
-    assert level < 4 and jump < 8
+    samples = voice().convert(note, rate=16000, synthesis=synthesis).audio.samples[8000:-8000]
+    blocks = np.lib.stride_tricks.sliding_window_view(samples, 800)[::80]
+    level, jump = 20 * np.log10([blocks.std(1), np.abs(np.diff(blocks)).max(1)])
+    assert np.abs(level - np.median(level)).max() < 2.5
+    assert jump.max() - np.median(jump) < 4
 
 
 def test_a_differential_conversion_reports_the_pitch_that_it_has(voice, sentence):

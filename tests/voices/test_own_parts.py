@@ -19,15 +19,9 @@ from vtorch.features import Feature
 from vtorch.model.frames import Prediction
 from vtorch.model.learning import optimise
 from vtorch.model.mappers import Mapper
-from vtorch.settings import parts
 from vtorch.synthesize.mlsa import MLSA
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-@pytest.fixture(autouse=True)
-def registry(monkeypatch):
-    monkeypatch.setattr(parts, "_registered", {})
 
 
 @pytest.fixture

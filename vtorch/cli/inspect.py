@@ -12,7 +12,7 @@ from vtorch.corpus import Recording, find_recordings, pair_recordings
 from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.names import some_of
 from vtorch.corpus.speaker import make_speaker
-from vtorch.errors import DataError, raise_together
+from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files import ema
 from vtorch.files.audio import AUDIO_SUFFIXES, Audio, has_embedded_audio, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
@@ -100,6 +100,10 @@ def _describe(place: Path, recordings: list[Recording], layout: EmaLayout) -> Se
         _describe_ema(files, layout, seen)
         if files and (without := [r.name for r in recordings if not r.ema]):
             _show("No EMA for", some_of(without, 10))
+    if not recordings and seen.tracks:  # with no audio, training can't be asked
+        filled = attempt(ema.fill_dropouts, seen.tracks[place.stem], place)
+        if isinstance(filled, DataError):
+            _show("Left out", str(filled))
     return seen
 
 

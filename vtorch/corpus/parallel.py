@@ -26,7 +26,8 @@ class Corpus:
     notes: tuple[str, ...] = ()
     test: int | Path | None = None
     train: int | None = None
-    others: tuple[Pair, ...] = field(default=(), repr=False)  # on the other side of its split
+    # The pairs on the other side of its split, with which its own are judged.
+    others: tuple[Pair, ...] = field(default=(), repr=False, compare=False)
 
     def split(
         self, test: int | Path | None = None, train: int | None = None

@@ -23,6 +23,7 @@ from vtorch.settings import CleanupSettings, Settings
 
 NOT_PARALLEL = "the two recordings don't sound like the same sentence"
 _LEAST_VOICED_FRAMES = 3
+_MOST_UNCHECKED = 0.1  # any corpus has a few short sentences
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,8 @@ def judge_corpus(
         found = workspace.remembered(
             "screening", (source.key, target.key), lambda: screen(source.streams, target.streams)
         )
-        if unchecked := set(found.unchecked) - reasons.keys():
+        unchecked = set(found.unchecked) - reasons.keys()
+        if len(unchecked) > _MOST_UNCHECKED * len(pairs):
             notes.append(
                 f"{len(unchecked)} of the {len(pairs)} pairs could not be checked for being the "
                 "same sentence, since they are too few or too short. Make sure that they are."
