@@ -83,7 +83,7 @@ def test_analyses_are_keyed_by_all_that_decides_them_and_not_by_name(
     assert analyse("a.wav", "copy.wav")[1] == 4
     monkeypatch.setattr(torch, "get_num_threads", lambda: 99)
     assert analyse("a.wav")[1] == 5
-    monkeypatch.setattr(workspace, "code_digest", lambda own: "edited")
+    monkeypatch.setattr(workspace, "code_digest", lambda: "edited")
     assert analyse("a.wav")[1] == 6
     soundfile.write(tmp_path / "a.wav", stereo[:, ::-1], 16000)
     assert analyse("a.wav")[0]["f0"].median().item() == pytest.approx(200, rel=0.02)

@@ -42,6 +42,7 @@ class Analyser(Extractor):
     strict: bool = False  # the user gave that range
     band: float | None = None  # Hz; much wider recordings are cut down to it
     extra: Extractor | None = None  # what a feature measures besides
+    extra_key: str = ""  # stands for that feature's code and settings
 
     def __call__(self, waves: Waves) -> dict[str, Tensor]:
         """The streams of whole recordings, with each one's `bandwidth` in Hz."""

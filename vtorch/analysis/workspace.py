@@ -66,8 +66,8 @@ class Workspace:
         """
         contents = [(attempt(file_digest, each.audio), each.channel) for each in recordings]
         machine = self.device.type, batch_seconds(self.device), torch.get_num_threads()
-        code = code_digest([type(analyser.extra)] if analyser.extra else [])
-        key = hashlib.sha256(repr((analyser, contents, machine, code)).encode()).hexdigest()[:32]
+        facts = analyser, contents, machine, code_digest()
+        key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
         def fetch() -> Streams:
             found = self.cache.fetch(key, lambda: self._analyse(recordings, analyser))

@@ -24,6 +24,7 @@ from vtorch.features.plausibility import Reach
 from vtorch.files.ema import EmaLayout
 from vtorch.part import Part
 from vtorch.settings import F0Range, Settings, parts
+from vtorch.settings.code import code_digest
 from vtorch.settings.config import require
 
 Role = Literal["source", "target"]
@@ -50,6 +51,7 @@ def make_analyser(
     settings: Settings, role: Role, f0_range: F0Range | None, bandwidth: float | None = None
 ) -> Analyser:
     feature = parts.named("feature", settings.feature)
+    extra = feature.extractor(own := feature.own_settings(settings))
     narrow = role == "source" and bandwidth and much_narrower(bandwidth, settings.rate / 2)
     return Analyser(
         Grid(settings.analysis, settings.rate),
@@ -57,7 +59,8 @@ def make_analyser(
         f0_range,
         strict=getattr(settings.f0, f"{role}_range") is not None,
         band=bandwidth if narrow else None,
-        extra=feature.extractor(feature.own_settings(settings)),
+        extra=extra,
+        extra_key=f"{code_digest([feature])} {own}" if extra else "",
     )
 
 
