@@ -69,9 +69,7 @@ def planned(vtorch, monkeypatch):
 def test_parts_and_their_settings_are_chosen_by_name(plugins):
     words = ["mapper=ridge", "feature=tilt", "synthesis=buzz", "ridge.penalty=3", "method=paper"]
     settings = take_settings(command_values(Arguments("train", [*words, f"plugins={plugins}"])))
-    assert settings.parts == {"feature": "tilt", "mapper": "ridge", "synthesis": "buzz"} | {
-        "matcher": "dtw"
-    }
+    assert (settings.feature, settings.mapper, settings.synthesis) == ("tilt", "ridge", "buzz")
     assert settings.own["ridge"].penalty == 3
 
 
