@@ -3,6 +3,7 @@ import re
 from dataclasses import FrozenInstanceError, dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -149,3 +150,8 @@ def test_building_converts_paths_and_lists():
 def test_building_names_a_missing_value():
     with pytest.raises(SettingsError, match=r"job\.folder needs a value"):
         build(Job, {}, "job.")
+
+
+def test_numpys_numbers_are_numbers():
+    settings = Settings.create(gmm={"M": np.int64(8), "temperature": np.float32(2)})
+    assert repr([settings.gmm.M, settings.gmm.temperature]) == "[8, 2.0]"

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from vtorch.settings import Settings
@@ -21,8 +22,15 @@ class Part(nn.Module):
 
     @classmethod
     def own_settings(cls, settings: Settings) -> Any:
-        """Its share of a voice's settings."""
-        return settings.own.get(settings.parts[cls.kind])
+        """Its share of a voice's settings: the group that has its name."""
+        name = settings.parts[cls.kind]
+        return settings.own.get(name, getattr(settings, name, None))
+
+    def learn(self, *data: Any) -> None:
+        """Call `fit` in training mode and with gradients, which are otherwise off."""
+        with torch.enable_grad():
+            self.train().fit(*data)  # type: ignore[operator]
+        self.eval()
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):

@@ -98,7 +98,8 @@ def large_empty(shape: tuple[int, ...], like: Tensor) -> Tensor:
 def full_precision() -> Iterator[None]:
     """Compute in true float32, with no gradients, and restore the caller's choices afterwards."""
     every: Any = torch.backends
-    backends = every.cuda.matmul, every.cudnn.conv, every.mkldnn.matmul, every.mkldnn.conv
+    backends = [every.cuda.matmul, every.mkldnn.matmul]
+    backends += [each for kind in (every.cudnn, every.mkldnn) for each in (kind.conv, kind.rnn)]
     before, dtype = [backend.fp32_precision for backend in backends], torch.get_default_dtype()
     try:
         torch.set_default_dtype(torch.float32)

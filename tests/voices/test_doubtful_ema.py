@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 from vtorch import Converter, train
 from vtorch.cli import run
@@ -70,6 +71,42 @@ def test_a_brief_fault_leaves_the_rest_untouched(voice, sentence, measured, capl
     rest = np.r_[:130, 280 : len(made.f0)]
     assert np.allclose(made.mcep[rest], clean.mcep[rest], atol=0.02)
     assert made.audio.samples.std() == pytest.approx(clean.audio.samples.std(), rel=0.05)
+
+
+@pytest.mark.parametrize("lost", [slice(400, 520), slice(None)], ids=["for a while", "throughout"])
+def test_a_long_dropout_is_done_without(voice, sentence, measured, caplog, lost):
+    measured.positions[lost, 3] = np.nan
+    made, without = (
+        voice(feature="emamcep").convert(sentence, measured, without_ema=flag)
+        for flag in (False, True)
+    )
+    assert "tt is missing for" in caplog.text
+    assert np.allclose(made.mcep[178:190, 1:], without.mcep[178:190, 1:], atol=0.02)
+    with pytest.raises(DataError, match=r"tt is missing.*from EMA alone"):
+        voice(feature="ema").convert(sentence, measured)
+
+
+def test_ema_that_ends_long_before_its_audio_is_not_held(voice, sentence, measured, caplog):
+    said = soundfile.read(sentence)[0]
+    tracks = np.pad(measured.positions, [(0, 50), (0, 0), (0, 0)], "edge")
+    given = {"rate": 16000, "ema": np.tile(tracks, (7, 1, 1)), "ema_rate": 500}
+    made, without = (
+        voice(feature="emamcep").convert(np.tile(said, 8), **given, without_ema=flag)
+        for flag in (False, True)
+    )
+    assert "every sensor is missing" in caplog.text
+    assert np.allclose(made.mcep[-200:], without.mcep[-200:], atol=1e-3)
+
+
+def test_scoring_reads_the_tables_that_vtorch_writes(copy, opened, voice, held_out, workspace):
+    for path in copy.glob("synthetic_low/*.ema"):
+        write_ema_csv(path.with_suffix(".ema.csv"), read_ema(path, EmaLayout.named("mocha")))
+        path.unlink()
+    scores = (
+        voice(feature="emamcep").score(test, workspace).mcd
+        for test in (opened(copy).split()[1], held_out)
+    )
+    assert next(scores) == pytest.approx(next(scores), abs=0.01)
 
 
 def rewrite(path, change):

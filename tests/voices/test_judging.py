@@ -8,7 +8,7 @@ import pytest
 import soundfile
 from scipy import signal
 
-from vtorch import open_corpus, train
+from vtorch import Workspace, open_corpus, train
 from vtorch.cli import run
 from vtorch.errors import DataError
 from vtorch.evaluate.audio import evaluate_audio
@@ -59,9 +59,33 @@ def test_a_model_is_kept_though_nothing_can_be_scored(copy, opened, tmp_path):
     assert json.loads((tmp_path / "run/metrics.json").read_bytes())["mcd"] is None
 
 
-def test_the_same_recordings_twice_are_remarked_on(demo, small, workspace):
-    corpus = open_corpus(source=demo / "synthetic_low", target=demo / "synthetic_low")
+def test_the_same_recordings_twice_are_remarked_on(demo, small, workspace, tmp_path):
+    for path in demo.glob("synthetic_low/*.wav"):
+        soundfile.write(
+            tmp_path / f"{path.stem}.flac", soundfile.read(path)[0] / 2, 16000, "PCM_24"
+        )
+    corpus = open_corpus(source=demo / "synthetic_low", target=tmp_path)
     assert "same recordings" in train(corpus, small("paper"), workspace).notes[0]
+
+
+def test_a_cut_off_file_is_named_from_the_cache_too(copy, opened, small, tmp_path):
+    path = opened(copy).pairs[0].target.audio
+    soundfile.write(path, soundfile.read(path)[0], 16000)
+    path.write_bytes(path.read_bytes()[:-3000])
+    for _ in range(2):
+        [note] = train(opened(copy), small("paper"), Workspace(cache=tmp_path / "cache")).notes
+        assert path.name in note
+
+
+@pytest.mark.parametrize("role", ["source", "target"])
+def test_telephone_files_among_fuller_ones_are_left_out(copy, opened, small, workspace, role):
+    narrow = opened(copy).pairs[::2]
+    for path in (getattr(pair, role).audio for pair in narrow):
+        soundfile.write(
+            path, signal.resample_poly(soundfile.read(path)[0], 1, 2, window=("kaiser", 9)), 8000
+        )
+    left_out = train(opened(copy), small("paper"), workspace).left_out
+    assert list(left_out) == [pair.name for pair in narrow]
 
 
 def test_a_run_says_when_it_could_not_check_the_pairs(demo, opened, small, workspace):

@@ -14,6 +14,7 @@ import torch
 
 import vtorch
 from vtorch import Converter, Settings, train
+from vtorch.analysis.extractor import Extractor
 from vtorch.errors import DataError, SettingsError
 from vtorch.features import Feature
 from vtorch.model.frames import Prediction
@@ -113,14 +114,58 @@ def test_a_learned_mapper_is_seeded_saved_and_loaded(trained, sentence, tmp_path
         Converter.load(path)
 
 
-def test_what_a_file_would_lose_is_named(trained, tmp_path):
-    @vtorch.register("forgetful")
-    class Forgetful(Layer):
-        def fit(self, frames):
-            self.offset = frames.pairs()[1].mean().item()
+@pytest.mark.parametrize("place", ["a number", "a layer's own tensor", "a tensor that grows"])
+def test_what_a_file_would_lose_is_refused(trained, tmp_path, sentence, place):
+    @vtorch.register("shifted")
+    class Shifted(Layer):
+        def __init__(self, *given):
+            super().__init__(*given)
+            self.number, self.layer.shift, self.rows = 0, 0, torch.empty(0)
 
-    with pytest.raises(DataError, match=r"Forgetful\.offset would be lost"):
-        trained(mapper="forgetful").save(tmp_path / "model.safetensors")
+        def fit(self, frames):
+            assert self.training and torch.is_grad_enabled()
+            row = frames.pairs()[1][0]
+            if place == "a number":
+                self.number = row[0].item()
+            elif place == "a tensor that grows":
+                self.rows = row / 100
+            else:
+                self.layer.shift = row
+
+        def forward(self, source):
+            means = self.layer(source.values) + self.number + self.layer.shift + self.rows.sum()
+            return Prediction(means, torch.ones_like(means))
+
+    converter = trained(mapper="shifted")
+    if place != "a tensor that grows":
+        with pytest.raises(DataError, match="what Shifted learned would be lost"):
+            converter.save(tmp_path / "model.safetensors")
+        return
+    converter.save(tmp_path / "model.safetensors")
+    assert np.allclose(
+        Converter.load(tmp_path).convert(sentence).mcep, converter.convert(sentence).mcep
+    )
+
+
+def test_an_extractor_that_is_defined_again_is_run_again(trained):
+    @vtorch.register("steady")
+    class Steady(Feature):
+        @classmethod
+        def extractor(cls, settings):
+            return notebook["Measure"]()
+
+        def columns(self):
+            return ["value"]
+
+        def forward(self, streams):
+            return streams["value"][:, None]
+
+    cell = (
+        "class Measure(Extractor):\n __call__ = lambda _, w: {'value': 0.0 * w.frames.values + %d}"
+    )
+    for value in 1, 2:
+        exec(cell % value, notebook := {"Extractor": Extractor, "__name__": "notebook"})
+        assert trained(feature="steady").voice.source.mean.item() == value
 
 
 def test_a_mapper_that_cannot_do_without_ema_says_so(trained, sentence):

@@ -5,16 +5,19 @@ from pathlib import Path
 import numpy as np
 
 from vtorch.analysis.grid import Grid
-from vtorch.files.ema import Articulation, fill_dropouts
+from vtorch.files.ema import Articulation
+from vtorch.files.ema.dropouts import LONGEST_DROPOUT_S, fill_dropouts
 
 # MOCHA's EMA can end 13% before its audio; 200 Hz read as 250 Hz ends 20% early.
 _SHORTEST, _LONGEST = 0.83, 1.1
 _SLACK_SECONDS = 0.4
 
 
-def on_grid(articulation: Articulation, path: Path, grid: Grid) -> np.ndarray:
+def on_grid(
+    articulation: Articulation, path: Path, grid: Grid, longest_s: float = LONGEST_DROPOUT_S
+) -> np.ndarray:
     """(T, S, 2) mm at the times of the audio's frames. `path` is for messages."""
-    filled = fill_dropouts(articulation, path)
+    filled = fill_dropouts(articulation, path, longest_s)
     times = np.arange(int(filled.times[-1] / grid.frame_seconds + 1e-3) + 1) * grid.frame_seconds
     return interpolated(times, filled.times, filled.positions)
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from vtorch.analysis.grid import Grid
 from vtorch.batch import Batch
+from vtorch.settings.config import require
 
 GAP_HOPS = 16  # 80 ms of silence around each recording: further than any filter or window reaches
 
@@ -64,5 +65,7 @@ class Waves:
 
     def windows(self, length: int, rows: Tensor | slice = slice(None)) -> Tensor:
         """(rows, length) the samples around some frames, from `length // 2` before each."""
+        most = 2 * (GAP_HOPS - 1) * self.grid.hop  # a longer one would reach a neighbour
+        require(length <= most, f"A window may have {most} samples, not {length}.")
         windows = self.tape[-(length // 2) % self.grid.hop :].unfold(0, length, self.grid.hop)
         return windows.index_select(0, self.frames.values[rows] + -(length // 2) // self.grid.hop)

@@ -94,7 +94,9 @@ class Workspace:
         for batch in read_ahead(in_batches(readable(), lambda audio: audio.seconds, limit)):
             if not problems:
                 waves = on_tape(batch, analyser.grid, self.device)
-                parts.append(Streams(analyser(waves), waves.frames.lengths))
+                cut_off = torch.tensor([audio.cut_off for audio in batch], device=self.device)
+                found = analyser(waves) | {"cut_off": cut_off[waves.frames.owner]}
+                parts.append(Streams(found, waves.frames.lengths))
         raise_together(problems)
         return Streams.joined(parts)
 

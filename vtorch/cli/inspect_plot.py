@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from vtorch.evaluate.plots import draw_spectrogram, draw_tracks
-from vtorch.features.sets.ema_projection import fit_lines
+from vtorch.features.shipped import fit_lines
 from vtorch.files.atomic import atomic_path
 from vtorch.files.ema import Articulation
 

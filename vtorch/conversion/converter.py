@@ -82,9 +82,7 @@ class Converter:
         `ema` is a file, or (frames, sensors, 2) mm at `ema_rate` Hz; a file's is found beside it.
         The other keywords are `ConversionSettings`.
         """
-        if isinstance(options.get("layout"), str | Path):
-            options["layout"] = EmaLayout.named(options["layout"])
-        chosen = build(ConversionSettings, options)
+        chosen = _options(options)
         pipeline = Pipeline(self.voice, chosen, self.device)
         if isinstance(path, str | Path):
             require(rate is None, "rate= is for an array of samples. A file tells its own.")
@@ -109,11 +107,12 @@ class Converter:
         self,
         recordings: Sequence[Recording] | Path | str,
         options: ConversionSettings | None = None,
+        **keywords: Any,
     ) -> Iterator[tuple[Recording, Conversion | DataError]]:
         """A folder or many recordings, in batches. A bad one yields its error; the rest go on."""
         if isinstance(recordings, Path | str):
             recordings = find_recordings(recordings)
-        pipeline = Pipeline(self.voice, options or ConversionSettings(), self.device)
+        pipeline = Pipeline(self.voice, options or _options(keywords), self.device)
         return zip(recordings, pipeline.files(recordings), strict=True)
 
     @full_precision()
@@ -133,3 +132,9 @@ class Converter:
             return score_voice(
                 self.voice, corpus, workspace, generation or self.settings.generation
             )
+
+
+def _options(keywords: dict[str, Any]) -> ConversionSettings:
+    if isinstance(layout := keywords.get("layout"), str | Path):
+        keywords = keywords | {"layout": EmaLayout.named(layout)}
+    return build(ConversionSettings, keywords)

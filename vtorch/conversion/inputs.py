@@ -9,18 +9,22 @@ import numpy as np
 import torch
 
 from vtorch.analysis.ema import duration_problem, on_grid
+from vtorch.analysis.grid import Grid
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Recording
 from vtorch.errors import DataError
-from vtorch.features.tracks import Track, doing_without
+from vtorch.features.tracks import Track, doing_without, layout_for
 from vtorch.files.audio import Audio, read_audio
-from vtorch.files.ema import Articulation, EmaLayout, read_ema
+from vtorch.files.ema import Articulation, Dropout, EmaLayout, find_dropouts, read_ema
+from vtorch.files.ema.dropouts import LONGEST_DROPOUT_S
 from vtorch.files.ema.raw import plain
 from vtorch.files.reading import file_digest
 from vtorch.settings.config import require
 from vtorch.voice.voice import Voice
 
 logger = logging.getLogger(__name__)
+
+_LONGEST_HELD_SECONDS = 0.8  # MOCHA's EMA ends in the silence after the sentence
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,8 @@ def make_input(
     if isinstance(ema, Path):
         place, digest = ema, file_digest(ema)
         ema = read_ema(ema, _layout_for(ema, profile.layout, options.layout))
-    positions = on_grid(_in_order(ema, profile.layout.sensors, place), place, grid)
-    if problem := duration_problem(len(positions), audio.seconds / grid.frame_seconds, grid):
-        raise DataError(f"{place}: {problem}. Check that they belong together, and the rate.")
-    track = Track.prepared(positions, digest, profile, voice.settings.cleanup, grid)
+    positions, gaps = _with_gaps(_in_order(ema, profile.layout.sensors, place), place, audio, grid)
+    track = Track.prepared(positions, digest, profile, voice.settings.cleanup, grid, gaps)
     if track.doubt and voice.needs_ema:
         raise DataError(
             f"{place}: {track.doubt}. {voice.needs_ema}. Mend the file, or train on its session."
@@ -67,6 +69,25 @@ def make_input(
     if track.doubt:
         logger.warning("%s", doing_without(place, track))
     return Input(name, audio, track)
+
+
+def _with_gaps(
+    ema: Articulation, place: Path, audio: Audio, grid: Grid
+) -> tuple[np.ndarray, list[Dropout]]:
+    """(T, S, 2) on the grid, and the stretches that are too long to be bridged or held."""
+    gaps = [gap for gap in find_dropouts(ema) if gap.seconds > LONGEST_DROPOUT_S + 1e-6]
+    never_seen = np.isnan(ema.positions).all(0)
+    positions = on_grid(
+        replace(ema, positions=np.where(never_seen, 0, ema.positions)), place, grid, np.inf
+    )
+    if problem := duration_problem(len(positions), audio.seconds / grid.frame_seconds, grid):
+        raise DataError(f"{place}: {problem}. Check that they belong together, and the rate.")
+    if (lacking := audio.seconds - ema.times[-1]) > _LONGEST_HELD_SECONDS:
+        gaps.append(Dropout("every sensor", ema.times[-1], lacking))
+        positions = np.pad(
+            positions, [(0, round(lacking / grid.frame_seconds)), (0, 0), (0, 0)], "edge"
+        )
+    return positions, gaps
 
 
 def as_array(values: Any) -> np.ndarray:
@@ -94,10 +115,8 @@ def _layout_for(path: Path, own: EmaLayout, given: EmaLayout) -> EmaLayout:
     """The layout that is named, or else the model's own with any values that are given."""
     if given.name != "auto":
         return given
-    if path.name.lower().endswith(".ema.csv"):  # vtorch's own form, whatever it was trained on
-        own = EmaLayout(sensors=own.sensors)
     changes = {key: value for key, value in asdict(given).items() if value and key != "name"}
-    return replace(replace(own, lips=None), **changes)
+    return replace(replace(layout_for(path, own), lips=None), **changes)
 
 
 def _in_order(found: Articulation, sensors: tuple[str, ...], place: Path) -> Articulation:

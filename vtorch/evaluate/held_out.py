@@ -1,7 +1,6 @@
 """A voice's distortion on held-out pairs (paper, section 3.3)."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
@@ -15,7 +14,7 @@ from vtorch.errors import DataError
 from vtorch.evaluate.distortion import distortion
 from vtorch.evaluate.score import Score, SentenceScore
 from vtorch.features.sentences import judge_corpus
-from vtorch.features.tracks import doing_without
+from vtorch.features.tracks import doing_without, layout_for
 from vtorch.settings import Generation
 from vtorch.settings.config import require
 from vtorch.voice.voice import Voice
@@ -29,14 +28,16 @@ def score_voice(
     if not corpus.pairs:
         raise DataError("There are no sentences to score. Hold some out.")
     if layout := voice.source.profile.layout:
+        files = [pair.source.ema for pair in corpus.pairs if pair.source.ema]
         require(
-            any(pair.source.ema for pair in corpus.pairs),
-            f"Scoring this model needs the source's EMA. {corpus.source.no_ema_reason}",
+            bool(files), f"Scoring this model needs the source's EMA. {corpus.source.no_ema_reason}"
         )
+        layout = layout_for(files[0], layout)
         corpus = replace(corpus, source=replace(corpus.source, layout=layout))
     analysers = voice.source.analyser, voice.target.analyser
     sentences = judge_corpus(corpus, voice.settings, analysers, workspace)
-    usable, left_out = sentences.in_band(voice.source.profile.bandwidth).usable(corpus)
+    bands = voice.source.profile.bandwidth, voice.target.profile.bandwidth
+    usable, left_out = sentences.in_band(*bands).usable(corpus)
     cleanup = voice.settings.cleanup
     tracks = sentences.source.tracks(usable, cleanup, voice.source.profile)
     for index, track in tracks.items():
@@ -53,25 +54,16 @@ def score_voice(
     source = sentences.source.chosen(usable, tracks)
     target = sentences.target.chosen(usable, sentences.target.tracks(usable, cleanup))
     said = _audible(target["mcep"][:, 1:], target)
-    after, _ = distortion(_audible(voice(source, generation)["mcep"], source), said)
+    after = _summaries(_audible(voice(source, generation)["mcep"], source), said)
+    key = sentences.source.key, sentences.target.key, *usable, source.lengths, target.lengths
     before = workspace.remembered(
-        "unconverted",
-        (
-            sentences.source.key,
-            sentences.target.key,
-            tuple(usable),
-            source.lengths,
-            target.lengths,
-        ),
-        lambda: list(_summaries(distortion(_audible(source["mcep"][:, 1:], source), said)[0])),
+        "unconverted", key, lambda: _summaries(_audible(source["mcep"][:, 1:], source), said)
     )
     groups = {pair.name: pair.group for pair in corpus.pairs}
     names = [sentences.names[index] for index in usable]
     scores = (
         SentenceScore(name, groups[name], steps, mcd, std, *unconverted)
-        for name, (mcd, std, steps), unconverted in zip(
-            names, _summaries(after), before, strict=True
-        )
+        for name, (mcd, std, steps), unconverted in zip(names, after, before, strict=True)
     )
     covered = " that the EMA covers" if corpus.source.layout or corpus.target.layout else ""
     recipe = (
@@ -87,7 +79,8 @@ def _audible(frames: torch.Tensor, measured: Streams) -> Batch:
     return rows.like(frames[rows.values])
 
 
-def _summaries(steps: Batch) -> Iterator[tuple[float, float, int]]:
-    """Each path's mean, deviation and length."""
+def _summaries(converted: Batch, target: Batch) -> list[tuple[float, float, int]]:
+    """The mean and the deviation in dB along each path, and its length."""
+    steps, _ = distortion(converted, target)
     means, deviations = torch.cat([steps.mean(), steps.variance().sqrt()], 1).T.tolist()
-    return zip(means, deviations, steps.lengths, strict=True)
+    return list(zip(means, deviations, steps.lengths, strict=True))

@@ -7,6 +7,7 @@ that differ in features are then a fair comparison.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from statistics import median
 
 from vtorch.align.screening import screen
@@ -16,6 +17,7 @@ from vtorch.analysis.ema import duration_problem, plausible_ratio
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.corpus import Corpus, Recording, Speaker
+from vtorch.corpus.names import some_of
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.features.speaker import Profile
 from vtorch.features.tracks import Session, Track, read_session, with_tracks
@@ -37,8 +39,9 @@ class Side:
     key: str  # stands for the streams
     session: Session
 
-    def bandwidths(self) -> list[float]:
-        return self.streams["bandwidth"][self.streams.batch("f0").starts].tolist()
+    def each(self, stream: str) -> list[float]:
+        """A stream that has one value for each recording."""
+        return self.streams[stream][self.streams.batch("f0").starts].tolist()
 
     def objections(self) -> dict[int, str]:
         """Why some of the recordings can't be used, by index."""
@@ -128,12 +131,13 @@ class Sentences:
         left_out = {name: self.left_out[name] for name in names if name in self.left_out}
         return [places[name] for name in names if name not in left_out], left_out
 
-    def in_band(self, hertz: float) -> "Sentences":
-        """Less the pairs whose source a model of that bandwidth would refuse to convert."""
+    def in_band(self, *hertz: float) -> "Sentences":
+        """Less the pairs that are much narrower than the source's or the target's bandwidth."""
         narrow = {
-            self.names[index]: f"{self.source.recordings[index].audio} {problem}"
-            for index, width in enumerate(self.source.bandwidths())
-            if (problem := band_problem(width, hertz))
+            self.names[index]: f"{side.recordings[index].audio} {problem}"
+            for side, needed in zip((self.source, self.target), hertz, strict=True)
+            for index, width in enumerate(side.each("bandwidth"))
+            if (problem := band_problem(width, needed))
         }
         return replace(self, left_out=narrow | self.left_out)
 
@@ -149,7 +153,10 @@ def judge_corpus(
     ]
     source, target = analyse_sides(speakers, workspace, whole_session=settings.cleanup.drift)
     reasons, notes = target.objections() | source.objections(), []
-    if source.key == target.key:
+    for side in source, target:
+        if cut := [str(r.audio) for r in compress(side.recordings, side.each("cut_off"))]:
+            notes.append(f"Cut off, and used as far as they go: {some_of(cut)}. Copy them again.")
+    if _alike(source.streams, target.streams):
         notes.append("The source and the target are the same recordings, so no voice will change.")
     elif settings.align.screen:
         found = workspace.remembered(
@@ -164,6 +171,13 @@ def judge_corpus(
         reasons = dict.fromkeys(found.wrong, NOT_PARALLEL) | reasons
     left_out = {pairs[index].name: reasons[index] for index in sorted(reasons)}
     return Sentences([pair.name for pair in pairs], source, target, left_out, tuple(notes))
+
+
+def _alike(source: Streams, target: Streams) -> bool:
+    """Whether they are the same recordings, perhaps in another format or at another gain."""
+    if source.lengths != target.lengths:
+        return False
+    return bool((source["mcep"] - target["mcep"])[:, 1:13].abs().median() < 0.01)
 
 
 def require_enough(sentences: Sentences, corpus: Corpus) -> None:

@@ -60,7 +60,7 @@ def make_analyser(
         strict=getattr(settings.f0, f"{role}_range") is not None,
         band=bandwidth if narrow else None,
         extra=extra,
-        extra_key=f"{code_digest([feature])} {own}" if extra else "",
+        extra_key=f"{code_digest([feature, type(extra)])} {own}" if extra else "",
     )
 
 
@@ -89,9 +89,7 @@ class SpeakerModel(Part):
 
     def fit(self, measured: Streams) -> None:
         if self.feature_stream:
-            with torch.enable_grad():
-                self.feature.fit(measured)
-            self.eval()
+            self.feature.learn(measured)
             deviation, self.mean = torch.std_mean(self._feature(measured), 0, correction=0)
             self.deviation = deviation.where(deviation > 1e-6, 1)
 

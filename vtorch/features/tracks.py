@@ -16,7 +16,7 @@ from vtorch.errors import DataError, attempt
 from vtorch.features.cleanup import clean, drift
 from vtorch.features.loose_sensors import faulty_in_session
 from vtorch.features.speaker import Profile
-from vtorch.files.ema import LongDropout, read_ema
+from vtorch.files.ema import Dropout, EmaLayout, LongDropout, read_ema
 from vtorch.files.reading import file_digest
 from vtorch.settings import CleanupSettings
 
@@ -84,26 +84,38 @@ class Track:
         profile: Profile | None,
         cleanup: CleanupSettings,
         grid: Grid,
+        gaps: Sequence[Dropout] = (),
     ) -> "Track":
         """Less its drift, judged against the model's training data, and cleaned."""
         if profile and digest in profile.drift:  # other sessions' files have no known drift
             positions = positions - np.array(profile.drift[digest], np.float32).reshape(-1, 2)
-        frames, trusted, doubt = np.arange(len(positions)), np.ones(len(positions), bool), ""
+        faulty, doubts = np.zeros(len(positions), bool), []
+        for gap in gaps:
+            start, stop = np.array([gap.start_s, gap.start_s + gap.seconds]) / grid.frame_seconds
+            faulty[max(0, round(start)) : round(stop)] = True
+            doubts.append(
+                f"{gap.sensor} is missing for {gap.seconds:.2f} s from {gap.start_s:.2f} s"
+            )
         if profile and profile.reach and profile.layout:
             verdict = profile.reach.judge(positions, profile.layout.sensors)
-            if verdict.implausible.any():
-                spread = np.ones(2 * _SPREAD_FRAMES + 1)
-                near = np.convolve(verdict.implausible, spread)[_SPREAD_FRAMES:-_SPREAD_FRAMES]
-                trusted, doubt = near == 0, verdict.cause
-            if trusted.any() and doubt:  # bridged, or a filter would spread the fault
-                positions = interpolated(frames, frames[trusted], positions[trusted])
+            faulty, doubts = faulty | verdict.implausible, [*doubts, verdict.cause]
+        spread = np.ones(2 * _SPREAD_FRAMES + 1)
+        trusted = np.convolve(faulty, spread)[_SPREAD_FRAMES:-_SPREAD_FRAMES] == 0
+        if faulty.any() and trusted.any():  # bridged, or a filter would spread the fault
+            frames = np.arange(len(positions))
+            positions = interpolated(frames, frames[trusted], positions[trusted])
         cleaned = clean(torch.from_numpy(positions), cleanup, grid.frame_seconds).numpy()
-        return cls(cleaned, trusted, doubt)
+        return cls(cleaned, trusted, doubts[0] if faulty.any() else "")
 
     def at(self, frames: np.ndarray) -> "Track":
         """Those frames, holding the last where the EMA ends before the audio."""
         rows = frames.clip(max=len(self.positions) - 1), frames.clip(max=len(self.trusted) - 1)
         return Track(self.positions[rows[0]], self.trusted[rows[1]])
+
+
+def layout_for(path: Path, trained: EmaLayout) -> EmaLayout:
+    """A model's own layout, unless the file is in the form that vtorch writes."""
+    return EmaLayout(sensors=trained.sensors) if path.name.lower().endswith(".ema.csv") else trained
 
 
 def with_tracks(streams: Streams, tracks: Sequence[Track]) -> Streams:

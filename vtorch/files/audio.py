@@ -43,6 +43,7 @@ class Audio:
 
     samples: np.ndarray
     rate: int
+    cut_off: bool = False  # its file ended before its header said
 
     @property
     def seconds(self) -> float:
@@ -186,7 +187,7 @@ def _read(
                 f"has no channel {channel}, only {channels}. "
                 "Change channel= (corpus.channel= in training)."
             )
-    audio = Audio(samples, round(sound.rate))
+    audio = Audio(samples, round(sound.rate), sound.cut_off)
     if sound.cut_off:
         log.warning(
             "%s: is cut off; using the %.2f s that are there. Copy it again if there was more.",

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import math
+import numbers
 from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
@@ -72,6 +73,8 @@ def build(kind: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
 
 def _checked(hint: Any, value: Any, name: str) -> Any:
     origin, arguments = get_origin(hint), get_args(hint)
+    if isinstance(value, numbers.Number) and hasattr(value, "item"):  # one of NumPy's
+        value = value.item()
     if origin in (Union, UnionType):
         errors = []
         for option in arguments:

@@ -20,12 +20,12 @@ T = TypeVar("T", bound=type)
 # By the setting that chooses them. They are imported when used, because they load torch.
 BUILT_IN = {
     "feature": {
-        "mcep": "features.sets.mcep:Mcep",
-        "emamcep": "features.sets.emamcep:Coordinates",
-        "ema": "features.sets.ema:CoordinatesAlone",
-        "ema_projection": "features.sets.ema_projection:Projection",
-        "ema_distance": "features.sets.ema_distance:Movement",
-        "lip_distance": "features.sets.lip_distance:LipDistance",
+        "mcep": "features.shipped:Mcep",
+        "emamcep": "features.shipped:Coordinates",
+        "ema": "features.shipped:CoordinatesAlone",
+        "ema_projection": "features.shipped:Projection",
+        "ema_distance": "features.shipped:Movement",
+        "lip_distance": "features.shipped:LipDistance",
     },
     "matcher": {"dtw": "training.matching:DTW"},
     "mapper": {
@@ -55,7 +55,11 @@ def register(name: str) -> Callable[[T], T]:
         isinstance(name, str) and bool(re.fullmatch(r"[a-z][a-z0-9_]*", name)),
         'A part needs a name in lower case, as in @vtorch.register("my_part").',
     )
-    taken = {*Settings.__annotations__, *(each for kind in BUILT_IN.values() for each in kind)}
+    taken = {
+        *Settings.__annotations__,
+        *dir(Settings),
+        *(each for kind in BUILT_IN.values() for each in kind),
+    }
     taken |= {"corpus", "target_ema", "study", "launcher", "hydra", "plugins"}
     taken |= {"device", "cache", "out", "overwrite"}
     require(name not in taken, f"vtorch uses the name {name} itself. Register yours under another.")

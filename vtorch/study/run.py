@@ -91,6 +91,7 @@ class Run:
         converter = converter or vtorch.train(self.split.train, self.settings, workspace)
         metrics = self._record(converter)
         metrics["device"] = str(workspace.device)
+        fault = None
         with self.store.staged() as stage:
             if self.config:
                 converter.save(stage.path(MODEL))
@@ -101,6 +102,7 @@ class Run:
             except Exception as error:
                 metrics["unscored"] = f"scoring failed. {error}"
                 stage.record_failure(error)
+                fault = None if isinstance(error, DataError) else error
             scored = time.perf_counter()
             try:
                 names = [sentence["name"] for sentence in metrics["sentences"]]
@@ -111,6 +113,9 @@ class Run:
             seconds = {name: s - spent.get(name, 0) for name, s in workspace.seconds.items()}
             metrics["seconds"] = seconds | {"samples": end - scored, "total": end - start}
             write_atomically(stage.path(METRICS), json.dumps(metrics, indent=1, default=str))
+        if fault:  # of the code, and not of the data
+            logger.error("Scoring failed. What was trained is kept in %s.", self.folder)
+            raise fault
         return converter
 
     def _record(self, converter: "Converter") -> dict[str, Any]:

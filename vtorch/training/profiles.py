@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import median
+from statistics import median_high
 
 import numpy as np
 
@@ -36,7 +36,9 @@ def judge_for_training(corpus: Corpus, settings: Settings, workspace: Workspace)
         analysers.append(make_analyser(settings, role, f0_range))
     sentences = judge_corpus(corpus, settings, analysers, workspace)
     if usable := sentences.usable(corpus)[0]:
-        sentences = sentences.in_band(_bandwidth(sentences.source, usable))
+        sentences = sentences.in_band(
+            *(_bandwidth(side, usable) for side in (sentences.source, sentences.target))
+        )
     require_enough(sentences, corpus)
     return sentences
 
@@ -54,8 +56,8 @@ def profile_of(side: Side, usable: Sequence[int], settings: Settings) -> Profile
 
 
 def _bandwidth(side: Side, usable: Sequence[int]) -> float:
-    widths = side.bandwidths()
-    return float(median(widths[index] for index in usable))
+    widths = side.each("bandwidth")
+    return median_high(widths[index] for index in usable)
 
 
 def _f0_range(

@@ -66,17 +66,15 @@ def train(
         _keep_steps(voice, frames)
         with workspace.timing("fitting"):
             logger.info("Fitting mapper=%s", settings.mapper)
-            with torch.enable_grad():
-                voice.mapper.fit(frames)
-            voice.eval()
+            voice.mapper.learn(frames)
         with workspace.timing("variance"):
             _fit_variance(voice, speech[0].measured, speech[1].measured)
         if voice.vocoder.learns():
-            with workspace.timing("vocoder"), torch.enable_grad():
+            with workspace.timing("vocoder"):
                 some = usable[:: len(usable) // _VOCODER_SENTENCES + 1]
                 recordings = [sentences.target.recordings[index] for index in some]
                 waves = workspace.waves(recordings, voice.grid)
-                voice.vocoder.fit(sentences.target.streams.chosen(some), waves)
+                voice.vocoder.learn(sentences.target.streams.chosen(some), waves)
     return Converter(voice.to(workspace.device).eval(), workspace.device)
 
 

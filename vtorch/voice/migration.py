@@ -38,7 +38,7 @@ def from_format_1(
         old = voice[role]
         record[role] = profile = {key: old[key] for key in ("name", "pitch")}
         profile["f0_range"] = old["analyser"]["f0_range"]
-        profile["bandwidth"] = voice["bandwidth"] if role == "source" else settings["rate"] / 2
+        profile["bandwidth"] = voice["bandwidth"] if role == "source" else 0  # not kept
         if ema := old["ema"]:
             profile["layout"] = ema["layout"] | {"sensors": ema["sensors"]}
             profile["reach"] = _reach(settings["feature"], role, tensors)

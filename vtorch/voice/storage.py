@@ -8,11 +8,12 @@ from typing import Any
 
 import safetensors.torch
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from vtorch.analysis.waves import Waves
 from vtorch.errors import DataError, SettingsError
 from vtorch.files.atomic import write_atomically
-from vtorch.runtime import seeded
+from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
 from vtorch.settings.config import build
 from vtorch.voice.migration import from_format_1
@@ -33,7 +34,13 @@ def save_voice(voice: Voice, path: Path) -> None:
         "record": asdict(voice.record),
         "columns": [voice.source.columns.names, voice.target.columns.names],
     }
-    _require_whole(voice, path)
+    own = parts.registered_among(voice.settings.parts.values())
+    if own and not _survives(voice, tensors):
+        raise DataError(
+            f"{path}: not written, because some of what {' or '.join(p.__name__ for p in own)} "
+            "learned would be lost. Keep it in tensors of the part itself, and make layers in "
+            "`__init__`."
+        )
     # One key, since several are written in a random order and equal models should be equal files.
     header = {"version": FORMAT_VERSION, "checksum": _checksum(values, tensors), "voice": values}
     write_atomically(path, safetensors.torch.save(tensors, {"vtorch": json.dumps(header)}))
@@ -48,24 +55,17 @@ def load_voice(path: Path, device: torch.device) -> Voice:
                 "defines it first; in a command, add plugins=FILE.py."
             )
     try:
-        voice = _untrained(
-            Settings.from_values(values["settings"]), build(Record, values["record"])
-        )
+        settings, record = Settings.from_values(values["settings"]), build(Record, values["record"])
+        voice = _restored(settings, record, tensors)
         columns = [voice.source.columns.names, voice.target.columns.names]
         if values.get("columns", columns) != columns:
             raise SettingsError("Its feature now has other columns.")
-        known = voice.state_dict()
-        for name, tensor in tensors.items():
-            owner, _, attribute = name.rpartition(".")
-            if name not in known:  # learned in `fit`
-                voice.get_submodule(owner).register_buffer(attribute, tensor)
-        voice.load_state_dict(tensors, assign=True)
     except (SettingsError, RuntimeError, AttributeError) as error:
         raise DataError(
             f"{path}: doesn't fit the code of its parts. {' '.join(str(error).split())[:300]} "
             "Use the code that trained it, or train it again."
         ) from error
-    return voice.to(device).eval()
+    return voice.to(device)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -91,31 +91,44 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
         raise DataError(damaged) from error
 
 
-def _untrained(settings: Settings, record: Record) -> Voice:
+def _restored(settings: Settings, record: Record, tensors: dict[str, Tensor]) -> Voice:
     with seeded(settings.seed, torch.device("cpu")):
-        return Voice(settings, record)
+        voice = Voice(settings, record)
+    parameters = dict(voice.named_parameters())
+    for name, tensor in tensors.items():
+        owner, _, attribute = name.rpartition(".")
+        if name not in parameters:  # `fit` may have made it, or changed its shape
+            voice.get_submodule(owner).register_buffer(attribute, tensor)
+    voice.load_state_dict(tensors, assign=True)
+    return voice.eval()
 
 
-def _require_whole(voice: Voice, path: Path) -> None:
-    """A user's part may have learned something that the file would lose."""
-    own = parts.registered_among(voice.settings.parts.values())
-    fresh = dict(_untrained(voice.settings, voice.record).named_modules()) if own else {}
-    for name, part in voice.named_modules():
-        if type(part) in own:
-            now, at_first = _attributes(part), _attributes(fresh[name])
-            if lost := [key for key in now if now[key] != at_first.get(key)]:
-                raise DataError(
-                    f"{path}: not written, because {type(part).__name__}.{lost[0]} would be lost. "
-                    "Keep what `fit` learns in tensors, and make layers in `__init__`."
-                )
+@full_precision()
+def _survives(voice: Voice, tensors: dict[str, Tensor]) -> bool:
+    """Whether the voice made again from `tensors` does the same to a made-up recording."""
+    device, noise = next(voice.buffers()).device, torch.Generator("cpu").manual_seed(0)
+    times = torch.arange(voice.grid.rate // 2, device="cpu") / voice.grid.rate
+    wave = (150 * times).frac() * times + 0.02 * torch.randn(
+        len(times), generator=noise, device="cpu"
+    )
+    waves = Waves.of([wave.to(device)], voice.grid)
+    measured = voice.source.analyser.analyse(waves)
+    if reach := voice.source.profile.reach:
+        ema = torch.tensor(reach.mean, device=device).view(-1, 2) + measured["mcep"][:, 1:2, None]
+        measured = measured.adding(ema=ema, ema_trusted=measured["f0"] >= 0)
 
+    def outputs(each: Voice) -> Tensor:
+        with seeded(0, device):
+            return torch.cat(
+                [each(measured)["mcep"].flatten(), each.vocoder(measured, measured, waves)]
+            )
 
-def _attributes(part: nn.Module) -> dict[str, str]:
-    """What it holds apart from tensors."""
-    usual = {*vars(nn.Module()), "settings", "inputs", "outputs"}
-    plain = {key: value for key, value in vars(part).items() if key not in usual}
-    described = {k: "" if callable(v) else repr(v).partition(" at 0x")[0] for k, v in plain.items()}
-    return described | dict.fromkeys([*part._modules, *part._parameters], "")
+    expected = outputs(voice)
+    try:
+        found = outputs(_restored(voice.settings, voice.record, tensors).to(device))
+    except Exception:  # whatever a part lacks, it fails in its own way
+        return False
+    return torch.allclose(found, expected, atol=1e-3 * expected.std().item())
 
 
 def _checksum(values: dict[str, Any], tensors: dict[str, Tensor]) -> str:

@@ -114,7 +114,8 @@ class Voice(Part):
 
     def _map(self, statics: Batch, *known: Tensor) -> Prediction:
         prediction = self.mapper(statics.with_deltas(), *known)
-        means, variances = prediction.means.values, prediction.variances.values
+        both = prediction.means, prediction.variances  # a user's mapper may give plain tensors
+        means, variances = (each.values if isinstance(each, Batch) else each for each in both)
         shape = len(statics.values), len(self.target.columns)
         require(
             means.shape == variances.shape == shape

@@ -12,15 +12,10 @@ from vtorch.model.gmm import DiagonalGMM, FullGMM, fit_gmm
 from vtorch.model.gmm.em import GMM
 from vtorch.model.mappers import Mapper
 from vtorch.runtime import chunks
-from vtorch.settings import GMMSettings, Settings
 
 
 class GMMMapper(Mapper):
     handles_missing = True
-
-    @classmethod
-    def own_settings(cls, settings: Settings) -> GMMSettings:
-        return settings.gmm
 
     @cached_property
     def gmm(self) -> GMM:

@@ -19,7 +19,7 @@ from vtorch.model.gmm.mixture import TINY_VARIANCE
 from vtorch.model.learning import optimise
 from vtorch.model.mappers import Mapper
 from vtorch.runtime import chunks, generator
-from vtorch.settings import NetSettings, Settings
+from vtorch.settings import NetSettings
 
 _WINDOW_ENDS = (0, 1 / 6, 1 / 2, 1)  # of the context; the input is each window's mean
 _BATCH = 256
@@ -51,10 +51,6 @@ class Net(Mapper):
         for name, parameter in self.named_parameters():
             if not (name.startswith("hidden") and name.endswith("weight")):
                 nn.init.zeros_(parameter)
-
-    @classmethod
-    def own_settings(cls, settings: Settings) -> NetSettings:
-        return settings.net
 
     def fit(self, frames: AlignedFrames) -> None:
         draws, device = generator(torch.initial_seed(), "net"), frames.weight.device

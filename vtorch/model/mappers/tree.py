@@ -11,7 +11,6 @@ from vtorch.batch import Batch
 from vtorch.model.frames import AlignedFrames, Prediction
 from vtorch.model.gmm.mixture import TINY_VARIANCE, VARIANCE_FLOOR
 from vtorch.model.mappers import Mapper
-from vtorch.settings import Settings, TreeSettings
 
 
 class Tree(Mapper):
@@ -22,10 +21,6 @@ class Tree(Mapper):
     counts: Tensor  # (nodes,) frames
     means: Tensor  # (nodes, Dy)
     variances: Tensor  # (nodes, Dy)
-
-    @classmethod
-    def own_settings(cls, settings: Settings) -> TreeSettings:
-        return settings.tree
 
     def fit(self, frames: AlignedFrames) -> None:
         from sklearn.tree import DecisionTreeRegressor

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from vtorch.analysis.streams import Streams
 from vtorch.errors import SettingsError
-from vtorch.features.sets.ema_projection import fit_lines
+from vtorch.features.shipped import fit_lines
 from vtorch.files.ema import EmaLayout
 from vtorch.settings import parts
 

@@ -1,1 +1,0 @@
-"""The values of `feature=` that vtorch has."""
