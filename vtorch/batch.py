@@ -25,6 +25,12 @@ class Batch:
         """From B tensors of shape (T, D), each with at least one frame."""
         return cls(torch.cat(list(sequences)), tuple(len(sequence) for sequence in sequences))
 
+    @classmethod
+    def counting(cls, lengths: Sequence[int], device: torch.device) -> "Batch":
+        """(N,) each frame's number within its sequence, from 0."""
+        rows = cls(torch.arange(sum(lengths), device=device), tuple(lengths))
+        return rows.like(rows.values - rows.starts[rows.owner])
+
     def split(self) -> tuple[Tensor, ...]:
         """A view of each sequence."""
         return self.values.split(self.lengths)

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from vtorch.errors import SettingsError
+from vtorch.settings.config import require_device
 
 logger = logging.getLogger(__name__)
 
@@ -25,9 +26,8 @@ _GPU_CHUNK_BYTES = 2**30
 
 def resolve_device(name: str | torch.device) -> torch.device:
     """`auto` is the GPU if one works. Asking for a GPU that doesn't is an error."""
+    require_device(name)
     kind, _, index = str(name).partition(":")
-    if kind not in ("auto", "cpu", "cuda") or (index and (kind == "auto" or not index.isdecimal())):
-        raise SettingsError(f"device={name} is not known. Choose one of: auto, cpu, cuda, cuda:N.")
     if kind == "cpu":
         return torch.device("cpu")
     if problem := _gpu_problem(int(index or 0)):

@@ -79,7 +79,7 @@ def test_a_config_dir_adds_entries(tmp_path):
         ("train gmm.M=1,2", "sweep with train -m"),
         ("train f0.source_range=[60", "can't be read"),
         ("train out=my run", "put quotes around"),
-        ("train device=gpu", "as in cuda:1"),
+        ("train device=gpu", "cuda:N"),
         ("train -m device=cpu,cuda", "is not known"),
         ("train plugins=absent.py", "no such file"),
         ("train mapper=mine", "needs plugins="),

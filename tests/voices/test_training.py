@@ -82,7 +82,7 @@ def test_the_target_needs_no_ema(demo, opened, small, workspace):
 
 
 def test_an_ema_feature_needs_the_sources_ema(demo, opened, small, workspace):
-    with pytest.raises(SettingsError, match="needs the source's EMA"):
+    with pytest.raises(DataError, match="needs synthetic_low's EMA"):
         train(opened(demo, ema="none"), small(feature="emamcep"), workspace)
 
 

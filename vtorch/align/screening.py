@@ -62,7 +62,7 @@ def _sketches(streams: Streams) -> Batch:
     rows = power.like(loud).rows_where()
     loudness = power.values.clamp_min(1e-20).log()
     frames = torch.column_stack([loudness, streams["periodicity"], streams["mcep"][:, 1:13]])
-    place = torch.arange(len(rows.values), device=streams.device) - rows.starts[rows.owner]
+    place = Batch.counting(rows.lengths, streams.device).values
     pools = rows.neighbours(range(_POOLED_FRAMES), (place % _POOLED_FRAMES == 0).nonzero()[:, 0])
     lengths = tuple(-(-length // _POOLED_FRAMES) for length in rows.lengths)
     pooled = frames[rows.values[pools]].mean(1)
@@ -91,11 +91,9 @@ def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:
 
 def _taken(sketches: Batch, chosen: list[int], backwards: list[bool]) -> Batch:
     """(N, 28) the chosen sketches and their slopes."""
-    device, lengths = sketches.values.device, tuple(sketches.lengths[index] for index in chosen)
-    rows = Batch(torch.arange(sum(lengths), device=device), lengths)
-    which, turned = torch.tensor([chosen, backwards], device=device)[:, rows.owner]
-    place = rows.values - rows.starts[rows.owner]
-    place = torch.where(turned == 1, sketches.sizes[which] - 1 - place, place)
+    rows = Batch.counting([sketches.lengths[index] for index in chosen], sketches.values.device)
+    which, turned = torch.tensor([chosen, backwards], device=rows.values.device)[:, rows.owner]
+    place = torch.where(turned == 1, sketches.sizes[which] - 1 - rows.values, rows.values)
     taken = rows.like(sketches.values[sketches.starts[which] + place]).with_deltas()
     taken.values[:, len(_WEIGHTS) :] *= _SLOPE_WEIGHT
     return taken

@@ -27,10 +27,8 @@ _EDGE_SHAPES = 3
 def bandwidth(waves: Waves) -> Tensor:
     """(B,) Hz: the foot of a cliff in the mean spectrum, such as a telephone's, or rate / 2."""
     grid, frames, device = waves.grid, waves.frames, waves.tape.device
-    counts = tuple(max(1, length // _WINDOW_HOPS) for length in frames.lengths)
-    windows = Batch(torch.arange(sum(counts), device=device), counts)
-    number = windows.values - windows.starts[windows.owner]
-    rows = frames.starts[windows.owner] + number * _WINDOW_HOPS + _WINDOW_HOPS // 2
+    windows = Batch.counting([max(1, n // _WINDOW_HOPS) for n in frames.lengths], device)
+    rows = frames.starts[windows.owner] + windows.values * _WINDOW_HOPS + _WINDOW_HOPS // 2
     window = torch.blackman_window(_WINDOW_HOPS * grid.hop, device=device)
     count, parts = grid.rate // 2 // _BAND_HZ, []
     for some in chunks(len(rows), 2 * len(window), device):

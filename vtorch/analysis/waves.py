@@ -43,10 +43,9 @@ class Waves:
     @cached_property
     def frames(self) -> Batch:
         """(N,) the hop of the tape on which each frame of each recording is centred."""
-        counts = tuple(map(self.grid.frames, self.lengths))
-        rows = Batch(torch.arange(sum(counts), device=self.tape.device), counts)
+        frames = Batch.counting([self.grid.frames(n) for n in self.lengths], self.tape.device)
         starts = torch.tensor(self.starts, device=self.tape.device)
-        return rows.like(rows.values + (starts - rows.starts)[rows.owner])
+        return frames.like(frames.values + starts[frames.owner])
 
     @cached_property
     def frame_of_hop(self) -> Tensor:

@@ -22,6 +22,10 @@ class Speaker:
     no_ema_reason: str
     recordings: tuple[Recording, ...]
 
+    def require_ema(self, needer: str, remedy: str = "") -> None:
+        if self.layout is None:
+            raise DataError(f"{needer} needs {self.name}'s EMA. {self.no_ema_reason}{remedy}")
+
 
 def make_speaker(name: str, recordings: Sequence[Recording], layout: EmaLayout) -> Speaker:
     """The speaker, with `auto` turned into the layout of their own files."""

@@ -42,6 +42,8 @@ class Columns:
         """(N, D) statics."""
         return Batch(torch.cat([streams[name] for name in self.streams], 1), streams.lengths)
 
-    def unpack(self, statics: Batch) -> Streams:
-        parts = statics.values.split([len(names) for names in self.streams.values()], 1)
-        return Streams(dict(zip(self.streams, parts, strict=True)), statics.lengths)
+    def unpack(self, vectors: Batch) -> Streams:
+        """The statics of vectors (N, D), or of those with deltas (N, 2D)."""
+        widths = [len(names) for names in self.streams.values()]
+        parts = vectors.values[:, : sum(widths)].split(widths, 1)
+        return Streams(dict(zip(self.streams, parts, strict=True)), vectors.lengths)

@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import math
 import numbers
+import re
 from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
@@ -41,6 +42,11 @@ def require(condition: bool, message: str) -> None:
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:
     listed = ", ".join(map(str, choices))
     require(value in choices, f"{name}={value} is not known. Choose one of: {listed}.")
+
+
+def require_device(name: object) -> None:
+    known = re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(name))
+    require(bool(known), f"device={name} is not known. Choose one of: auto, cpu, cuda, cuda:N.")
 
 
 def require_within(name: str, value: float, least: float, most: float) -> None:

@@ -52,7 +52,7 @@ def plan_study(
     for source in (each.source for each in directions):
         if not source.layout and any(variant.settings.uses_ema for variant in planned):
             remedy = "" if source is corpus.source else " Or set study.directions=forward."
-            raise DataError(f"The study needs {source.name}'s EMA. {source.no_ema_reason}{remedy}")
+            source.require_ema("The study", remedy)
     names = sorted([corpus.source.name, corpus.target.name])
     _require_own_folder(out, study.name, names)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from vtorch.errors import DataError, TrainingError
+from vtorch.errors import TrainingError
 from vtorch.files.atomic import write_atomically
 from vtorch.settings.config import require
 from vtorch.settings.parts import load_plugins
@@ -29,9 +29,8 @@ def plan_run(values: Mapping[str, Any], folder: Path, splits: dict[Data, Split])
     settings, data = take_settings(values), take(Data, values)
     if data not in splits:
         [splits[data]] = Split.each(data.load(take(Machine, values)))
-    source = splits[data].train.source
-    if not source.layout and settings.uses_ema:
-        raise DataError(f"feature={settings.feature} needs EMA. {source.no_ema_reason}")
+    if not splits[data].train.source.layout and settings.uses_ema:
+        splits[data].train.source.require_ema(f"feature={settings.feature}")
     config = yaml.safe_dump(dict(values), sort_keys=False, allow_unicode=True)
     return Run(settings.values(), splits[data], code_of(settings), folder, config)
 

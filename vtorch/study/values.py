@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from vtorch.corpus import Corpus, CorpusSettings, load_corpus
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
 from vtorch.settings import Settings
-from vtorch.settings.config import build, require
+from vtorch.settings.config import build, require_device
 from vtorch.settings.parts import load_plugins
 
 logger = logging.getLogger(__name__)
@@ -29,11 +28,7 @@ class Machine:
     plugins: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        # Only the machine that does the work can tell whether the GPU is there.
-        require(
-            bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device)),
-            f"device={self.device} is not known. Choose auto, cpu, cuda or one GPU, as in cuda:1.",
-        )
+        require_device(self.device)  # only the machine that does the work can tell if it is there
 
     @property
     def cache_folder(self) -> Path:

@@ -46,10 +46,6 @@ class Speech:
             vectors.part(span).values.copy_(speaker(measured.part(span)).with_deltas().values)
         return cls(measured, vectors, speaker.columns, key)
 
-    def statics(self, span: slice) -> Streams:
-        part = self.vectors.part(span)
-        return self.columns.unpack(part.like(part.values.chunk(2, 1)[0]))
-
 
 class Matcher(Part):
     kind = "matcher"
@@ -108,7 +104,7 @@ class DTW(Matcher):
         aligner: GMMMapper | None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The rows and the weight of each step, for the sentences of `span`."""
-        x, y = source.statics(span), target.statics(span)
+        x, y = (side.columns.unpack(side.vectors.part(span)) for side in (source, target))
         if aligner:
             prediction = aligner(source.vectors.part(span))
             x = target.columns.unpack(smooth(mlpg(prediction.means, prediction.variances)))

@@ -10,7 +10,7 @@ from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.conversion.converter import Converter
 from vtorch.corpus import Corpus
-from vtorch.errors import DataError, SettingsError
+from vtorch.errors import DataError
 from vtorch.generate.mlpg import mlpg
 from vtorch.generate.variance import SentenceVariance
 from vtorch.model.frames import AlignedFrames
@@ -32,9 +32,8 @@ def train(
 ) -> Converter:
     """Learn a voice from all of `corpus`. Split it first to keep sentences for scoring."""
     settings, workspace = settings or Settings.create(), workspace or Workspace()
-    if settings.uses_ema and corpus.source.layout is None:
-        reason = corpus.source.no_ema_reason
-        raise SettingsError(f"feature={settings.feature} needs the source's EMA. {reason}")
+    if settings.uses_ema:
+        corpus.source.require_ema(f"feature={settings.feature}")
     if not corpus.pairs:
         raise DataError("There are no sentences to train on. Hold fewer out.")
 

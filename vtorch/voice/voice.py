@@ -83,8 +83,7 @@ class Voice(Part):
         require_choice("generation", generation, get_args(Generation))
         prediction = self.predict(measured)
         if generation == "means":
-            means = prediction.means
-            return self.target.columns.unpack(means.like(means.values.chunk(2, 1)[0]))
+            return self.target.columns.unpack(prediction.means)
         trajectory = mlpg(prediction.means, prediction.variances)
         streams = self.target.columns.unpack(smooth(trajectory))
         if generation == "mlpg":

@@ -31,7 +31,7 @@ class Tree(Mapper):
             min_samples_leaf=self.settings.leaf, random_state=torch.initial_seed()
         )
         # The splits serve the spectrum. Z-scored EMA would otherwise outweigh it.
-        spectrum = self.outputs.unpack(Batch.of([y.chunk(2, 1)[0]]))["mcep"]
+        spectrum = self.outputs.unpack(Batch.of([y]))["mcep"]
         tree = grower.fit(x.numpy(), spectrum.numpy(), weight.numpy()).tree_
         leaf = torch.from_numpy(grower.apply(x.numpy()))
         counts = torch.from_numpy(tree.weighted_n_node_samples).float()
