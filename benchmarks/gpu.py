@@ -4,6 +4,7 @@ The device is synchronised around each run. The study's corpus is synthetic, of 
 """
 
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
 
 from benchmarks.bench import Bench
@@ -77,7 +78,7 @@ def _conversions(bench: Bench, converter: Converter, folder: Path) -> Iterator[S
         read_input(converter.voice, each, pipeline.options) for each in find_recordings(folder)
     ]
     seconds, out = audio_seconds(folder), bench.folder()
-    timing = bench.time(lambda: pipeline.convert(inputs))
+    timing = bench.time(lambda: pipeline.convert([copy(each) for each in inputs]))
     speed = seconds / timing.seconds
     work = f"Convert {seconds:.0f} s, waveforms to waveforms: {speed:,.0f}x real time"
     yield Solo(work, timing, "2,000x", speed >= 2000)

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 _LONGEST_HELD_SECONDS = 0.8  # MOCHA's EMA ends in the silence after the sentence
 
 
-@dataclass(frozen=True)
+@dataclass
 class Input:
     name: str  # for messages
     audio: Audio

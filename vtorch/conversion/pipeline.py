@@ -75,11 +75,13 @@ class Pipeline:
 
     @full_precision()
     def convert(self, inputs: Sequence[Input]) -> list[Conversion | DataError]:
+        """The inputs lose their audio, so that an hour of it is not held twice."""
         source, grid = self.voice.source, self.voice.grid
         waves = on_tape([given.audio for given in inputs], grid, self.device)
         waves, widths = in_band(waves, source.analyser.band)
         works: list[_Work | DataError] = []
         for given, wave, hertz in zip(inputs, waves.split(), widths, strict=True):
+            del given.audio
             problem = band_problem(hertz, source.profile.bandwidth)
             if problem and "mcep" in source.columns.streams:
                 works.append(DataError(f"{given.name}: {problem}."))
