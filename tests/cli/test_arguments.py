@@ -74,7 +74,7 @@ def test_a_config_dir_adds_entries(tmp_path):
         ("trian", "Choose one of: train"),
         ("train gmm.m=3", "Did you mean gmm.M?"),
         ("train featur=ema", "Did you mean feature?"),
-        ("train feature=emma", "Choose one of: ema,"),
+        ("train feature=emma", " ema, ema_distance,"),
         ("train gmm.M=many", "whole number"),
         ("train gmm.M=1,2", "sweep with train -m"),
         ("train f0.source_range=[60", "can't be read"),

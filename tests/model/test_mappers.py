@@ -42,7 +42,10 @@ def frames(speakers, tensor):
 
 @full_precision()
 def fit(name, frames, changes=None):
-    settings, kind = SETTINGS.changed(changes or {}), parts.named("mapper", name)
+    settings, kind = (
+        SETTINGS.changed({"mapper": name} | (changes or {})),
+        parts.named("mapper", name),
+    )
     with seeded(settings.seed, frames.weight.device):
         mapper = kind(kind.own_settings(settings), COLUMNS, COLUMNS).to(frames.weight.device)
         mapper.fit(frames)
