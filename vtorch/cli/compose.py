@@ -19,7 +19,7 @@ from vtorch.study.store import key_of
 from vtorch.study.values import Machine, take
 
 # Paths and patterns, in which Hydra would take , # [ ( $ and accents for syntax.
-TEXT = {"model", "input", "converted", "target", "plot", "out", "cache", "device"}
+TEXT = {"model", "input", "converted", "target", "plot", "out", "cache", "device", "group"}
 TEXT |= {"hydra.run.dir", "hydra.sweep.dir"}
 SWEPT_TEXT = {f"corpus.{key}" for key in ("source", "target", "root", "test", "group")}
 # Groups for which users write a file of their own, and give its path.
@@ -32,7 +32,7 @@ def compose(arguments: Arguments) -> Config:
     """This loads the plugins too, since their parts add names and settings."""
     overrides = [_override(word, arguments.multirun) for word in arguments.words]
     typed = dict(zip(arguments.keys, arguments.words, strict=True))
-    parts.load_plugins(_listed(typed.get("plugins", "").partition("=")[2]))
+    parts.load_plugins(listed(typed.get("plugins", "").partition("=")[2]))
     for kind in "feature", "mapper":
         for name in set(parts.names(kind)).difference(entries(kind)):
             add_entry(kind, name, {kind: name}, "_global_")
@@ -84,7 +84,7 @@ def _override(word: str, sweeping: bool) -> str:
             "put quotes around the path."
         )
     if key == "plugins":
-        value = f"[{','.join(map(quoted, _listed(value)))}]"
+        value = f"[{','.join(map(quoted, listed(value)))}]"
     if key in TEXT | SWEPT_TEXT:
         value = _text(key, value, sweeping and key in SWEPT_TEXT)
     if key in OWN_FILES:
@@ -98,7 +98,7 @@ def _override(word: str, sweeping: bool) -> str:
     return f"{key}={value}" if entries(key) else f"++{key}={value}"
 
 
-def _listed(value: str) -> list[str]:
+def listed(value: str) -> list[str]:
     """The items of `a`, `a,b` or `[a,b]`."""
     items = _choices(value[1:-1] if value.startswith("[") and value.endswith("]") else value)
     return [item.strip(" '\"") for item in items if item not in ("", "null")]
