@@ -89,6 +89,7 @@ def _inert(cell: object) -> object:
         isinstance(text, str)
         and re.match(r"\s*[=+@-]|[\t\r]", text)
         and not _NUMBER.fullmatch(text)
+        and text not in ("@", "@@")  # phones in MOCHA and SAMPA
     ):
         return "'" + text
     return cell
