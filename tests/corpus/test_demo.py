@@ -11,6 +11,7 @@ from vtorch.corpus.staging import make_once
 from vtorch.errors import DataError, SettingsError
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import read_ema
+from vtorch.files.labels import read_labels
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +39,19 @@ def test_is_synthetic_and_in_mochas_formats(demo):
         assert place["ul"][0] > 0 > place["tt"][0] > place["tb"][0] > place["td"][0] > -80
         assert 10 < place["ul"][1] - place["ll"][1] < 40
         assert all(0.05 < abs(read_audio(r.audio).samples).max() < 0.9 for r in speaker.recordings)
+
+
+def test_labels_mark_where_the_lips_close(demo):
+    gaps = {"p": [], "a": []}
+    for recording in demo.target.recordings[:20]:
+        labels = read_labels(recording.audio.with_suffix(".lab"))
+        assert labels[0].phone == labels[-1].phone == "sil"
+        assert labels[-1].end == pytest.approx(read_audio(recording.audio).seconds, abs=0.011)
+        ema = read_ema(recording.ema, demo.target.layout)
+        upper, lower = (ema.positions[:, ema.sensors.index(lip), 1] for lip in ("ul", "ll"))
+        for start, end, phone in labels:
+            gaps.get(phone, []).append(np.interp((start + end) / 2, ema.times, upper - lower))
+    assert max(gaps["p"]) + 10 < min(gaps["a"])
 
 
 @pytest.mark.filterwarnings("ignore:pkg_resources")

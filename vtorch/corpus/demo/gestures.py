@@ -10,7 +10,7 @@ RATE = 500  # Hz, as MOCHA's EMA
 
 
 class Gestures(NamedTuple):
-    """Each is (T,), from 0 to about 1."""
+    """Each is (T,) and, but for the last, from 0 to about 1."""
 
     jaw: np.ndarray  # 1 is wide open
     lips: np.ndarray  # 1 is closed
@@ -20,6 +20,7 @@ class Gestures(NamedTuple):
     velum: np.ndarray  # 1 is open to the nose
     voicing: np.ndarray
     pressure: np.ndarray  # 0 in pauses
+    phone: np.ndarray  # the place in the sentence of the one being said
 
 
 _ = np.nan  # a free articulator, which moves on from one neighbour's target to the other's
@@ -78,7 +79,7 @@ def articulate(phones: list[str], voice: Voice, rng: np.random.Generator) -> Ges
         window = np.hanning(2 * half + 1)
         padded = np.interp(np.arange(-half, len(steps) + half), held, steps[held])
         tracks.append(np.convolve(padded, window / window.sum(), "valid"))
-    return Gestures(*tracks)
+    return Gestures._make([*tracks, np.arange(len(phones)).repeat(frames)])
 
 
 def coil_positions(gestures: Gestures, voice: Voice) -> dict[str, tuple[np.ndarray, np.ndarray]]:

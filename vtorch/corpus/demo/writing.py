@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from vtorch.settings.config import require
 
 log = logging.getLogger(__name__)
 
-VERSION = 2  # raise it when the sound changes, so that caches are written afresh
+VERSION = 3  # raise it when the files change, so that caches are written afresh
 NOTE = (
     "These files are synthetic. vtorch computed them from a model of the vocal tract;\n"
     "nobody spoke them, and results on them say nothing about real speech.\n"
@@ -46,7 +47,7 @@ def load_demo(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus
 
 
 def write_demo_corpus(folder: Path | str, sentences: int = 60, seed: int = 0) -> None:
-    """Write `folder/<speaker>/<speaker>_001.wav` and `.ema`, and so on, for both speakers."""
+    """Write `folder/<speaker>/<speaker>_001.wav`, `.ema` and `.lab`, and so on, for both."""
     log.info("Writing a synthetic corpus of %d sentences", sentences)
     for speaker, (name, voice) in enumerate(VOICES.items(), 1):
         place = Path(folder, name)
@@ -57,6 +58,16 @@ def write_demo_corpus(folder: Path | str, sentences: int = 60, seed: int = 0) ->
             said = gestures.articulate(phones, voice, rng)
             _write_sphere(place / f"{name}_{number:03}.wav", acoustics.speak(said, voice, rng))
             _write_coils(place / f"{name}_{number:03}.ema", said, voice, rng)
+            _write_labels(place / f"{name}_{number:03}.lab", [phones[at] for at in said.phone])
+
+
+def _write_labels(path: Path, frames: list[str]) -> None:
+    lines, end = [], 0
+    for phone, held in groupby(frames):
+        start, end = end, end + len(list(held))
+        name = "sil" if phone == gestures.PAUSE else phone
+        lines.append(f"{start / gestures.RATE:g} {end / gestures.RATE:g} {name}\n")
+    write_atomically(path, "".join(lines))
 
 
 def _write_sphere(path: Path, samples: np.ndarray) -> None:
