@@ -2,5 +2,8 @@ defaults:
   - machine
   - _self_
 
-converted: ???         # the folder of any system's converted audio
+converted: ???         # the folder of any system's converted audio, or several: '[a,b]'
 target: ???            # the folder of the target speaker's recordings of the same sentences
+group: null            # the part of the target's names that stands for the text, if texts repeat
+out: null              # a folder for the CSV files; null makes one under runs/
+overwrite: false       # replace those files

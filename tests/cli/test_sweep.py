@@ -73,6 +73,8 @@ def test_a_failed_job_stops_no_other_and_is_not_hidden(vtorch, quick):
     assert "(gmm.M=2): finished" in result.err
     [failed] = Path("sweep").glob("*M4000*")
     assert "gmm.M" in (failed / "failure.txt").read_text().splitlines()[0]
+    cause = (failed / "failure.txt").read_text().splitlines()[0]
+    assert (result.out + result.err).count(cause) == vtorch("report", "sweep").out.count(cause) == 1
     assert "Traceback" in (failed / "failure.txt").read_text()
     assert len(written("sweep")) == 1
     assert Path("sweep/report.html").exists()

@@ -54,3 +54,14 @@ def test_a_filter_of_known_mel_cepstrum_costs_its_length_in_decibels(evaluate, r
 def test_all_unreadable_files_are_named_at_once(evaluate):
     with pytest.raises(DataError, match=r"(?s)ours\.wav.*theirs\.wav"):
         evaluate(None, None)
+
+
+def test_a_fault_is_found_in_its_phone_though_pauses_are_dropped(evaluate, tmp_path):
+    pause, muffled = np.zeros(8000), signal.lfilter([0.3], [1, -0.7], buzz(220))
+    (tmp_path / "theirs.lab").write_text("0 0.45 sil\n0.55 0.95 a\n1.05 1.45 i")
+    score = evaluate(np.r_[buzz(150), muffled], np.r_[pause, buzz(150), buzz(220)])
+    [file] = score.sentences
+    assert file.phones.keys() == {"a", "i"}
+    assert file.phones["a"].mcd < 0.5 < 2 < file.phones["i"].mcd
+    figures = [(each.mcd, each.mcd_std, each.f0_cents, each.gv_ratio) for each in (file, score)]
+    assert figures[0] == pytest.approx(figures[1], rel=1e-4)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from vtorch.evaluate.score import Score, SentenceScore
+from vtorch.evaluate.score import PhoneScore, Score, SentenceScore
 from vtorch.files.audio import Audio, write_audio
 from vtorch.files.ema import Articulation, write_ema_csv
 from vtorch.settings import Settings
@@ -17,23 +17,26 @@ RATE = 16000
 
 @pytest.fixture(scope="session")
 def make_score():
-    def make(mcds, steps=None, first=0):
+    def make(mcds, steps=None, first=0, phones=None):
         """A score with one sentence in each group."""
         steps = [100] * len(mcds) if steps is None else steps
-        sentences = (
+        sentences = tuple(
             SentenceScore(f"s{index}", f"g{index}", int(count), float(mcd), 1.5, 8.0, 2.0, 100)
             for index, (mcd, count) in enumerate(zip(mcds, steps, strict=True), first)
         )
-        return Score(tuple(sentences), "the recipe")
+        for name, own in (phones or {}).items():  # MCDs in the first few sentences
+            for sentence, mcd in zip(sentences, own, strict=False):
+                sentence.phones[name] = PhoneScore(2, 20, float(mcd))
+        return Score(sentences, "the recipe")
 
     return make
 
 
 @pytest.fixture
 def write_run_folder(tmp_path, make_score):
-    def write(name, mcds, corpus=None, left_out=None, other=None, **changes):
+    def write(name, mcds, corpus=None, left_out=None, other=None, phones=None, **changes):
         """What `vtorch train` leaves in `tmp_path / name`, with made-up figures."""
-        score, folder = make_score(mcds), tmp_path / name
+        score, folder = make_score(mcds, phones=phones), tmp_path / name
         tone = Audio(np.sin(np.arange(1600, dtype=np.float32)) / 2, RATE)
         for role in ROLES:
             write_audio(folder / "samples" / f"s0.{role}.wav", tone)
@@ -49,6 +52,7 @@ def write_run_folder(tmp_path, make_score):
             "notes": [],
             "sample": {"name": "s0"} | {role: f"samples/s0.{role}.wav" for role in ROLES},
             "uses_ema": True,
+            "versions": {"vtorch": "9.9"},
             "code": {"vtorch": code_digest()},
         } | (other or {})
         (folder / "metrics.json").write_text(json.dumps(metrics))
@@ -58,8 +62,8 @@ def write_run_folder(tmp_path, make_score):
 
 @pytest.fixture(scope="session")
 def read_csv():
-    def read(folder):
-        with (folder / "results.csv").open(encoding="utf-8", newline="") as file:
+    def read(folder, name="results.csv"):
+        with (folder / name).open(encoding="utf-8", newline="") as file:
             return list(csv.DictReader(file))
 
     return read

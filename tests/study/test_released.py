@@ -28,6 +28,10 @@ def test_a_report_gives_what_the_first_release_gave(kind, read_csv, capsys):
         assert old.items() <= new.items()
     assert "from other code" in capsys.readouterr().out
     assert Path(kind, "report.html").read_text(encoding="utf-8").count("<audio") == 4
+    assert "Trained with vtorch 0.1.0." in Path(kind, "report.html").read_text(encoding="utf-8")
+    assert {path.name for path in Path(kind).glob("*/mcd-1.*")} == {
+        f"mcd-1.{suffix}" for suffix in ("tex", "pdf", "svg")
+    }
 
 
 def test_an_old_runs_test_sentence_is_rightly_named(capsys):

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from vtorch.errors import DataError
+from vtorch.files.audio import Audio, write_audio
 from vtorch.settings import Settings
 from vtorch.settings.code import code_digest
-from vtorch.study import figures, write_report
+from vtorch.study import samples, write_report
 
 PLAIN = np.linspace(5, 6, 12)
 WOBBLE = np.resize([0.1, -0.1], 12)  # a standard error of 0.030 dB
@@ -18,7 +19,7 @@ WOBBLE = np.resize([0.1, -0.1], 12)  # a standard error of 0.030 dB
 
 @pytest.fixture(autouse=True)
 def one_sample(monkeypatch):
-    monkeypatch.setattr(figures, "MOST_SAMPLES", 1)
+    monkeypatch.setattr(samples, "MOST_SAMPLES", 1)
 
 
 def page(folder):
@@ -181,3 +182,78 @@ def test_a_folder_without_runs_is_refused_and_left_alone(tmp_path):
     with pytest.raises(DataError, match="no such folder"):
         write_report(tmp_path / "absent")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_cause_that_many_runs_share_is_given_once(tmp_path):
+    for name in "abc":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "failure.txt").write_text("Too few frames.")
+    assert "a and 2 more: failed: Too few frames." in write_report(tmp_path)
+    assert "Runs failed: 3\n\nNo run has" in write_report(tmp_path, causes=False)
+
+
+def test_the_page_says_what_was_run_on_what_and_when(tmp_path, write_run_folder):
+    corpus = {"sensors": {"ann": ["tt", "ul"], "bob": []}, "examples": {"ann": "a/1", "bob": "b/1"}}
+    own = {"settings": Settings.create().values() | {"feature": "tilt"}, "feature": "Its\n slope."}
+    write_run_folder("a", PLAIN, corpus, other={"date": "2030-01-02"}, feature="lip_distance")
+    write_run_folder("b", PLAIN, corpus, other=own | {"date": "2030-01-05"})
+    write_report(tmp_path)
+    for text in (
+        "Trained from 2030-01-02 to 2030-01-05 with vtorch 9.9.",
+        "ann (a/1 and so on): sensors tt, ul",
+        "bob (b/1 and so on): audio alone",
+        "lip_distance</code>: Mel-cepstra and the distance between the lips",
+        "tilt</code>: Its slope.",
+    ):
+        assert page(tmp_path).count(text) == 1
+
+
+def test_all_spectrograms_have_the_same_axes(tmp_path, write_run_folder, monkeypatch):
+    write_run_folder("a", PLAIN)
+    write_audio(tmp_path / "a/samples/s0.target.wav", Audio(np.zeros(24000, np.float32), 48000))
+    limits = []
+
+    def saved(figure, *_, **__):
+        limits.append((*figure.axes[0].get_xlim(), *figure.axes[0].get_ylim()))
+        return b""
+
+    monkeypatch.setattr(samples, "saved", saved)
+    write_report(tmp_path)
+    assert limits == [(0, 0.5, 0, 8)] * 3
+
+
+def test_each_phone_gets_its_own_difference_and_verdict(tmp_path, write_run_folder, read_csv):
+    changes = {"a": WOBBLE, "p": WOBBLE - 1, "s": WOBBLE + 1, "t": WOBBLE - 0.075}
+    with_ema = {phone: PLAIN + change for phone, change in changes.items()} | {"ʒ": PLAIN[:3] - 2}
+    write_run_folder("a", PLAIN, phones=dict.fromkeys(changes, PLAIN) | {"ʒ": PLAIN[:3]})
+    write_run_folder("b", PLAIN + WOBBLE, phones=with_ema, feature="emamcep")
+    assert "helps in p; hurts in s" in write_report(tmp_path)
+    assert "helps in p; hurts in s" in page(tmp_path)
+    rows = {r["phone"]: r for r in read_csv(tmp_path, "mcd_by_phone.csv") if r["verdict"]}
+    assert [(r["count"], r["groups"], r["difference"], r["verdict"]) for r in rows.values()] == [
+        ("24", "12", "0.0", "unclear"),
+        ("24", "12", "-1.0", "helps"),
+        ("24", "12", "1.0", "hurts"),
+        ("24", "12", "-0.075", "unclear"),  # alone it would be a finding
+        ("6", "3", "-2.0", "no verdict"),
+    ]
+    assert float(rows["t"]["difference_high"]) < 0
+    assert rows["ʒ"]["mcd_low"] == rows["ʒ"]["difference_low"] == ""
+
+
+def test_exhibits_that_no_longer_apply_go_and_the_users_files_stay(tmp_path, write_run_folder):
+    write_run_folder("a", PLAIN, phones={"p": PLAIN})
+    write_run_folder("b", PLAIN + WOBBLE, phones={"p": PLAIN + WOBBLE}, feature="emamcep")
+    write_report(tmp_path)
+    for name in "mcd-1", "differences-1", "phones-1":
+        assert (tmp_path / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert "<svg" in (tmp_path / f"figures/{name}.svg").read_text("utf-8")
+        table = (tmp_path / f"tables/{name}.tex").read_text("utf-8")
+        assert table in (tmp_path / "tables/all.tex").read_text("utf-8")
+    (tmp_path / "figures/mcd-final.pdf").touch()
+    shutil.rmtree(tmp_path / "b")
+    write_run_folder("a", PLAIN)
+    write_report(tmp_path)
+    left = {path.name for path in tmp_path.glob("[tf]*/*")}
+    assert left == {"all.tex", "mcd-1.tex", "mcd-final.pdf"}
+    assert not (tmp_path / "mcd_by_phone.csv").exists()

@@ -121,7 +121,7 @@ def test_a_study_keeps_its_files_and_shows_a_dropped_test_sentence(
     )
     text = run_study(study({"generation": ["means", "mlpg"]}), corpus, tmp_path, workspace, QUICK)
     assert "Left out of the test set: x. silent" in text
-    files = Counter(f"{p.parent.name}/{p.suffix}" for p in tmp_path.glob("*/*"))
+    files = Counter(f"{p.parent.name}/{p.suffix}" for p in tmp_path.glob("[rls]*/*"))
     assert files == {"results/.json": 2, "logs/.log": 2, "samples/.wav": 4}
 
 
@@ -164,3 +164,38 @@ def test_another_report_is_never_replaced(corpus, tmp_path):
 def test_importing_studies_loads_nothing_slow():
     code = "import sys, vtorch.study; print({'torch', 'scipy', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_changed_labels_make_a_result_stale_and_bad_ones_cost_nothing_else(
+    speakers, workspace, tmp_path, read_csv
+):
+    copies = {role: shutil.copytree(path, tmp_path / path.name) for role, path in speakers.items()}
+    corpus, one, out = open_corpus(**copies, test=4), study({"rate": [16000]}), tmp_path / "out"
+    train, test = ([p.target.audio.with_suffix(".lab") for p in c.pairs] for c in corpus.split())
+    run_study(one, corpus, out, workspace, QUICK)
+    [plain] = read_csv(out)
+    train[0].write_text("0 0.6 x")
+    assert not plan_study(one, QUICK, corpus, out)
+
+    for file, text in zip(test, ["0 0.2 p\n0.2 0.6 a", "0 0.6 a", "0 0.3"], strict=False):
+        file.write_text(text)
+    text = run_study(one, corpus, out, workspace, QUICK)
+    assert f"Not scored by phone: {test[2]}" in text
+    assert f"having no label file: {test[3].stem}.wav" in text
+    assert read_csv(out) == [plain]
+    rows = read_csv(out, "mcd_by_phone.csv")
+    assert [(row["phone"], row["count"]) for row in rows] == [("a", "2"), ("p", "1")]
+
+    test[1].write_text("0 0.6 e")
+    assert len(plan_study(one, QUICK, corpus, out)) == 1
+    assert "No run has a score yet" in write_report(out)
+    assert not (out / "mcd_by_phone.csv").exists()
+
+
+def test_scoring_on_training_sentences_gets_a_remark(corpus, workspace, caplog):
+    train, test = corpus.split()
+    converter = vtorch.train(train, vtorch.Settings.create(**QUICK), workspace)
+    assert converter.score(test, workspace).notes == ()
+    [note] = converter.score(corpus, workspace).notes
+    assert "trained on 20 of the 24 scored" in note
+    assert note in caplog.text

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from vtorch.errors import DataError
+from vtorch.evaluate.phones import by_phone
 from vtorch.evaluate.score import Score
+from vtorch.evaluate.statistics import compare_folds
 from vtorch.study import compare
-from vtorch.study.statistics import compare_folds
 
 EQUAL = np.full(12, 500)
 UNEQUAL = np.array([100, 120, 150, 200, 250, 300, 400, 500, 700, 1000, 1500, 2500])
@@ -119,3 +120,15 @@ def test_unpaired_scores_are_refused(make_score):
     truncated = Score((replace(score.sentences[0], mcd_unconverted=8.1), *score.sentences[1:]), "")
     with pytest.raises(DataError, match="same frames of s0"):
         compare(score, truncated)
+
+
+def test_a_phones_mcd_and_difference_have_t_intervals_over_its_own_sentences(make_score):
+    first, second = np.random.default_rng(5).normal(6, 0.3, (2, 14))
+    plain, other = (make_score([9] * 20, phones={"p": mcds}) for mcds in (first, second))
+    [phone] = by_phone(other, plain)
+    assert (phone.name, phone.count, phone.mcd.groups) == ("p", 28, 14)
+    for found, values in (phone.mcd, second), (phone.difference, second - first):
+        oracle = stats.ttest_1samp(values, 0).confidence_interval()
+        assert found.interval() == pytest.approx(tuple(oracle))
+    assert by_phone(other)[0].difference is None
+    assert by_phone(make_score([9])) == []

@@ -5,13 +5,24 @@ from pathlib import Path
 from vtorch.cli.arguments import Arguments
 from vtorch.settings.config import require
 from vtorch.study import write_report
+from vtorch.study.exhibits import FIGURES, TABLES
+from vtorch.study.store import PHONES
 
 
 def main(arguments: Arguments) -> None:
     require(len(arguments.words) == 1, "Give one sweep's or study's folder: vtorch report DIR.")
-    print_report(Path(arguments.words[0]).expanduser())
+    print_report(Path(arguments.words[0]).expanduser(), causes=True)
 
 
-def print_report(folder: Path) -> None:
-    print(f"\n{write_report(folder)}\n")
+def print_report(folder: Path, causes: bool = False) -> None:
+    """A sweep or a study leaves the causes of failures to the error that it ends in."""
+    print(f"\n{write_report(folder, causes)}\n")
     print(f"Wrote {folder / 'results.csv'} and {folder / 'report.html'}")
+    beside = {
+        PHONES: "each phone's MCD and differences",
+        f"{TABLES}/all.tex": "the tables as a LaTeX document, beside a file for each",
+        FIGURES: "the charts as PDF and SVG",
+    }
+    for name, content in beside.items():
+        if (folder / name).exists():
+            print(f"  {folder / name}: {content}")

@@ -2,7 +2,10 @@
 
 import math
 
+import torch
+
 from vtorch.align import Paths, dtw
+from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 
 DECIBELS = 10 / math.log(10) * math.sqrt(2)
@@ -13,3 +16,14 @@ def distortion(converted: Batch, target: Batch) -> tuple[Batch, Paths]:
     paths = dtw(converted, target)
     distances = paths.distances(converted.values, target.values)
     return distances.like(DECIBELS * distances.values.double()), paths
+
+
+def summaries(steps: Batch) -> list[tuple[int, float, float]]:
+    """Each path's length, and the mean and the deviation of its distortion."""
+    means, deviations = torch.cat([steps.mean(), steps.variance().sqrt()], 1).T.tolist()
+    return list(zip(steps.lengths, means, deviations, strict=True))
+
+
+def compared(streams: Streams) -> Batch:
+    """The coefficients that count: c1 upwards."""
+    return Batch(streams["mcep"][:, 1:], streams.lengths)

@@ -3,15 +3,13 @@
 import logging
 from dataclasses import replace
 
-import torch
-
 from vtorch.analysis.level import audible
-from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
-from vtorch.batch import Batch
 from vtorch.corpus import Corpus
+from vtorch.corpus.names import some_of
 from vtorch.errors import DataError
-from vtorch.evaluate.distortion import distortion
+from vtorch.evaluate.distortion import compared, distortion, summaries
+from vtorch.evaluate.labelled import labels_of, numbered, phone_scores
 from vtorch.evaluate.score import Score, SentenceScore
 from vtorch.features.sentences import judge_corpus
 from vtorch.features.tracks import doing_without, layout_for
@@ -53,34 +51,35 @@ def score_voice(
 
     source = sentences.source.chosen(usable, tracks)
     target = sentences.target.chosen(usable, sentences.target.tracks(usable, cleanup))
-    said = _audible(target["mcep"][:, 1:], target)
-    after = _summaries(_audible(voice(source, generation)["mcep"], source), said)
+    heard, said = audible(source), numbered(target).where(audible(target))
+    steps, paths = distortion(voice(source, generation).where(heard).batch("mcep"), compared(said))
     key = sentences.source.key, sentences.target.key, *usable, source.lengths, target.lengths
     before = workspace.remembered(
-        "unconverted", key, lambda: _summaries(_audible(source["mcep"][:, 1:], source), said)
+        "unconverted",
+        key,
+        lambda: summaries(distortion(compared(source.where(heard)), compared(said))[0]),
     )
+    labels, notes = labels_of(sentences.target, usable, other=sentences.source)
+    phones = phone_scores(steps, said["row"][paths.target], target.lengths, labels)
     groups = {pair.name: pair.group for pair in corpus.pairs}
     names = [sentences.names[index] for index in usable]
     scores = (
-        SentenceScore(name, groups[name], steps, mcd, std, *unconverted)
-        for name, (mcd, std, steps), unconverted in zip(names, after, before, strict=True)
+        SentenceScore(name, groups[name], *after, mcd, std, count, phones=own)
+        for name, after, (count, mcd, std), own in zip(
+            names, summaries(steps), before, phones, strict=True
+        )
     )
+    if seen := [name for name in names if name in voice.record.trained_on]:
+        notes.append(
+            f"Going by their names, the model trained on {len(seen)} of the {len(names)} scored "
+            f"sentences ({some_of(seen, 3)}), which flatters its MCD. Score held-out ones."
+        )
+    for note in notes:
+        logger.warning("%s", note)
     covered = " that the EMA covers" if corpus.source.layout or corpus.target.layout else ""
     recipe = (
         f"{voice.grid}; predicted c1 to c{voice.grid.order}, without c0; generation={generation}; "
         f"all frames{covered}, pauses too, but no digital silence; DTW on those coefficients; "
         "mean over all steps, each counted once"
     )
-    return Score(tuple(scores), recipe, left_out)
-
-
-def _audible(frames: torch.Tensor, measured: Streams) -> Batch:
-    rows = Batch(audible(measured), measured.lengths).rows_where()
-    return rows.like(frames[rows.values])
-
-
-def _summaries(converted: Batch, target: Batch) -> list[tuple[float, float, int]]:
-    """The mean and the deviation in dB along each path, and its length."""
-    steps, _ = distortion(converted, target)
-    means, deviations = torch.cat([steps.mean(), steps.variance().sqrt()], 1).T.tolist()
-    return list(zip(means, deviations, steps.lengths, strict=True))
+    return Score(tuple(scores), recipe, left_out, tuple(notes))

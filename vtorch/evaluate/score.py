@@ -5,12 +5,28 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class SentenceScore:
+class PhoneScore:
+    """Over the steps of one sentence's path at which the target says one phone."""
+
+    count: int  # how often it is said
+    steps: int
+    mcd: float
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One sentence. It has `phones` if the target's recording has labels."""
+
     name: str
     group: str
     steps: int  # of the DTW path, over which `mcd` and `mcd_std` are taken
     mcd: float
     mcd_std: float
+    phones: dict[str, PhoneScore] = field(default_factory=dict, kw_only=True, repr=False)
+
+
+@dataclass(frozen=True)
+class SentenceScore(Scored):
     mcd_unconverted: float
     mcd_unconverted_std: float
     unconverted_steps: int
@@ -23,6 +39,7 @@ class Score:
     sentences: tuple[SentenceScore, ...]
     recipe: str
     left_out: dict[str, str] = field(default_factory=dict)  # names of other sentences, and why
+    notes: tuple[str, ...] = ()
 
     @property
     def mcd(self) -> float:

@@ -1,60 +1,74 @@
-"""The report's charts and sounds, as data URIs, so that the page is one file."""
+"""Charts of a study or a sweep, for its report and for a paper."""
 
 import base64
 import io
 import warnings
-import wave
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vtorch.errors import DataError
-from vtorch.evaluate.plots import draw_spectrogram
-from vtorch.files.audio import Audio
-from vtorch.study.findings import Findings, lowest
-from vtorch.study.results import Cell, Experiment, group_by
+from vtorch.evaluate.statistics import Estimate
+from vtorch.study.breakdown import Breakdown
+from vtorch.study.findings import HELPS, HURTS, Comparison, Findings, verdict
+from vtorch.study.results import Cell, group_by
 from vtorch.study.settings import describe
 from vtorch.study.tables import Table
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# These two keep the page to a few MB.
-LONGEST_CLIP_S = 5.0
-MOST_SAMPLES = 4
 MOST_LINES = 10  # as many as there are colours
+MOST_MARKS = 100  # cells or phones, each with its name
+LONGEST_NAME = 70
+CHANGE = "Change in MCD from MCEPs alone (dB)"
+COLOURS = {HELPS: "#0b7a53", HURTS: "#b4451f"}
+# For scripts that matplotlib's own font lacks, as macOS, Windows and Linux have them.
+WIDE_FONTS = ("Arial Unicode MS", "Microsoft YaHei", "Droid Sans Fallback", "WenQuanYi Zen Hei")
 STYLE: Any = {
     "text.parse_math": False,  # a $ in a name is a dollar
     "svg.fonttype": "none",  # the browser draws the text, so that any script shows
     "svg.hashsalt": "vtorch",
+    "pdf.fonttype": 42,  # publishers refuse Type 3
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "0.93",
 }
 
 
 @dataclass(frozen=True)
-class Clip:
-    title: str
-    detail: str
-    sound: str
-    picture: str
+class Chart:
+    svg: bytes
+    pdf: bytes
+
+    @classmethod
+    def of(cls, figure: "Figure") -> "Chart":
+        svg = saved(figure, "svg", metadata={"Date": None})
+        figure.set_layout_engine("none")  # once is enough
+        return cls(svg, saved(figure, "pdf", metadata={"CreationDate": None}))
+
+    @property
+    def uri(self) -> str:
+        return data_uri("image/svg+xml", self.svg)
 
 
-def chart(table: Table, findings: Findings) -> str | None:
-    """MCD against M, a panel for each direction; None unless M varies in the table."""
-    cells = [cell for cell in table.cells if cell.results and "gmm" in cell.settings["mapper"]]
+def mcd_chart(table: Table, findings: Findings) -> Chart | None:
+    """A panel for each direction: MCD against M where M varies, or else a dot for each cell."""
+    finished = [cell for cell in table.cells if cell.results]
+    cells = [cell for cell in finished if "gmm" in cell.settings["mapper"]]
     sizes = sorted({cell.settings["gmm.M"] for cell in cells})
     names = [name for name in group_by(cells, _line_name) if name != "mcep"]
-    directions = group_by(cells, lambda cell: cell.direction)
     if len(sizes) < 2 or "gmm.M" not in cells[0].labels or len(names) > MOST_LINES:
-        return None
-    with _figure(3.1 * len(directions) + 0.3, 2.3 + 0.18 * (len(names) // 3)) as figure:
+        return _dots(finished)
+    directions = group_by(cells, lambda cell: cell.heading)
+    with new_figure(3.1 * len(directions) + 0.3, 2.3 + 0.18 * (len(names) // 3)) as figure:
         legend = {}
         for axes, (direction, own) in zip(
             figure.subplots(1, len(directions), squeeze=False)[0], directions.items(), strict=True
@@ -65,12 +79,13 @@ def chart(table: Table, findings: Findings) -> str | None:
                 matches = [findings.comparisons[c].match for c in line if c in findings.comparisons]
                 if matches and not set(matches) & set(own):
                     [legend["matched mcep"]] = axes.plot(*_points(matches), "--", color="0.55")
-            axes.set(xscale="log", title=direction, xlabel="M", ylabel="MCD (dB)")
+            axes.set(xscale="log", xlabel="M", ylabel="MCD (dB)")
+            axes.set_title(_folded(direction))
             axes.set_xticks(sizes, map(str, sizes))
             axes.minorticks_off()
-            axes.grid(color="0.93")
+            axes.grid()
         figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
-        return _saved(figure, "svg", "image/svg+xml", metadata={"Date": None})
+        return Chart.of(figure)
 
 
 def _line_name(cell: Cell) -> str:
@@ -83,67 +98,108 @@ def _points(cells: list[Cell]) -> tuple[list[int], list[float]]:
     return [cell.settings["gmm.M"] for cell in cells], [cell.mean() for cell in cells]
 
 
-def samples(experiment: Experiment, findings: Findings) -> dict[str, list[Clip]]:
-    """For each direction and analysis, one test sentence: recorded, and from the best runs."""
-    audible = [cell for cell in experiment.finished if cell.first.sample]
-    groups = group_by(audible, lambda cell: (cell.direction, cell.measure))
-    shown = {}
-    for cells in list(groups.values())[:MOST_SAMPLES]:
-        compared = [cell for cell in cells if cell in findings.comparisons]
-        best = lowest(compared or cells)
-        chosen = {f"Lowest MCD with {findings.subject}" if compared else "Lowest MCD": best}
-        if compared and (match := findings.comparisons[best].match) in cells:
-            chosen["Its match, with MCEPs alone"] = match
-        files = best.first.sample
-        clips = [("Source", best.source, files["source"]), ("Target", best.target, files["target"])]
-        clips += [
-            (title, f"{cell.name}, {cell.mean():.2f} dB", cell.first.sample["converted"])
-            for title, cell in chosen.items()
-        ]
-        synthetic = ", synthetic" if best.synthetic else ""
-        try:
-            shown[f"{best.direction}, sentence {files['name']} ({best.measure}{synthetic})"] = [
-                _clip(title, detail, Path(file)) for title, detail, file in clips
-            ]
-        except DataError as error:  # the figures don't depend on the sounds
-            experiment.notes.append(f"A sample is not shown. {error}")
-    return shown
+def _dots(cells: list[Cell]) -> Chart | None:
+    names = list(group_by(cells, lambda cell: describe(cell.labels)))
+    directions = group_by(cells, lambda cell: cell.heading)
+    if not 1 < len(names) <= MOST_MARKS:
+        return None
+    with _rows(names, len(directions)) as (figure, panels):
+        for axes, (direction, own) in zip(panels, directions.items(), strict=True):
+            rows = [names.index(describe(cell.labels)) for cell in own]
+            axes.plot([cell.mean() for cell in own], rows, "o", color="0.25", markersize=4)
+            axes.set(title=_folded(direction), xlabel="MCD (dB)")
+            axes.locator_params("x", nbins=4)
+        return Chart.of(figure)
 
 
-def _clip(title: str, detail: str, path: Path) -> Clip:
-    import av
+def difference_chart(comparisons: Sequence[Comparison]) -> Chart | None:
+    """Of one direction."""
+    if len(comparisons) > MOST_MARKS:
+        return None
+    with _rows([each.cell.name for each in comparisons], 1) as (figure, [axes]):
+        axes.axvline(0, color="0.6", linewidth=0.8)
+        _draw_estimates(axes, [c.difference for c in comparisons], comparisons[0].family, True)
+        axes.set(title=_folded(comparisons[0].cell.heading), xlabel=CHANGE)
+        axes.locator_params("x", nbins=5)
+        return Chart.of(figure)
 
-    try:  # not read_audio, which would repeat its warnings about the original recording
-        with wave.open(str(path)) as file:
-            rate = file.getframerate()
-            pcm = np.frombuffer(file.readframes(round(LONGEST_CLIP_S * rate)), np.int16)
-        frame = av.AudioFrame.from_ndarray(pcm[None], format="s16", layout="mono")
-        frame.rate, audio = rate, Audio(pcm / np.float32(32768), rate)
-        with av.open(sound := io.BytesIO(), "w", format="flac") as flac:
-            stream = flac.add_stream("flac", rate=rate, layout="mono")
-            flac.mux([*stream.encode(frame), *stream.encode(None)])
-    except (OSError, EOFError, ValueError, wave.Error, av.FFmpegError) as error:
-        raise DataError(f"{path.name} is missing or damaged.") from error
-    with _figure(5.2, 1.9) as figure:
-        draw_spectrogram(figure.subplots(), audio)
-        picture = _saved(figure, "jpeg", "image/jpeg", dpi=140, pil_kwargs={"quality": 80})
-    return Clip(title, detail, _uri("audio/flac", sound), picture)
+
+def phone_chart(breakdown: Breakdown) -> Chart | None:
+    """Each phone's difference from the match or, without one, its MCD. Counts stand above."""
+    shown = {p.name: (p, p.difference if breakdown.family else p.mcd) for p in breakdown.phones}
+    estimates = {name: found for name, (_, found) in shown.items() if found}
+    if not 0 < len(estimates) <= MOST_MARKS:
+        return None
+    with new_figure(max(6.5, 0.9 + 0.17 * len(estimates)), 2.5) as figure:
+        axes, places = figure.subplots(), range(len(estimates))
+        _draw_estimates(axes, list(estimates.values()), breakdown.family, False)
+        if breakdown.family:
+            axes.axhline(0, color="0.6", linewidth=0.8, zorder=1)
+        crowded = len(estimates) * max(map(len, estimates)) > 80
+        axes.set_xticks(places, [name[:12] for name in estimates], rotation=90 if crowded else 0)
+        counts = axes.secondary_xaxis("top")
+        counts.set_xticks(places, [str(shown[name][0].count) for name in estimates])
+        counts.tick_params(length=0, labelsize=6.5, labelcolor="0.4")
+        counts.tick_params(labelrotation=90 if len(estimates) > 25 else 0)
+        counts.spines["top"].set_visible(False)
+        axes.set(title=_folded(breakdown.title, 90), xlim=(-0.7, len(estimates) - 0.3))
+        axes.set_ylabel(_folded(CHANGE, 22) if breakdown.family else "MCD (dB)")
+        axes.grid()
+        return Chart.of(figure)
+
+
+def _draw_estimates(axes: "Axes", estimates: list[Estimate], family: int, across: bool) -> None:
+    """A dot on a thick 95% interval and, with a `family`, on the thin one that gives the verdict.
+
+    A dot without an interval is hollow.
+    """
+    colours = [COLOURS.get(verdict(each, family) if family else "", "0.25") for each in estimates]
+    judged = [at for at, each in enumerate(estimates) if each.interval()]
+    for comparisons, width in (family, 0.7), (1, 2.5):
+        if comparisons and judged:
+            low, high = np.array([estimates[at].interval(comparisons) for at in judged]).T
+            lines = axes.hlines if across else axes.vlines
+            lines(judged, low, high, colors=[colours[at] for at in judged], linewidth=width)
+    places, figures = list(range(len(estimates))), [each.db for each in estimates]
+    fills = [colour if at in judged else "white" for at, colour in enumerate(colours)]
+    x, y = (figures, places) if across else (places, figures)
+    axes.scatter(x, y, s=20, c=fills, edgecolors=colours, zorder=3)
 
 
 @contextmanager
-def _figure(width_in: float, height_in: float) -> Iterator["Figure"]:
+def _rows(names: list[str], panels: int) -> Iterator[tuple["Figure", list["Axes"]]]:
+    """Panels side by side, with a row for each name from the top down."""
+    names = [name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}…" for name in names]
+    width = 0.4 + 0.07 * max(map(len, names)) + 2.7 * panels
+    with new_figure(width, 1.1 + 0.2 * len(names)) as figure:
+        each = list(figure.subplots(1, panels, sharey=True, squeeze=False)[0])
+        each[0].set_yticks(range(len(names)), names)
+        each[0].set_ylim(len(names) - 0.5, -0.5)
+        for axes in each:
+            axes.grid()
+        yield figure, each
+
+
+def _folded(title: str, width: int = 36) -> str:
+    return fill(title, width, max_lines=3)
+
+
+@contextmanager
+def new_figure(width_in: float, height_in: float) -> Iterator["Figure"]:
     from matplotlib.figure import Figure
+    from matplotlib.font_manager import get_font_names
     from matplotlib.style import context
 
-    with context(["default", STYLE]), warnings.catch_warnings():
+    fonts = ["sans-serif", *sorted(set(WIDE_FONTS) & set(get_font_names()))]
+    with context(["default", STYLE, {"font.family": fonts}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has it
         yield Figure((width_in, height_in), layout="constrained")
 
 
-def _saved(figure: "Figure", kind: str, media_type: str, **options: Any) -> str:
+def saved(figure: "Figure", kind: str, **options: Any) -> bytes:
     figure.savefig(content := io.BytesIO(), format=kind, **options)
-    return _uri(media_type, content)
+    return content.getvalue()
 
 
-def _uri(media_type: str, content: io.BytesIO) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content.getvalue()).decode()}"
+def data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

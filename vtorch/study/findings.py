@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from vtorch.errors import DataError
+from vtorch.evaluate.statistics import FEWEST_GROUPS, Estimate, compare_folds
 from vtorch.settings.code import code_digest
 from vtorch.study.results import Cell, Experiment, group_by
 from vtorch.study.settings import MCEP_ONLY, describe
-from vtorch.study.statistics import FEWEST_GROUPS, Difference, compare_folds
 from vtorch.study.store import key_of
 
 HELPS, HURTS, UNCLEAR, NO_VERDICT = "helps", "hurts", "unclear", "no verdict"
@@ -16,14 +16,19 @@ HELPS, HURTS, UNCLEAR, NO_VERDICT = "helps", "hurts", "unclear", "no verdict"
 class Comparison:
     cell: Cell
     match: Cell
-    difference: Difference
+    seeds: list[int]  # that both have finished
+    difference: Estimate
     family: int  # how many comparisons the verdict allows for
 
     @property
     def verdict(self) -> str:
-        if (interval := self.difference.interval(self.family)) is None:
-            return NO_VERDICT
-        return HELPS if interval[1] < 0 else HURTS if interval[0] > 0 else UNCLEAR
+        return verdict(self.difference, self.family)
+
+
+def verdict(difference: Estimate, family: int) -> str:
+    if (interval := difference.interval(family)) is None:
+        return NO_VERDICT
+    return HELPS if interval[1] < 0 else HURTS if interval[0] > 0 else UNCLEAR
 
 
 @dataclass(frozen=True)
@@ -84,8 +89,8 @@ def _compare(cell: Cell, match: Cell | None, family: int) -> Comparison:
     left_out = [[set(r.metrics["left_out"]) for folds in side for r in folds] for side in sides]
     if left_out[0] != left_out[1]:
         raise DataError("It did not train on the same utterances as its MCEP-only match.")
-    baseline, other = ([[each.score for each in folds] for folds in side] for side in sides)
-    return Comparison(cell, match, compare_folds(baseline, other), family)
+    difference = compare_folds(match.fold_scores(seeds), cell.fold_scores(seeds))
+    return Comparison(cell, match, seeds, difference, family)
 
 
 def _answer(subject: str, comparisons: list[Comparison], experiment: Experiment) -> str:

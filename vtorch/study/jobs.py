@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import vtorch
+from vtorch.corpus.names import some_of
 from vtorch.errors import TrainingError, VtorchError
 from vtorch.files.atomic import write_atomically
+from vtorch.study.results import group_by
 from vtorch.study.run import Run
 from vtorch.study.store import CONFIG, FINISHED, LOG
 
@@ -39,7 +41,7 @@ class Job:
             except Exception as error:
                 with suppress(VtorchError):  # the disk may be full
                     run.store.record_failure(error)
-        logger.info("%s: %s", self.name, self.status())
+        logger.info("%s: %s", self.name, self.status().partition(":")[0])  # causes come at the end
 
 
 def queue(jobs: Sequence[Job], overwrite: bool = False) -> list[Job]:
@@ -65,9 +67,13 @@ def queue(jobs: Sequence[Job], overwrite: bool = False) -> list[Job]:
 
 
 def require_finished(jobs: Sequence[Job], folder: Path) -> None:
-    statuses = [job.status() for job in jobs]
-    if count := len(jobs) - statuses.count(FINISHED):
-        lines = "".join(f"\n  {job.name}: {s}" for job, s in zip(jobs, statuses, strict=True))
+    """The error gives each cause once."""
+    statuses = group_by(jobs, Job.status)
+    if count := len(jobs) - len(statuses.pop(FINISHED, [])):
+        lines = "".join(
+            f"\n  {some_of([job.name for job in alike], 1)}: {status}"
+            for status, alike in statuses.items()
+        )
         raise TrainingError(
             f"{count} of {len(jobs)} jobs did not finish. Each failure.txt in {folder} has the "
             f"whole cause. Run again with that folder as out= to redo only those.{lines}"

@@ -1,4 +1,4 @@
-"""Writing `results.csv` and `report.html` for a study or a sweep."""
+"""Writing the report of a study or a sweep: its page, its CSV files and its exhibits."""
 
 from pathlib import Path
 from typing import Any
@@ -6,28 +6,47 @@ from typing import Any
 from vtorch.corpus.names import some_of
 from vtorch.files.atomic import write_atomically
 from vtorch.files.tables import write_csv
-from vtorch.study.figures import LONGEST_CLIP_S, chart, samples
+from vtorch.study import about
+from vtorch.study.breakdown import Breakdown, break_down, chosen, phones_csv
+from vtorch.study.exhibits import (
+    Exhibit,
+    difference_exhibits,
+    mcd_exhibits,
+    phone_exhibits,
+    write_exhibits,
+)
 from vtorch.study.findings import Comparison, Findings, find
 from vtorch.study.results import Cell, Experiment, group_by, read_experiment
+from vtorch.study.samples import LONGEST_CLIP_S, samples
 from vtorch.study.settings import as_typed, describe
-from vtorch.study.store import PENDING
-from vtorch.study.tables import Table, aligned, csv_table, entry, lay_out, published
+from vtorch.study.store import PENDING, PHONES
+from vtorch.study.tables import Table, aligned, csv_table, entry, interval_text, lay_out, published
 
 MOST_PRINTED = 20  # differences or problems; the page has them all
 
 
-def write_report(folder: Path) -> str:
-    """Write both files in `folder`, finished or not. Return the tables and the answer as text."""
-    experiment = read_experiment(Path(folder))
-    findings = find(experiment)
-    tables = lay_out(experiment)
-    write_csv(experiment.folder / "results.csv", *csv_table(experiment, findings))
-    write_atomically(experiment.folder / "report.html", _page(experiment, findings, tables))
-    return _text(experiment, findings, tables)
+def write_report(folder: Path, causes: bool = True) -> str:
+    """Write the files in `folder`, finished or not. Return the tables and the answer as text.
+
+    Without `causes`, the text only counts the runs that failed.
+    """
+    experiment = read_experiment(folder := Path(folder))
+    findings, tables = find(experiment), lay_out(experiment)
+    write_csv(folder / "results.csv", *csv_table(experiment, findings))
+    if breakdowns := break_down(experiment, findings):
+        write_csv(folder / PHONES, *phones_csv(breakdowns))
+    else:
+        (folder / PHONES).unlink(missing_ok=True)
+    shown = chosen(breakdowns)
+    mcd, phones = mcd_exhibits(tables, findings), phone_exhibits(shown)
+    parts = list(zip(tables, mcd, strict=True)), list(zip(shown, phones, strict=True))
+    write_atomically(folder / "report.html", _page(experiment, findings, *parts))
+    write_exhibits(folder, [*mcd, *difference_exhibits(findings), *phones])
+    return _text(experiment, findings, tables, shown, causes)
 
 
-def _problems(experiment: Experiment, findings: Findings) -> list[str]:
-    """Everything that has no figure or no comparison, one line each; pending runs are counted."""
+def _problems(experiment: Experiment, findings: Findings, causes: bool = True) -> list[str]:
+    """Everything that has no figure or no comparison, a line for each cause."""
     statuses = list(experiment.unscored.items()) + [
         (f"{cell.name}, {cell.direction}, seed {seed}", status)
         for cell in experiment.cells
@@ -37,56 +56,47 @@ def _problems(experiment: Experiment, findings: Findings) -> list[str]:
         (f"{cell.name}, {cell.direction}", f"not compared. {reason}")
         for cell, reason in findings.not_compared.items()
     ]
-    pending = sum(status == PENDING for _, status in statuses)
-    lines = [f"{name}: {status}" for name, status in statuses if status != PENDING]
+    alike = group_by(statuses, lambda each: each[1])
+    counts = {"not finished": len(alike.pop(PENDING, []))}
+    if not causes:
+        counts["failed"] = sum(len(alike.pop(s)) for s in list(alike) if s.startswith("failed"))
+    lines = [f"Runs {kind}: {count}" for kind, count in counts.items() if count]
+    lines += [f"{some_of([name for name, _ in own], 1)}: {why}" for why, own in alike.items()]
     if experiment.outdated:
         names = some_of(experiment.outdated, 3)
         lines.append(f"Not shown, since the sweep has been started with other code: {names}")
-    return [f"Runs not finished: {pending}", *lines] if pending else lines
+    return lines
 
 
-def _text(experiment: Experiment, findings: Findings, tables: list[Table]) -> str:
+def _text(
+    experiment: Experiment,
+    findings: Findings,
+    tables: list[Table],
+    breakdowns: list[Breakdown],
+    causes: bool,
+) -> str:
     parts = ["Held-out MCD in dB, as mean (std) over frames.", *map(str, tables)] if tables else []
     if 0 < len(findings.comparisons) <= MOST_PRINTED:
         lines = [
-            [cell.name, cell.direction, f"{c.difference.db:+.3f}", _interval_text(c), c.verdict]
-            for cell, c in findings.comparisons.items()
+            [cell.name, cell.direction, f"{d.db:+.3f}", interval_text(d), comparison.verdict]
+            for cell, comparison in findings.comparisons.items()
+            for d in [comparison.difference]
         ]
         subject = findings.subject[0].upper() + findings.subject[1:]
         parts.append(f"{subject} minus its MCEP-only match (dB, 95% interval)\n{aligned(lines)}")
-    for listed in filter(None, [_problems(experiment, findings), _notes(experiment)]):
+    if answers := [[b.cell.name, b.cell.direction, b.answer] for b in breakdowns if b.family]:
+        parts.append(f"By phone, for each feature's lowest MCD\n{aligned(answers)}")
+    for listed in filter(None, [_problems(experiment, findings, causes), _notes(experiment)]):
         if len(listed) > MOST_PRINTED:
             listed[MOST_PRINTED:] = [f"... and {len(listed) - MOST_PRINTED} more"]
         parts.append("\n".join(listed))
     return "\n\n".join([*parts, " ".join([findings.answer, *findings.caveats])])
 
 
-def _interval_text(comparison: Comparison) -> str:
-    interval = comparison.difference.interval()
-    return "{:+.3f} to {:+.3f}".format(*interval) if interval else ""
-
-
 def _reach(comparisons: list[Comparison]) -> float:
     """The dB either side of zero that the drawn intervals share; the widest may run off it."""
     ends = [end for c in comparisons for end in c.difference.interval() or [c.difference.db]]
     return round(1.15 * max(map(abs, ends), default=0) + 0.005, 2) or 0.01
-
-
-def _facts(experiment: Experiment) -> list[str]:
-    """The data and the design, a few words each."""
-    scores = [score for cell in experiment.finished for score in cell.scores.values()]
-    corpora = dict.fromkeys((cell.corpus, cell.synthetic) for cell in experiment.cells)
-    facts = [f"corpus {name}{' (synthetic)' if synthetic else ''}" for name, synthetic in corpora]
-    if experiment.trained:
-        facts.append(f"{experiment.trained} training utterances")
-    sizes = {(len(s.sentences), len({sentence.group for sentence in s.sentences})) for s in scores}
-    facts += [f"{tested} test utterances in {groups} groups" for tested, groups in sorted(sizes)]
-    if experiment.folds:
-        facts.append(f"{experiment.folds}-fold cross-validation")
-    seeds = sorted({seed for cell in experiment.cells for seed in (*cell.results, *cell.missing)})
-    if seeds:
-        facts.append(f"seed{'s' if len(seeds) > 1 else ''} {', '.join(map(str, seeds))}")
-    return facts
 
 
 def _unconverted(cells: list[Cell]) -> str:
@@ -107,7 +117,12 @@ def remarks(metrics: dict[str, Any]) -> list[str]:
     return lines + metrics["notes"]
 
 
-def _page(experiment: Experiment, findings: Findings, tables: list[Table]) -> str:
+def _page(
+    experiment: Experiment,
+    findings: Findings,
+    tables: list[tuple[Table, Exhibit]],
+    breakdowns: list[tuple[Breakdown, Exhibit]],
+) -> str:
     import jinja2
 
     environment = jinja2.Environment(
@@ -118,16 +133,20 @@ def _page(experiment: Experiment, findings: Findings, tables: list[Table]) -> st
         lstrip_blocks=True,
     )
     environment.filters.update(
-        entry=entry, published=published, describe=describe, interval=_interval_text
+        entry=entry, published=published, describe=describe, interval=interval_text
     )
     typed = [{f"{k}={as_typed(v)}" for k, v in cell.settings.items()} for cell in experiment.cells]
     before = group_by(experiment.finished, lambda cell: f"{cell.direction}, {cell.measure}")
     return environment.get_template("report.html.jinja").render(
         experiment=experiment,
         findings=findings,
-        facts=_facts(experiment),
+        facts=about.facts(experiment),
+        speakers=about.speakers(experiment),
+        features=about.features(experiment),
+        provenance=about.provenance(experiment),
         problems=_problems(experiment, findings),
-        tables=[(table, chart(table, findings)) for table in tables],
+        tables=tables,
+        breakdowns=breakdowns,
         unconverted={name: _unconverted(cells) for name, cells in before.items()},
         reach=_reach(list(findings.comparisons.values())),
         samples=samples(experiment, findings),

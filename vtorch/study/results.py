@@ -38,6 +38,10 @@ class Cell:
         return f"{self.source} to {self.target}"
 
     @property
+    def heading(self) -> str:
+        return self.direction + (" (synthetic)" if self.synthetic else "")
+
+    @property
     def measure(self) -> str:
         """Two MCDs can be set side by side only if this is the same."""
         return f"{self.settings['analysis']} analysis at {self.settings['rate'] / 1000:g} kHz"
@@ -59,6 +63,9 @@ class Cell:
             seed: Score(tuple(s for r in folds for s in r.score.sentences), folds[0].score.recipe)
             for seed, folds in self.results.items()
         }
+
+    def fold_scores(self, seeds: Iterable[int]) -> list[list[Score]]:
+        return [[result.score for result in self.results[seed]] for seed in seeds]
 
     def mean(self, figure: str = "mcd") -> float:
         """One of `Score`'s figures in dB, averaged over the finished seeds."""

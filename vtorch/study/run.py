@@ -13,12 +13,26 @@ from typing import TYPE_CHECKING, Any
 import vtorch
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Corpus
-from vtorch.errors import DataError, TrainingError
+from vtorch.errors import DataError, TrainingError, attempt
+from vtorch.evaluate.phones import COLUMNS, by_phone
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio, write_audio
+from vtorch.files.labels import find_labels
+from vtorch.files.reading import file_digest
+from vtorch.files.tables import write_csv
 from vtorch.settings import Settings, parts
 from vtorch.settings.code import LIBRARIES, code_digest
-from vtorch.study.store import CONFIG, FINISHED, METRICS, MODEL, PENDING, SAMPLES, Store, key_of
+from vtorch.study.store import (
+    CONFIG,
+    FINISHED,
+    METRICS,
+    MODEL,
+    PENDING,
+    PHONES,
+    SAMPLES,
+    Store,
+    key_of,
+)
 
 if TYPE_CHECKING:
     from vtorch import Converter, Workspace
@@ -32,16 +46,18 @@ FIGURES = ("mcd", "mcd_std", "mcd_unconverted", "mcd_unconverted_std", "recipe")
 class Split:
     train: Corpus
     test: Corpus
-    digest: str  # of the data, and of which sentences train and which are tested
+    digest: str  # of the data, of which sentences train and which are tested, and of their labels
 
     @classmethod
     def each(cls, corpus: Corpus, folds: int | None = None) -> list["Split"]:
         """One for each fold, or else the corpus's own split alone."""
-        data = corpus.digest()
-        return [
-            cls(*both, key_of(data, [[pair.name for pair in part.pairs] for part in both]))
-            for both in (corpus.folds(folds) if folds else [corpus.split()])
-        ]
+        data, splits = corpus.digest(), []
+        for train, test in corpus.folds(folds) if folds else [corpus.split()]:
+            names = [[pair.name for pair in part.pairs] for part in (train, test)]
+            files = find_labels([pair.target.audio for pair in test.pairs])
+            labels = [file and attempt(file_digest, file) for file in files]
+            splits.append(cls(train, test, key_of(data, names, labels)))
+        return splits
 
 
 def code_of(settings: Settings) -> dict[str, str]:
@@ -98,7 +114,7 @@ class Run:
                 write_atomically(stage.path(CONFIG), self.config)
             # From here on, no error may cost the model.
             try:
-                metrics |= self._score(converter, workspace)
+                self._score(converter, workspace, metrics, stage)
             except Exception as error:
                 metrics["unscored"] = f"scoring failed. {error}"
                 stage.record_failure(error)
@@ -121,39 +137,57 @@ class Run:
     def _record(self, converter: "Converter") -> dict[str, Any]:
         """The metrics of a run that has no score yet."""
         train, versions = self.split.train, {name: version(name) for name in LIBRARIES}
-        return dict.fromkeys(FIGURES) | {
-            "unscored": "no sentences were held out",
-            "sentences": [],
-            "left_out": dict(converter.left_out),
-            "left_out_of_test": {},
-            "notes": list(converter.notes),
-            "sample": {},
-            "settings": self.values,
-            "uses_ema": self.settings.uses_ema,
-            "corpus": {
-                "name": train.name,
-                "synthetic": train.synthetic,
-                "source": train.source.name,
-                "target": train.target.name,
-                "train": len(train.pairs),
-                "test": len(self.split.test.pairs),
-                "digest": self.split.digest,
-            },
-            "versions": versions | {"python": platform.python_version()},
-            "code": self.code,
-            "key": self.key,
-        }
+        return (
+            dict.fromkeys(FIGURES)
+            | {
+                "unscored": "no sentences were held out",
+                "sentences": [],
+                "left_out": dict(converter.left_out),
+                "left_out_of_test": {},
+                "notes": list(converter.notes),
+                "sample": {},
+                "settings": self.values,
+                "uses_ema": self.settings.uses_ema,
+                "feature": (parts.named("feature", self.settings.feature).__doc__ or "").strip(),
+                "corpus": {
+                    "name": train.name,
+                    "synthetic": train.synthetic,
+                    "source": train.source.name,
+                    "target": train.target.name,
+                    "train": len(train.pairs),
+                    "test": len(self.split.test.pairs),
+                    "digest": self.split.digest,
+                    "sensors": {
+                        speaker.name: speaker.layout.sensors if speaker.layout else ()
+                        for speaker in (train.source, train.target)
+                    },
+                    "examples": {  # enough of a path to tell whose recordings these are
+                        speaker.name: "/".join(speaker.recordings[0].audio.parts[-3:])
+                        for speaker in (train.source, train.target)
+                    },
+                },
+                "date": time.strftime("%Y-%m-%d"),
+                "versions": versions | {"python": platform.python_version()},
+                "code": self.code,
+                "key": self.key,
+            }
+        )
 
-    def _score(self, converter: "Converter", workspace: "Workspace") -> dict[str, Any]:
+    def _score(
+        self, converter: "Converter", workspace: "Workspace", metrics: dict[str, Any], stage: Store
+    ) -> None:
         if not self.split.test.pairs:
-            return {}
+            return
         logger.info("Scoring %d held-out sentences", len(self.split.test.pairs))
         score = converter.score(self.split.test, workspace, generation=self.settings.generation)
-        return {name: getattr(score, name) for name in FIGURES} | {
+        metrics |= {name: getattr(score, name) for name in FIGURES} | {
             "unscored": None,
             "sentences": [asdict(sentence) for sentence in score.sentences],
             "left_out_of_test": score.left_out,
+            "notes": [*metrics["notes"], *score.notes],
         }
+        if self.config and (phones := by_phone(score)):
+            write_csv(stage.path(PHONES), COLUMNS, [phone.row() for phone in phones])
 
     def _sample(self, converter: "Converter", names: list[str], folder: Path) -> dict[str, str]:
         """Convert the test sentences `names`, and return the first one's name and files."""

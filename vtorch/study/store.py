@@ -6,18 +6,19 @@ import shutil
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from vtorch.errors import DataError, VtorchError
-from vtorch.evaluate.score import Score, SentenceScore
+from vtorch.evaluate.score import PhoneScore, Score, SentenceScore
 from vtorch.files.atomic import write_atomically
 
 MODEL, METRICS, CONFIG, SAMPLES = "model.safetensors", "metrics.json", "config.yaml", "samples"
 FAILURE, LOG, QUEUED, _LOCK, _STAGE = "failure.txt", "train.log", ".queued", ".lock", ".partial"
+PHONES = "mcd_by_phone.csv"
 _IN_STUDY = {METRICS: "results/{}.json", FAILURE: "results/{}.failure.txt", LOG: "logs/{}.log"}
 MANIFEST = "study.json"  # lists a study's cells, and the keys of their runs
 SWEEP_CODE = ".code.json"  # the code with which a sweep was last started
@@ -49,7 +50,7 @@ class Store:
 
     def files(self) -> list[Path]:
         """Those that a new result replaces, the metrics first."""
-        files = [self.path(name) for name in (METRICS, MODEL, CONFIG, FAILURE)]
+        files = [self.path(name) for name in (METRICS, MODEL, CONFIG, FAILURE, PHONES)]
         if not self.key:
             files += [f for role in ROLES for f in self.path(SAMPLES).rglob(f"*.{role}.wav")]
         return [file for file in files if file.exists()]
@@ -63,7 +64,7 @@ class Store:
             return PENDING
         try:
             return self._result(read_json(self.path(METRICS)))
-        except (DataError, KeyError, TypeError):
+        except (DataError, AttributeError, KeyError, TypeError):
             return f"{self.path(METRICS)}: can't be read as a vtorch run's. Run it again."
 
     def _code(self) -> dict[str, str]:
@@ -132,16 +133,22 @@ class Store:
     def _result(self, metrics: dict[str, Any]) -> Result:
         if "code" not in metrics:
             metrics = _from_first_release(metrics)
-        sentences = tuple(SentenceScore(**item) for item in metrics["sentences"])
+        sentences = tuple(map(_sentence, metrics["sentences"]))
         score = Score(sentences, metrics["recipe"], metrics["left_out_of_test"])
         sample = dict(metrics["sample"])
         sample |= {role: str(self.folder / sample[role]) for role in ROLES if sample}
         return Result(metrics, score, sample)
 
 
+def _sentence(stored: dict[str, Any]) -> SentenceScore:
+    phones = {name: PhoneScore(**each) for name, each in stored.get("phones", {}).items()}
+    return replace(SentenceScore(**stored), phones=phones)
+
+
 def _from_first_release(old: dict[str, Any]) -> dict[str, Any]:
     """A result of 0.1.0, in the present form."""
     new: dict[str, Any] = {"code": FIRST_RELEASE, "key": "", "notes": [], "sample": {}}
+    new["versions"] = FIRST_RELEASE
     new["uses_ema"] = True  # asked only of features other than mcep, which all did
     if "score" in old:  # a study's
         return new | old["score"] | old | {"left_out_of_test": old["score"]["left_out"]}

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from vtorch.evaluate.statistics import DIFFERENCE_COLUMNS, Estimate
 from vtorch.study.findings import Findings, lowest
 from vtorch.study.results import Cell, Experiment, group_by
 from vtorch.study.settings import ROW, as_typed, describe
@@ -15,7 +16,7 @@ from vtorch.study.store import PENDING
 CSV_COLUMNS = (
     *("table", "condition", "feature", "source", "target", "M", "mcd_mean", "mcd_std"),
     *("seed", "label", "method", "analysis", "corpus", "synthetic", "mcd_unconverted"),
-    *("sentences", "status", "difference", "difference_low", "difference_high", "verdict"),
+    *("sentences", "status", *DIFFERENCE_COLUMNS, "verdict"),
 )
 
 
@@ -97,6 +98,10 @@ def entry(cell: Cell | None) -> str:
     return f"{cell.mean():.2f} ({cell.mean('mcd_std'):.2f})" + ("*" if cell.missing else "")
 
 
+def interval_text(estimate: Estimate, form: str = "+.3f") -> str:
+    return " to ".join(format(end, form) for end in estimate.interval() or ())
+
+
 def aligned(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
@@ -149,7 +154,5 @@ def _figures(cell: Cell, seed: int, findings: Findings) -> dict[str, Any]:
     other = {"sentences": len(score.sentences), "status": "done"}
     if comparison := findings.comparisons.get(cell):
         other["verdict"] = comparison.verdict
-        db["difference"] = comparison.difference.db
-        if interval := comparison.difference.interval():
-            db["difference_low"], db["difference_high"] = interval
+        other.update(zip(DIFFERENCE_COLUMNS, comparison.difference.row(), strict=True))
     return other | {key: round(value, 4) for key, value in db.items()}
