@@ -25,7 +25,13 @@ def test_the_script_trains_and_its_printed_command_converts(quick, tmp_path, met
     assert [path.name for path in tmp_path.iterdir()] == ["runs"]
     [folder] = (tmp_path / "runs").iterdir()
     names = sorted(path.name for path in folder.iterdir())
-    assert names == ["config.yaml", "metrics.json", "model.safetensors", "samples"]
+    assert names == [
+        "config.yaml",
+        "mcd_by_phone.csv",
+        "metrics.json",
+        "model.safetensors",
+        "samples",
+    ]
     assert len(list((folder / "samples").iterdir())) == 3
     assert yaml.safe_load((folder / "config.yaml").read_bytes())["gmm"]["M"] == 2
 

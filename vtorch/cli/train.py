@@ -16,7 +16,7 @@ from vtorch.study.jobs import require_finished
 from vtorch.study.launch import check_launcher
 from vtorch.study.report import remarks
 from vtorch.study.run import Run
-from vtorch.study.store import CONFIG, FAILURE, MANIFEST, METRICS, SAMPLES, read_json
+from vtorch.study.store import CONFIG, FAILURE, MANIFEST, METRICS, PHONES, SAMPLES, read_json
 from vtorch.study.sweep import plan_run, run_grid, run_search
 from vtorch.study.values import Machine, take
 
@@ -89,6 +89,8 @@ def _print_summary(run: Run, machine: Machine) -> None:
         for when, name in ("before conversion", "mcd_unconverted"), ("after conversion", "mcd"):
             print(f"  {when:<19}{metrics[name]:.2f} ({metrics[f'{name}_std']:.2f}) dB")
         print(f"  Recipe: {metrics['recipe']}")
+        if run.store.path(PHONES).exists():
+            print(f"  Each phone: {run.store.path(PHONES)}")
     listen = f"; listen to {run.folder / SAMPLES}" if metrics["sample"] else ""
     print(f"Saved in {run.folder}{listen}\nNext:\n  {_next_command(run, machine)}")
 
