@@ -23,7 +23,7 @@ AWKWARD = r"[a]_&%#$ {\input ^^5c~ <|>" + '"-- Dvořák Nguyễn Иван 张 �
         ("S@ ʃə", r"S@ \textipa{S}\textipa{@}"),
         ("ɔ̃", r"\textipa{\~{O}}"),
         ("t͡ʃʰ", r"\textipa{\texttoptiebar{tS}}\textsuperscript{h}"),
-        ("ễ", r"\textipa{\tipaupperaccent{3}{\^{e}}}"),
+        ("ễ", r"\textipa{\protect\tipaupperaccent{3}{\^{e}}}"),
         ("张", r"{\ifdefined\Umathchar 张\else[U+5F20]\fi}"),
     ],
 )

@@ -72,7 +72,7 @@ def _cluster(cluster: str) -> str:
     text = "".join(map(str, written))
     for at, accent in enumerate(accents):
         if at and accent in _UPPER:
-            accent = f"tipaupperaccent{{{_UPPER.index(accent)}}}"
+            accent = rf"protect\tipaupperaccent{{{_UPPER.index(accent)}}}"
         text = rf"\{accent}{{{text}}}"
     return rf"\textipa{{{text}}}" if phonetic else text
 
