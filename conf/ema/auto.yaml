@@ -11,3 +11,4 @@ rate: null  # Hz
 columns: []  # names for a file that has none
 axes: []  # if given, each of `columns` is a sensor with these columns
 format: null  # in a shipped layout, the format in which `auto` recognises it
+files: null  # which file is a recording's EMA, if several may be: pos, or ema/*_BPC.tsv

@@ -10,3 +10,4 @@ rate: null
 columns: []
 axes: []
 format: MVIEW
+files: null

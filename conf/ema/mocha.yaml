@@ -12,3 +12,4 @@ columns:  # for copies saved as text without their header
    tb_x, td_x, v_x, unused, bn_x, tb_y, td_y, v_y, unused, bn_y]
 axes: []
 format: EST Track
+files: null

@@ -10,3 +10,4 @@ rate: 250
 columns: [upper_lip, lower_lip, left_lip, right_lip, tongue_root, tongue_middle, tongue_tip]
 axes: [x, y, z, phi, theta, rms]
 format: null
+files: null

@@ -10,3 +10,4 @@ rate: null
 columns: []
 axes: []
 format: X-ray microbeam
+files: null

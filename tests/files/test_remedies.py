@@ -15,6 +15,7 @@ from vtorch.files.ema import EmaLayout, LongDropout, fill_dropouts, read_ema
 from vtorch.settings import config
 
 ONLY_IN = {key: {"mocha", "arctic"} for key in ("root", "download", "url")}
+ONLY_IN["root"].add("stem_e2va")
 
 
 @pytest.mark.parametrize("group", ["ema", "corpus"])

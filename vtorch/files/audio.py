@@ -3,7 +3,7 @@
 import io
 import logging
 import wave
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
@@ -32,6 +32,7 @@ AUDIO_SUFFIXES = USUAL_SUFFIXES | {
 MIN_SECONDS, MAX_SECONDS = 0.05, 3 * 3600
 MIN_RATE, MAX_RATE = 4000, 384_000
 MAX_CHANNELS = 64
+MAX_WAV_BYTES = 2**32 - 100  # of samples, beside the header
 
 _FULL_SCALE = 0.999
 _CLIPPED_SHARE = 0.001
@@ -106,27 +107,51 @@ def audio_from_array(
         return _read(name, _Samples("array", rate, samples), channel, MAX_SECONDS)
 
 
-def write_audio(path: Path, audio: Audio) -> None:
-    """Write a 16-bit WAV file, whole or not at all."""
+def write_audio(path: Path, audio: Audio, bits: int = 16) -> None:
+    """Write 16 or 24 bits, whole or not at all: as FLAC if `path` ends so, or else as WAV."""
+    write = _write_flac if Path(path).suffix.lower() == ".flac" else _write_wav
     with atomic_path(Path(path)) as partial, partial.open("wb") as file:
-        _write_wav(path, file, audio)
+        write(path, file, audio, bits)
 
 
 def wav_bytes(audio: Audio) -> bytes:
     """What `write_audio` would write."""
     file = io.BytesIO()
-    _write_wav("the WAV data", file, audio)
+    _write_wav("the WAV data", file, audio, 16)
     return file.getvalue()
 
 
-def _write_wav(name: Path | str, file: IO[bytes], audio: Audio) -> None:
+def _write_wav(name: Path | str, file: IO[bytes], audio: Audio, bits: int) -> None:
+    if len(audio.samples) * bits // 8 > MAX_WAV_BYTES:
+        raise DataError(f"{name}: would be over the 4 GB that WAV can hold. Write it as FLAC.")
     with wave.open(file, "wb") as out:
-        out.setparams((1, 2, audio.rate, len(audio.samples), "NONE", ""))
-        for start in range(0, len(audio.samples), decoding.BLOCK):
-            block = audio.samples[start : start + decoding.BLOCK]
-            if not np.isfinite(block).all():
-                raise DataError(f"{name}: not written, because the audio holds NaN or infinity.")
-            out.writeframes(np.rint(block * 32768).clip(-32768, 32767).astype(np.int16).tobytes())
+        out.setparams((1, bits // 8, audio.rate, len(audio.samples), "NONE", ""))
+        for block in _quantised(name, audio, bits):
+            out.writeframes(block.view(np.uint8).reshape(-1, 4)[:, : bits // 8].tobytes())
+
+
+def _write_flac(name: Path | str, file: IO[bytes], audio: Audio, bits: int) -> None:
+    import av
+
+    kind = "s16" if bits == 16 else "s32"  # FFmpeg keeps 24 bits at the top of 32
+    with av.open(file, "w", format="flac") as out:
+        stream = out.add_stream("flac", rate=audio.rate, layout="mono", format=kind)
+        for block in _quantised(name, audio, bits):
+            samples = block.astype(np.int16) if bits == 16 else block << 8
+            frame = av.AudioFrame.from_ndarray(samples[None], kind, "mono")
+            frame.sample_rate = audio.rate
+            out.mux(stream.encode(frame))
+        out.mux(stream.encode(None))
+
+
+def _quantised(name: Path | str, audio: Audio, bits: int) -> Iterator[np.ndarray]:
+    """Blocks of int32, with full scale at `bits` bits."""
+    scale = 2 ** (bits - 1)
+    for start in range(0, len(audio.samples), decoding.BLOCK):
+        block = audio.samples[start : start + decoding.BLOCK]
+        if not np.isfinite(block).all():
+            raise DataError(f"{name}: not written, because the audio holds NaN or infinity.")
+        yield np.rint(block * scale).clip(-scale, scale - 1).astype("<i4")
 
 
 @dataclass

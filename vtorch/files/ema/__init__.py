@@ -4,7 +4,7 @@ from vtorch.files.ema.articulation import Articulation, read_ema, read_raw, reso
 from vtorch.files.ema.dropouts import Dropout, LongDropout, fill_dropouts, find_dropouts
 from vtorch.files.ema.layout import EmaLayout
 from vtorch.files.ema.raw import RawEma
-from vtorch.files.ema.writing import write_ema_csv, write_est
+from vtorch.files.ema.writing import write_ema_csv, write_ema_wav, write_est, write_mview
 
 EMA_SUFFIXES = frozenset({".ema", ".est", ".pos", ".tsv", ".csv", ".txy", ".mat", ".npy"})
 
@@ -21,5 +21,7 @@ __all__ = [
     "read_raw",
     "resolve_layout",
     "write_ema_csv",
+    "write_ema_wav",
     "write_est",
+    "write_mview",
 ]

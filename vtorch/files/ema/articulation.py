@@ -1,7 +1,7 @@
 """From a file and a layout to mid-sagittal positions in mm."""
 
 import logging
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -107,6 +107,8 @@ def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
             f"names no sensors. {raw.describe_names()} Rename them, or remove the names and set "
             "ema.columns."
         )
+    if raw.format == formats.mat.EXPORTED:  # a layout describes the files that it was made from
+        layout = replace(layout, forwards=None, up=None, units=None, rate=None)
     if layout.name == "auto":
         layout = _recognised(raw, layout)
     forwards, up = layout.forwards or raw.forwards, layout.up or raw.up
@@ -141,10 +143,7 @@ def _recognised(raw: RawEma, auto: EmaLayout) -> EmaLayout:
     for known in _shipped():
         needed = set(known.sensors) - set(known.optional)
         if known.format == raw.format and all(raw.has(s, known.up or "") for s in needed):
-            given = {key: value for key, value in asdict(auto).items() if value and key != "name"}
-            if auto.sensors:
-                given = {"lips": None, "optional": (), **given}
-            return replace(known, **given)
+            return auto.filled_from(known)
     return replace(auto, name=raw.format)
 
 

@@ -1,7 +1,7 @@
 """What an EMA file doesn't say: which sensors to use, and their axes, units and rate."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -30,6 +30,7 @@ class EmaLayout:
     axes: tuple[str, ...] = ()  # if given, each of `columns` is a sensor with these columns
     format: str | None = None  # `auto` picks a shipped layout for this format, if its sensors fit
     optional: tuple[str, ...] = ()  # those of `sensors` that a speaker may lack
+    files: str | None = None  # chooses among a recording's EMA files: "pos", "ema/*_BPC.tsv"
 
     def __post_init__(self) -> None:
         spelling = {plain(sensor): sensor for sensor in self.sensors}
@@ -53,6 +54,15 @@ class EmaLayout:
             self.rate is None or MIN_RATE <= self.rate <= MAX_RATE,
             f"ema.rate={self.rate} must be from {MIN_RATE} to {MAX_RATE} Hz.",
         )
+
+    def filled_from(self, known: "EmaLayout") -> "EmaLayout":
+        """For `auto`, the `known` layout with the user's own values on top."""
+        if self.name != "auto":
+            return self
+        given = {key: value for key, value in asdict(self).items() if value and key != "name"}
+        if self.sensors:
+            given = {"lips": None, "optional": (), **given}
+        return replace(known, **given)
 
     @classmethod
     def named(cls, name: str | Path) -> "EmaLayout":

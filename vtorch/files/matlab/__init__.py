@@ -46,3 +46,12 @@ def mview_signals(variables: dict[str, Any]) -> dict[str, tuple[float, np.ndarra
                     if isinstance(signal, np.ndarray) and signal.ndim == 2:
                         signals[name.strip()] = float(rate.item()), signal
     return signals
+
+
+def mview_times(variables: dict[str, Any]) -> np.ndarray | None:
+    """(T,) the field TIMES, which vtorch adds to the MVIEW files that it writes."""
+    for value in variables.values():
+        for record in value if isinstance(value, list) else ():
+            if isinstance(times := record.get("TIMES"), np.ndarray) and times.size:
+                return times.astype(float).ravel()
+    return None

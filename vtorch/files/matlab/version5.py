@@ -81,6 +81,8 @@ class _Parser:
         if kind == _STRUCT:
             return name, self.records(parts, math.prod(shape))
         values = self.numbers(parts)
+        if kind == _CHAR and values.itemsize == 1:
+            return name, values.tobytes().decode("utf-8", "replace")
         if kind == _CHAR:
             return name, values.astype("<u2").tobytes().decode("utf-16-le", "replace")
         return name, values.reshape(shape, order="F")

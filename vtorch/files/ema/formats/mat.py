@@ -1,11 +1,14 @@
 """MATLAB files: MVIEW's struct of named signals (Haskins), or one plain matrix."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from vtorch.files import matlab
 from vtorch.files.ema.raw import RawEma, column_names
 from vtorch.files.reading import Unreadable, check_shape
 
+EXPORTED = "MVIEW from vtorch"
 _MVIEW_AXES = ("x", "y", "z", "a1", "a2", "a3")
 
 matches = matlab.is_matlab
@@ -14,7 +17,13 @@ matches = matlab.is_matlab
 def parse(data: bytes) -> RawEma:
     variables = matlab.read_variables(data)
     if signals := matlab.mview_signals(variables):
-        return _mview(signals)
+        raw, times = _mview(signals), matlab.mview_times(variables)
+        if times is None:
+            return raw
+        if len(times) != raw.frames:  # its signals have been cut since
+            return replace(raw, format=EXPORTED)
+        measured = ~np.isnan(times)
+        return replace(raw, format=EXPORTED, values=raw.values[measured], times=times[measured])
     matrices = [
         value
         for value in variables.values()
