@@ -4,8 +4,8 @@ defaults:
   - machine
   - _self_
 
-input: ???             # an audio or EMA file, a speaker's folder, or a folder of two speakers
-target: null           # a second speaker's folder, to see how the recordings pair
+input: ???             # an audio or EMA file, a pattern, a speaker's folder, or a folder of two speakers
+target: null           # a second speaker's folder or pattern, to see how the recordings pair
 channel: null          # from 1; null finds the speech
 plot: null             # a .png file to draw the sensors and the first recording in
 overwrite: false       # replace that file

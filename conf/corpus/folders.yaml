@@ -1,7 +1,7 @@
 # Your own recordings: a folder for each speaker, with the same sentences in both.
 name: folders
-source: null     # the folder of the speaker to convert from
-target: null     # the folder of the speaker to convert to
+source: null     # the speaker to convert from: a folder, or a pattern such as 'wav/ann*'
+target: null     # the speaker to convert to
 test: null       # sentences to hold out: a number, or a file that lists them; null is a tenth
 train: null      # sentences to train on; null is all the rest
 group: null      # pattern for the part of a name that stands for its text, such as '..$'

@@ -22,6 +22,7 @@ from vtorch.study.values import Machine, take
 TEXT = {"model", "input", "converted", "target", "plot", "out", "cache", "device"}
 TEXT |= {"hydra.run.dir", "hydra.sweep.dir"}
 SWEPT_TEXT = {f"corpus.{key}" for key in ("source", "target", "root", "test", "group")}
+SWEPT_TEXT |= {"ema.files", "target_ema.files"}
 # Groups for which users write a file of their own, and give its path.
 OWN_FILES = {"ema": "ema", "target_ema": "ema", "study": "study"}
 
@@ -85,6 +86,8 @@ def _override(word: str, sweeping: bool) -> str:
         )
     if key == "plugins":
         value = f"[{','.join(map(quoted, _listed(value)))}]"
+    if key == "strength" and "," in value:
+        value = f"[{value.strip('[]')}]"
     if key in TEXT | SWEPT_TEXT:
         value = _text(key, value, sweeping and key in SWEPT_TEXT)
     if key in OWN_FILES:

@@ -1,20 +1,21 @@
 """`vtorch inspect`: what vtorch makes of a recording, a speaker or a corpus."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.corpus import Recording, find_recordings, pair_recordings
-from vtorch.corpus.folders import SYNTHETIC_NOTE
+from vtorch.corpus.folders import found_by_name, is_synthetic, speaker_names
 from vtorch.corpus.names import some_of
-from vtorch.corpus.speaker import make_speaker
+from vtorch.corpus.recordings import find_ema
+from vtorch.corpus.speaker import make_speaker, require_clear_ema
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files import ema
-from vtorch.files.audio import AUDIO_SUFFIXES, Audio, has_embedded_audio, probe_audio, read_audio
+from vtorch.files.audio import Audio, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
 from vtorch.settings.config import require
 from vtorch.study.values import Machine, take
@@ -52,9 +53,13 @@ def main(arguments: Arguments) -> None:
         require(request.overwrite or not plot.exists(), f"{plot}: exists. Add overwrite=true.")
     places = [request.input, request.target] if request.target else _speakers(request.input)
     layouts = request.ema, request.target_ema or request.ema
-    found = [_recordings(place, request.channel) for place in places]
-    speakers = [_describe(*side) for side in zip(places, found, layouts, strict=False)]
-    if len(found) == 2:
+    titles = speaker_names(*places) if len(places) == 2 else [places[0].resolve().name]
+    found, speakers = [], []
+    for place, title, layout in zip(places, titles, layouts, strict=False):
+        recordings, alone = find_ema(place, request.channel, layout.files)
+        found.append(recordings)
+        speakers.append(_describe(place, title, recordings, alone, layout))
+    if len(found) == 2 and all(found):
         _describe_pairing(*found)
     _describe_objections(speakers, layouts, machine)
     if plot and any(seen.audio or seen.tracks for seen in speakers):
@@ -68,40 +73,43 @@ def main(arguments: Arguments) -> None:
 def _speakers(place: Path) -> list[Path]:
     """The two speakers' folders in `place` if its recordings are all in two that pair."""
     if place.is_dir():
-        tops = {r.audio.relative_to(place).parts[0] for r in find_recordings(place)}
-        folders = [place / name for name in sorted(tops)]
-        if len(folders) == 2 and all(folder.is_dir() for folder in folders):
-            with suppress(DataError):
-                pair_recordings(*map(find_recordings, folders))
-                return folders
+        with suppress(DataError):
+            tops = defaultdict(list)
+            for recording in find_recordings(place):
+                tops[place / recording.audio.relative_to(place).parts[0]].append(recording)
+            if len(tops) == 2 and all(top.is_dir() for top in tops):
+                pair_recordings(*([_within(top, r) for r in tops[top]] for top in tops))
+                return sorted(tops)
     return [place]
 
 
-def _recordings(place: Path, channel: int | None) -> list[Recording]:
-    """None for an EMA file with no audio in or beside it."""
-    if not (place.is_file() and place.suffix.lower() in ema.EMA_SUFFIXES):
-        return find_recordings(place, channel)
-    stem = place.stem.removesuffix(".ema")
-    beside = (file for file in sorted(place.parent.iterdir()) if file.stem == stem)
-    audio = [file for file in beside if file.suffix.lower() in AUDIO_SUFFIXES]
-    if has_embedded_audio(place):
-        audio.append(place)
-    return [Recording(place.stem, file, place, channel) for file in audio[:1]]
+def _within(folder: Path, recording: Recording) -> Recording:
+    return replace(recording, name=recording.name.removeprefix(f"{folder.name}/"))
 
 
-def _describe(place: Path, recordings: list[Recording], layout: EmaLayout) -> Seen:
-    synthetic = ((place if place.is_dir() else place.parent) / SYNTHETIC_NOTE).exists()
-    mark = " (synthetic)" if synthetic else ""
-    seen = Seen(place.resolve().name + mark)
+def _describe(
+    place: Path, title: str, recordings: list[Recording], alone: dict[str, Path], layout: EmaLayout
+) -> Seen:
+    """`alone` are EMA files without audio."""
+    mark = " (synthetic)" if is_synthetic(place) else ""
+    seen = Seen(title + mark)
     print(f"{place}{mark}")
     _describe_audio(recordings, seen)
-    files = {r.name: r.ema for r in recordings if r.ema} if recordings else {place.stem: place}
-    if layout.name != "none":
-        _describe_ema(files, layout, seen)
-        if files and (without := [r.name for r in recordings if not r.ema]):
-            _show("No EMA for", some_of(without, 10))
-    if not recordings and seen.tracks:  # with no audio, training can't be asked
-        filled = attempt(ema.fill_dropouts, seen.tracks[place.stem], place)
+    if layout.name == "none":
+        return seen
+    if unclear := attempt(require_clear_ema, recordings):
+        _show("EMA", str(unclear))
+        return seen
+    files = {r.name: r.ema for r in recordings if r.ema} | alone
+    _describe_ema(files, layout, seen)
+    if example := found_by_name(recordings):
+        _show("Found as", example)
+    if files and (without := [r.name for r in recordings if not r.ema]):
+        _show("No EMA for", some_of(without, 10))
+    if recordings and alone:
+        _show("No audio", some_of(list(alone), 10))
+    for name in (name for name in alone if name in seen.tracks):  # training can't be asked
+        filled = attempt(ema.fill_dropouts, seen.tracks[name], alone[name])
         if isinstance(filled, DataError):
             _show("Left out", str(filled))
     return seen

@@ -21,13 +21,13 @@ LICENCE = (
 
 def load_arctic(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
     source, target = (
-        make_speaker(name, _recordings(settings, name), layout)
+        make_speaker(name, _recordings(settings, name, layout.files), layout)
         for name, layout in zip(settings.speaker_names, layouts, strict=True)
     )
     return assemble(settings, source, target)
 
 
-def _recordings(settings: CorpusSettings, speaker: str) -> list[Recording]:
+def _recordings(settings: CorpusSettings, speaker: str, ema_files: str | None) -> list[Recording]:
     folder = settings.root / f"cmu_us_{speaker}_arctic"
     if settings.download and not folder.exists():
         log.warning(LICENCE, folder / "COPYING")
@@ -37,4 +37,4 @@ def _recordings(settings: CorpusSettings, speaker: str) -> list[Recording]:
             f"{folder}: there is no such folder. Set corpus.root to where ARCTIC is unpacked, "
             "or add corpus.download=true."
         )
-    return find_recordings(folder / "wav", settings.channel)
+    return find_recordings(folder / "wav", settings.channel, ema_files)

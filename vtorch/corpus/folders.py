@@ -1,29 +1,41 @@
-"""Two folders as a corpus. The named corpora find their recordings and end here too."""
+"""Two folders or patterns as a corpus. The named corpora find their recordings and end here too."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from vtorch.corpus.names import Key, name_key, some_of
+from vtorch.corpus.ema_search import shared_stem
+from vtorch.corpus.names import SEPARATORS, Key, name_key, some_of
 from vtorch.corpus.pairing import pair_recordings
 from vtorch.corpus.parallel import Corpus
-from vtorch.corpus.recordings import Recording, find_recordings
+from vtorch.corpus.recordings import WILDCARD, Recording, base_folder, find_recordings
 from vtorch.corpus.settings import CorpusSettings
 from vtorch.corpus.speaker import Speaker, make_speaker
 from vtorch.corpus.splits import grouped
-from vtorch.files.ema import EmaLayout
+from vtorch.files.audio import AUDIO_SUFFIXES
+from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
 
 SYNTHETIC_NOTE = "SYNTHETIC.txt"  # marks a folder of the demo corpus, wherever it is copied
 Layouts = tuple[EmaLayout, EmaLayout]
 
 
 def load_folders(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
-    folders = settings.speakers
+    places = settings.speakers
     source, target = (
-        make_speaker(name, find_recordings(folder, settings.channel), layout)
-        for name, folder, layout in zip(_speaker_names(*folders), folders, layouts, strict=True)
+        make_speaker(name, find_recordings(place, settings.channel, layout.files), layout)
+        for name, place, layout in zip(speaker_names(*places), places, layouts, strict=True)
     )
-    synthetic = any((folder / SYNTHETIC_NOTE).exists() for folder in folders)
-    return assemble(settings, source, target, synthetic=synthetic)
+    source, target = _unless_shared(source, target), _unless_shared(target, source)
+    notes = [
+        f"{speaker.name}'s EMA is found by name: {example}, and so on."
+        for speaker in (source, target)
+        if speaker.layout and (example := found_by_name(speaker.recordings))
+    ]
+    return assemble(settings, source, target, notes, any(map(is_synthetic, places)))
+
+
+def is_synthetic(place: Path) -> bool:
+    return (base_folder(place) / SYNTHETIC_NOTE).exists()
 
 
 def assemble(
@@ -46,7 +58,7 @@ def assemble(
     for speaker in (source, target):
         if names := [recording.name for recording in speaker.recordings if recording in alone]:
             notes.append(f"Left out of {speaker.name}, having no partner: {some_of(names, 50)}.")
-        if not speaker.layout and any(r.ema for r in speaker.recordings):
+        if not speaker.layout and any(r.ema or r.ema_problem for r in speaker.recordings):
             notes.append(f"{speaker.name}'s EMA is not used. {speaker.no_ema_reason}")
     if settings.group:
         pairs = grouped(pairs, settings.group)
@@ -66,8 +78,42 @@ def _stem_key(recording: Recording) -> Key:
     return name_key(recording.audio.stem)
 
 
-def _speaker_names(source: Path, target: Path) -> tuple[str, str]:
-    """The innermost folder names that differ: `ann/wav` and `bob/wav` are ann and bob."""
-    inside_out = (reversed(folder.resolve().parts) for folder in (source, target))
-    differing = ((a, b) for a, b in zip(*inside_out, strict=False) if a != b)
+def _unless_shared(speaker: Speaker, other: Speaker) -> Speaker:
+    """Without a layout if the other speaker's audio leads to the same EMA."""
+    theirs = {r.ema.resolve(): r.audio.resolve() for r in other.recordings if r.ema}
+    for own in speaker.recordings:
+        apart = own.ema and own.ema.parent != own.audio.parent
+        rival = theirs.get(own.ema.resolve()) if own.ema and apart else None
+        if rival and rival != own.audio.resolve():
+            reason = (
+                f"{own.ema} may belong to {own.audio} or to {rival}. Put each speaker's EMA beside "
+                "their audio, or name the folders with ema.files= and target_ema.files=."
+            )
+            return replace(speaker, layout=None, no_ema_reason=reason)
+    return speaker
+
+
+def found_by_name(recordings: Sequence[Recording]) -> str | None:
+    """An example, if any EMA isn't beside its audio under the same name."""
+    for recording in recordings:
+        files = recording.ema or recording.audio, recording.audio
+        if len({(file.parent, shared_stem(file)) for file in files}) > 1:
+            return " for ".join("/".join(file.parts[-2:]) for file in files)
+    return None
+
+
+def speaker_names(source: Path, target: Path) -> tuple[str, str]:
+    """The innermost names that differ: `ann/wav` and `bob/wav`, or `wav/ann*` and `wav/bob*`."""
+    inside_out = (reversed(_plain_parts(place)) for place in (source, target))
+    differing = ((a, b) for a, b in zip(*inside_out, strict=False) if a != b and a and b)
     return next(differing, ("source", "target"))
+
+
+def _plain_parts(place: Path) -> list[str]:
+    """Without the wildcards and the suffix of a pattern or a file."""
+    folder = base_folder(place)
+    rest = place.relative_to(folder)
+    if rest.suffix.lower() in AUDIO_SUFFIXES | EMA_SUFFIXES:
+        rest = rest.with_suffix("")
+    plain = (WILDCARD.sub("", part).strip(SEPARATORS) for part in rest.parts)
+    return [*folder.resolve().parts, *plain]

@@ -9,11 +9,18 @@ from vtorch.corpus.folders import load_folders
 from vtorch.corpus.mocha import load_mocha
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.settings import CorpusSettings
+from vtorch.corpus.stem_e2va import load_stem_e2va
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
 from vtorch.settings import config
 
-LOADERS = {"demo": load_demo, "folders": load_folders, "mocha": load_mocha, "arctic": load_arctic}
+LOADERS = {
+    "demo": load_demo,
+    "folders": load_folders,
+    "mocha": load_mocha,
+    "arctic": load_arctic,
+    "stem_e2va": load_stem_e2va,
+}
 
 
 def open_corpus(

@@ -31,18 +31,17 @@ LICENCE = (
 def load_mocha(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
     speakers, notes = [], []
     for name, layout in zip(settings.speaker_names, layouts, strict=True):
-        found = _recordings(settings, name)
+        found = _recordings(settings, name, layout.files)
         notes += [f"Left out {r.name}: {CORRUPT[r.name]}." for r in found if r.name in CORRUPT]
         usable = [recording for recording in found if recording.name not in CORRUPT]
-        layout = EmaLayout.named("mocha") if layout == EmaLayout() else layout
-        speakers.append(make_speaker(name, usable, layout))
+        speakers.append(make_speaker(name, usable, layout.filled_from(EmaLayout.named("mocha"))))
     notes.append("The paper's lists of test and training sentences are unpublished; these differ.")
     if settings.train == PAPERS_FULL_SET:
         settings = replace(settings, train=None)
     return assemble(settings, speakers[0], speakers[1], notes)
 
 
-def _recordings(settings: CorpusSettings, speaker: str) -> list[Recording]:
+def _recordings(settings: CorpusSettings, speaker: str, ema_files: str | None) -> list[Recording]:
     root, pattern = settings.root, f"{speaker}_[0-9][0-9][0-9]"
     if settings.download and not _speaker_folder(root, speaker):
         _download(settings, speaker)
@@ -52,7 +51,7 @@ def _recordings(settings: CorpusSettings, speaker: str) -> list[Recording]:
             f"{root}: holds no MOCHA files such as {speaker}_001.wav. Set corpus.root to where "
             "they are unpacked, or add corpus.download=true (for non-commercial use)."
         )
-    found = find_recordings(folder, settings.channel)
+    found = find_recordings(folder, settings.channel, ema_files)
     return [r for r in found if r.audio.parent == folder and Path(r.name).match(pattern)]
 
 

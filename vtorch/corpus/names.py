@@ -8,6 +8,11 @@ SEPARATORS = " _.-"
 Key = tuple[str, ...]
 
 
+def folded(name: str) -> str:
+    """A name as the file systems that ignore letter case and accent encoding see it."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def units(name: str) -> list[str]:
     """A name's numbers and other characters, each with the separators that follow it."""
     return re.findall(r"(?:\d+|[^ _.-])[ _.-]*", unicodedata.normalize("NFC", name))

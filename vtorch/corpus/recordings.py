@@ -1,27 +1,27 @@
-"""Finding the recordings in a folder, and the EMA file beside each. No audio is read."""
+"""Finding the recordings that a file, a folder or a pattern names. No audio is read."""
 
+import glob
 import logging
 import os
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from vtorch.corpus.names import natural_order, some_of
-from vtorch.errors import DataError
+from vtorch.corpus.ema_search import EmaSearch, may_hold_tracks, shared_stem
+from vtorch.corpus.names import folded, natural_order, some_of
+from vtorch.errors import DataError, attempt
 from vtorch.files.audio import AUDIO_SUFFIXES, USUAL_SUFFIXES, has_embedded_audio
 from vtorch.files.decoding import looks_like_audio
 from vtorch.files.ema import EMA_SUFFIXES
-from vtorch.files.tables import skim
 
 log = logging.getLogger(__name__)
 
-# Transcripts and labels have these suffixes too, so such a file's content decides.
-TEXT_SUFFIXES = frozenset({".csv", ".tsv"})
 # Marks converted audio within a folder of recordings, so that it isn't taken for more of them.
 OUTPUT_MARK = ".converted"
+WILDCARD = re.compile(r"[*?]|\[.+?\]")
 
 
 @dataclass(frozen=True)
@@ -32,33 +32,101 @@ class Recording:
     audio: Path
     ema: Path | None = None
     channel: int | None = None  # from 1; None finds the speech
+    ema_problem: str = ""  # if several files may be its EMA: which, and how to choose
 
 
-def find_recordings(path: Path | str, channel: int | None = None) -> list[Recording]:
-    """The recording at `path`, or those in that folder and its subfolders, in natural order."""
+def find_recordings(
+    path: Path | str, channel: int | None = None, ema_files: str | None = None
+) -> list[Recording]:
+    """The recordings of a file, a pattern, or a folder and its subfolders, in natural order.
+
+    `ema_files` is the setting `ema.files`.
+    """
     path = Path(path)
+    with _searching(path):
+        if recordings := _recordings(path, channel, EmaSearch(ema_files)):
+            return recordings
+    suffixes = " ".join(sorted(AUDIO_SUFFIXES))
+    raise DataError(f"{path}: holds no recordings ({suffixes} or MVIEW .mat). Check the path.")
+
+
+def find_ema(
+    path: Path, channel: int | None = None, ema_files: str | None = None
+) -> tuple[list[Recording], dict[str, Path]]:
+    """As `find_recordings`, but `path` may name EMA files instead, whose audio is looked for.
+
+    Also gives, by name, those that have no audio.
+    """
+    search, alone = EmaSearch(ema_files), {}
+    with _searching(path):
+        named = path.is_file() and path.suffix.lower() in EMA_SUFFIXES
+        if not named and (recordings := _recordings(path, channel, search)):
+            return recordings, {}
+        files = [file for file in _files(path) if file.suffix.lower() in EMA_SUFFIXES]
+        files = files if named else list(filter(may_hold_tracks, files))
+        if not files:
+            raise DataError(f"{path}: holds neither recordings nor EMA files. Check the path.")
+        recordings, names = [], _unique_names(files, base_folder(path))
+        for file in sorted(files, key=lambda file: natural_order(names[file])):
+            audio = search.audio_for(file) or (file if has_embedded_audio(file) else None)
+            if audio:
+                recordings.append(Recording(names[file], audio, file, channel))
+            else:
+                alone[names[file]] = file
+    return recordings, alone
+
+
+def base_folder(path: Path) -> Path:
+    """The folder itself, a file's folder, or the one in which a pattern starts."""
+    return next(folder for folder in (path, *path.parents) if folder.is_dir())
+
+
+@contextmanager
+def _searching(path: Path) -> Iterator[None]:
     try:
-        if path.is_file():
-            beside = _by_stem(path.parent.iterdir())[_stem(path)]
-            return [Recording(path.stem, path, _ema_for(path, beside), channel)]
-        if not path.is_dir():
-            raise DataError(f"{path}: there is no such file or folder. Check the path.")
-        mview_patterns: set[str] = set()
-        groups = _by_stem(_visible_files(path)).values()
-        found = {
-            audio: _ema_for(audio, files)
-            for files in groups
-            for audio in _audio_among(files, mview_patterns)
-        }
+        yield
     except OSError as error:
         raise DataError(f"{error.filename or path}: can't be read ({error.strerror}).") from error
-    _name_unused_audio(path, groups, found)
-    if not found:
-        suffixes = " ".join(sorted(AUDIO_SUFFIXES))
-        raise DataError(f"{path}: holds no recordings ({suffixes} or MVIEW .mat). Check the path.")
-    names = _unique_names(list(found), path)
-    recordings = [Recording(names[audio], audio, ema, channel) for audio, ema in found.items()]
+
+
+def _recordings(path: Path, channel: int | None, search: EmaSearch) -> list[Recording]:
+    folder = base_folder(path)
+    if path.is_file():
+        found = [path]
+    else:
+        groups = _by_stem(_files(path))
+        found = [audio for files in groups for audio in _audio_among(files)]
+        # An MVIEW file that goes with an audio file is that recording's EMA, and not another.
+        twins = {file.resolve() for audio in found for file in search.companions(audio)}
+        others = (file for files in groups for file in files if file.suffix.lower() == ".mat")
+        found += _mview_among([file for file in others if file.resolve() not in twins])
+        _name_unused_audio(folder, groups, set(found))
+    recordings = []
+    for audio, name in _unique_names(found, folder).items():
+        ema = audio if audio.suffix.lower() == ".mat" else attempt(search.ema_for, audio)
+        if isinstance(ema, DataError):
+            recordings.append(Recording(name, audio, None, channel, str(ema)))
+        else:
+            recordings.append(Recording(name, audio, ema, channel))
     return sorted(recordings, key=lambda recording: natural_order(recording.name))
+
+
+def _files(path: Path) -> list[Path]:
+    if path.exists():
+        return list(_visible_files(path)) if path.is_dir() else [path]
+    folder = base_folder(path)
+    pattern = str(path.relative_to(folder))
+    if not WILDCARD.search(pattern):
+        raise DataError(f"{path}: there is no such file or folder. Check the path.")
+    files: set[Path] = set()
+    # Unlike Path.glob, this passes over hidden files.
+    for match in map(Path, glob.glob(pattern, root_dir=folder, recursive=True)):  # noqa: PTH207
+        if not any((folder / each / OUTPUT_MARK).exists() for each in (match, *match.parents[:-1])):
+            found = folder / match
+            files.update(_visible_files(found) if found.is_dir() else [found])
+    if not files:
+        raise DataError(f"{path}: matches no file in {folder}. Check the pattern.")
+    return sorted(files)
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:
@@ -80,38 +148,26 @@ def _visible_files(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in files if not name.startswith("."))
 
 
-def _folded(name: str) -> str:
-    """A name as the file systems that ignore letter case and accent encoding see it."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-def _stem(path: Path) -> tuple[Path, str]:
-    """What a recording's files share. `X.ema.csv`, as conversion writes it, goes with `X.wav`."""
-    stem = _folded(path.stem)
-    return path.parent, stem.removesuffix(".ema") if path.suffix.lower() in TEXT_SUFFIXES else stem
-
-
-def _by_stem(files: Iterable[Path]) -> dict[tuple[Path, str], list[Path]]:
+def _by_stem(files: Iterable[Path]) -> list[list[Path]]:
     groups = defaultdict(list)
     for file in files:
-        groups[_stem(file)].append(file)
-    return groups
+        groups[file.parent, shared_stem(file)].append(file)
+    return list(groups.values())
 
 
-def _audio_among(files: list[Path], mview_patterns: set[str]) -> list[Path]:
-    """The audio files, or else an MVIEW file, whose name's pattern joins `mview_patterns`."""
-    for suffixes in (USUAL_SUFFIXES, AUDIO_SUFFIXES):
-        if audio := [file for file in files if file.suffix.lower() in suffixes]:
-            return audio
+def _audio_among(files: list[Path]) -> list[Path]:
+    usual = [file for file in files if file.suffix.lower() in USUAL_SUFFIXES]
+    return usual or [file for file in files if file.suffix.lower() in AUDIO_SUFFIXES]
+
+
+def _mview_among(files: list[Path]) -> Iterator[Path]:
+    patterns = set()
     for file in files:
         # Looking inside is slow, so one file answers for all that differ from it only in numbers.
-        pattern = re.sub(r"\d+", "0", file.name)
-        if file.suffix.lower() == ".mat" and (
-            pattern in mview_patterns or has_embedded_audio(file)
-        ):
-            mview_patterns.add(pattern)
-            audio.append(file)
-    return audio
+        pattern = re.sub(r"\d+", "0", str(file))
+        if pattern in patterns or has_embedded_audio(file):
+            patterns.add(pattern)
+            yield file
 
 
 def _name_unused_audio(folder: Path, groups: Iterable[list[Path]], used: Container[Path]) -> None:
@@ -138,39 +194,17 @@ def _name_unused_audio(folder: Path, groups: Iterable[list[Path]], used: Contain
         )
 
 
-def _ema_for(audio: Path, files: list[Path]) -> Path | None:
-    """The EMA file among `files`; an articulograph's own file goes before a text export."""
-    candidates = sorted(
-        (file.stem != audio.stem, file.suffix.lower() in TEXT_SUFFIXES, file)
-        for file in files
-        if file.suffix.lower() in EMA_SUFFIXES
-    )
-    return next((file for _, text, file in candidates if not text or _holds_tracks(file)), None)
-
-
-def _holds_tracks(path: Path) -> bool:
-    """Whether a text file has rows of numbers, rather than words or timed labels."""
-    with path.open("rb") as file:
-        lines = skim(file.read(32_768)).splitlines()
-    rows = 0
-    for line in lines:
-        fields = re.findall(r'[^\s,;"]+', line)
-        numbers = sum(bool(re.fullmatch(r"(?i)[-+.\de]*\d|nan", field)) for field in fields)
-        rows += numbers >= 8 or numbers == len(fields) >= 3
-        if rows == 3:
-            return True
-    return False
-
-
 def _unique_names(files: list[Path], folder: Path) -> dict[Path, str]:
     """Names without suffix, except that `a.wav` and `a.flac` keep theirs to stay apart."""
     whole = {file: file.relative_to(folder).as_posix() for file in files}
-    names = {file: name.removesuffix(file.suffix) for file, name in whole.items()}
+    names = {file: _without_suffix(name, file) for file, name in whole.items()}
     while True:
-        counts = Counter(map(_folded, names.values()))
-        clashes = {
-            f: whole[f] for f, n in names.items() if counts[_folded(n)] > 1 and n != whole[f]
-        }
+        counts = Counter(map(folded, names.values()))
+        clashes = {f: whole[f] for f, n in names.items() if counts[folded(n)] > 1 and n != whole[f]}
         if not clashes:
             return names
         names |= clashes
+
+
+def _without_suffix(name: str, file: Path) -> str:
+    return name.removesuffix(".ema.csv" if name.endswith(".ema.csv") else file.suffix)

@@ -10,7 +10,7 @@ from vtorch.settings.config import require
 
 @dataclass(frozen=True)
 class CorpusSettings:
-    """`source` and `target` are folders, or the speakers' names in a named corpus."""
+    """`source` and `target` are folders or patterns, or speakers' names in a named corpus."""
 
     name: str = "folders"
     source: Path | None = None

@@ -31,17 +31,33 @@ def make_speaker(name: str, recordings: Sequence[Recording], layout: EmaLayout) 
     """The speaker, with `auto` turned into the layout of their own files."""
     if layout.name == "none":
         reason = "ema=none ignores EMA. Leave that setting out, or name a layout."
-        return Speaker(name, None, reason, tuple(replace(r, ema=None) for r in recordings))
+        bare = (replace(recording, ema=None, ema_problem="") for recording in recordings)
+        return Speaker(name, None, reason, tuple(bare))
     try:
         return Speaker(name, _concrete_layout(name, recordings, layout), "", tuple(recordings))
     except DataError as error:
         return Speaker(name, None, str(error), tuple(recordings))
 
 
+def require_clear_ema(recordings: Sequence[Recording]) -> None:
+    """One setting decides for all recordings, so the first stands for the rest."""
+    if problems := [recording.ema_problem for recording in recordings if recording.ema_problem]:
+        others = f" The same goes for {len(problems) - 1} more." if len(problems) > 1 else ""
+        raise DataError(problems[0] + others)
+
+
+def no_ema_advice(layout: EmaLayout) -> str:
+    """What follows "has no EMA files"."""
+    if layout.files:
+        return f" that fit ema.files={layout.files}, in which * stands for a recording's name."
+    return ". Put each beside its audio, under the same name, or name their folder: ema.files=pos."
+
+
 def _concrete_layout(name: str, recordings: Sequence[Recording], layout: EmaLayout) -> EmaLayout:
+    require_clear_ema(recordings)
     files = [recording.ema for recording in recordings if recording.ema]
     if not files:
-        raise DataError(f"{name} has no EMA files. Put each beside its audio, under the same name.")
+        raise DataError(f"{name} has no EMA files{no_ema_advice(layout)}")
     # Training keeps to the utterances that have EMA, which a few stray files must not bring about.
     if layout.name == "auto" and 2 * len(files) < len(recordings):
         raise DataError(
@@ -51,7 +67,7 @@ def _concrete_layout(name: str, recordings: Sequence[Recording], layout: EmaLayo
     errors = []
     for file in files[:_FILES_TRIED]:
         try:
-            return resolve_layout(file, layout)
+            return resolve_layout(file, replace(layout, files=None))
         except DataError as error:
             errors.append(error)
     raise errors[0]
