@@ -3,7 +3,7 @@ defaults:
   - _self_
 
 model: ???             # a run's folder, or its model.safetensors
-input: ???             # a recording, or a folder of them; subfolders are mirrored
+input: ???             # a recording, a folder of them, or a pattern; subfolders are mirrored
 out: converted         # the folder to write to
 overwrite: false       # replace earlier outputs; a recording given as input is never replaced
 
@@ -11,9 +11,13 @@ generation: null       # means, mlpg or mlpg_gv; null keeps the model's choice
 synthesis: null        # mlsa, mixed, world or differential; null keeps the model's choice
 pitch: converted       # converted: into the target's range; melody: as it is, every interval kept
 pitch_shift: 0         # semitones
-strength: 1            # of the conversion; 0 keeps the source's voice
+strength: 1            # 0 keeps the source's voice; 0,0.5,1 writes a folder for each
 without_ema: false     # make a model trained with EMA do without it
 channel: null          # from 1; null finds the speech
+
+loudness: null         # level every file to this many LUFS, such as -23
+out_rate: null         # Hz; null is the model's rate
+out_format: wav        # wav or flac, of 16 bits; wav24 or flac24
 
 save_features: false   # also write <name>.mcep.npy: frames x coefficients, c0 first
 save_ema: false        # also write <name>.ema.csv: the target's predicted EMA, in mm

@@ -89,6 +89,12 @@ def test_a_config_dir_adds_entries(tmp_path):
         ("train corpus=folders corpus.source=a corpus.target=b", "no such file or folder"),
         ("convert input=a.wav", "model= needs a value"),
         ("convert model=run input=a.wav", "no such model"),
+        ("convert model=run input=a.wav strength=0,3", "strength=3 must be from 0 to 2"),
+        ("convert model=run input=a.wav strength=1,1.0", "different values"),
+        ("convert model=run input=a.wav loudness=23", "from -60 to -5"),
+        ("convert model=run input=a.wav out_rate=44", "from 8000"),
+        ("convert model=run input=a.wav out_format=mp3", "wav, wav24, flac, flac24"),
+        ("export input=a.wav format=xls", "csv, mview, wav"),
         ("report", "vtorch report DIR"),
     ],
 )

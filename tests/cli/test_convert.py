@@ -73,3 +73,24 @@ def test_a_foreign_model_is_named(convert):
     assert result.status == 1
     assert "other.safetensors" in result.err
     assert not Path("converted").exists()
+
+
+def test_a_continuum_is_its_strengths_one_by_one(convert):
+    shaped = "loudness=-26", "out_rate=22050", "out_format=flac24"
+    Path("in/text.wav").write_text("not audio")
+    result = convert("out=in/all", "strength=0,0.25", *shaped)
+    assert result.status == 1 and result.err.count("text.wav") == 1
+    names = [f"strength-{s}/{name}.flac" for s in ("0.25", "0") for name in ("a", "day 2/a")]
+    assert files("in/all") == [".converted", *names]
+    convert("out=one", "strength=0.25", *shaped)
+    low, high, alone = (
+        Path(f, "a.flac") for f in ("in/all/strength-0", "in/all/strength-0.25", "one")
+    )
+    assert low.read_bytes() != high.read_bytes() == alone.read_bytes()
+    assert (soundfile.info(alone).samplerate, soundfile.info(alone).subtype) == (22050, "PCM_24")
+
+
+def test_a_level_that_would_clip_writes_nothing(convert):
+    result = convert("out=out", "loudness=-5", "save_ema=true")
+    assert result.status == 1 and result.err.count("or lower") == 2
+    assert not files("out")

@@ -15,12 +15,14 @@ COMMANDS = {
         "Train a voice on two speakers' recordings of the same sentences.",
         "feature=ema_projection gmm.M=32",
         "corpus=folders corpus.source=DIR corpus.target=DIR method=paper out=RUN",
+        "corpus=stem_e2va corpus.root=DIR corpus.source=CXYF corpus.target=DPM",
         "-m gmm.M=16,32,64 seed=0,1,2 launcher=local out=SWEEP",
     ),
     "convert": (
         "Convert recordings with a trained voice.",
         "model=RUN input=FILE_OR_DIR out=DIR",
         "model=RUN input=talk.wav pitch_shift=2 save_features=true",
+        "model=RUN input=DIR strength=0,0.25,0.5,0.75,1 loudness=-23 out_rate=44100",
     ),
     "study": (
         "Run a study's cells and write its report. Other settings change every cell.",
@@ -33,6 +35,11 @@ COMMANDS = {
         "Show what vtorch makes of a recording or a corpus.",
         "input=msak0_001.wav plot=msak0_001.png",
         "input=DIR target=DIR ema=stem_e2va",
+    ),
+    "export": (
+        "Write recorded or predicted EMA as CSV, as MVIEW, or as a WAV file for Praat.",
+        "input=FILE_OR_DIR out=DIR format=mview",
+        "input='wavfiles/DPM*' ema=stem_e2va format=wav",
     ),
     "cache": ("Show the cache's place and size, or clear its features.", "", "clear [cache=DIR]"),
 }

@@ -1,0 +1,84 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from vtorch.corpus import find_recordings
+from vtorch.files.audio import read_audio
+from vtorch.files.ema import EmaLayout, read_ema
+
+
+@pytest.fixture(autouse=True)
+def lab(vtorch, speakers):
+    """Two recordings in `wav/`, with their EMA in `pos/`."""
+    for folder, ending in ("wav", ".wav"), ("pos", "_BPC.ema"):
+        Path(folder).mkdir()
+        for n in 1, 2:
+            shutil.copy(speakers[0] / f"synthetic_low_00{n}{ending[-4:]}", f"{folder}/{n}{ending}")
+
+
+def positions(path):
+    return read_ema(Path(path), EmaLayout()).positions
+
+
+@pytest.mark.parametrize(
+    ("given", "name"), [("wav", "2"), ("wav/2*", "2"), ("pos", "2_BPC"), ("pos/2_BPC.ema", "2_BPC")]
+)
+def test_mview_gets_its_audio_from_either_side(vtorch, given, name):
+    assert vtorch("export", f"input={given}", "format=mview").status == 0
+    path = Path(f"exported/{name}.mat")
+    np.testing.assert_array_equal(positions(path), positions("pos/2_BPC.ema"))
+    np.testing.assert_array_equal(read_audio(path).samples, read_audio(Path("wav/2.wav")).samples)
+
+
+@pytest.mark.parametrize("kind", ["csv", "mview", "wav"])
+def test_exports_are_kept_and_never_taken_for_originals(vtorch, kind):
+    before = find_recordings(".")
+    assert vtorch("export", "input=.", f"format={kind}").status == 0
+    assert vtorch("export", "input=wav", "out=flat", f"format={kind}").status == 0
+    assert "overwrite=true" in vtorch("export", "input=.", f"format={kind}").err
+    assert vtorch("export", "input=.", f"format={kind}", "overwrite=true").status == 0
+    assert find_recordings("wav/*")[0].ema == before[0].ema
+    shutil.rmtree("flat")
+    assert find_recordings(".") == before
+
+
+def test_inputs_are_never_replaced(vtorch, contents):
+    before = contents(Path())
+    for given in "wav", "wav/1.wav", "pos/*":
+        Path("pos/1_BPC.ema").rename("pos/1.ema")
+        assert vtorch("export", f"input={given}", "out=wav", "format=wav", "overwrite=true").status
+        Path("pos/1.ema").rename("pos/1_BPC.ema")
+    assert contents(Path()) == before
+
+
+def test_predicted_ema_is_exported_with_its_audio(vtorch, trained):
+    assert vtorch("convert", f"model={trained}", "input=wav/1*", "save_ema=true").status == 0
+    assert vtorch("export", "input=converted", "format=wav").status == 0
+    channels, _ = soundfile.read("exported/1.wav")
+    predicted, sound = positions("converted/1.ema.csv"), soundfile.read("converted/1.wav")[0]
+    np.testing.assert_array_equal(channels[: len(sound), 0], sound)
+    np.testing.assert_allclose(channels[::80, 1:], predicted.reshape(len(predicted), -1), atol=1e-4)
+
+
+def test_what_is_lacking_or_bad_is_named(vtorch):
+    Path("wav/1.wav").rename("wav/3.wav")
+    assert "having no EMA: 3" in vtorch("export", "input=wav", "out=a").err
+    Path("pos/4.ema").touch()
+    result = vtorch("export", "input=pos", "out=b", "format=mview")
+    assert result.status == 1 and "Exported 2 of 3" in result.out
+    assert "none was found: 1_BPC" in result.err and "4.ema: is empty" in result.err
+    assert vtorch("export", "input=pos/[12]*", "ema=haskins").err.count("\n") == 1
+    assert "has no EMA files" in vtorch("export", "input=wav/3.wav").err
+
+
+def test_every_command_asks_which_ema_is_meant(vtorch, trained):
+    shutil.copytree("pos", "rawpos")
+    for command in ["export"], ["convert", f"model={trained}"], ["inspect"]:
+        result = vtorch(*command, "input=wav")
+        assert "ema.files='pos/*_BPC.ema' or ema.files='rawpos/" in result.out + result.err
+        result = vtorch(*command, "input=wav", "ema.files=pos/*_BPC.ema")
+        assert result.status == 0 and "ema.files" not in result.out + result.err
+    assert "pos/1_BPC.ema for wav/1.wav" in result.out
