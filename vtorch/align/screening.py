@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from vtorch.align.dtw import Paths, dtw
+from vtorch.align.sketches import shared_axes, sketches
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 
@@ -20,12 +21,7 @@ _ALWAYS_RIGHT, _ALWAYS_WRONG, _ABOVE_QUARTILE = 0.65, 0.84, 0.41
 _WORST_MEDIAN = 0.8
 _FEWEST_PAIRS = 4  # fewer don't show how the speakers move together
 _MOST_PAIRS = 200  # compared at once
-_POOLED_FRAMES = 4
 _SHORTEST_WORD, _SHORTEST_SENTENCE = 10, 40  # 0.2 and 0.8 s
-_QUIETEST = 0.003  # of the speech level
-_DIRECTIONS = 20
-# Loudness, periodicity and the broadest shape of the spectrum are alike in very different voices.
-_WEIGHTS = (0.5, 2, 1, 1, 1, *[0.5] * 9)
 _SLOPE_WEIGHT = 3
 
 
@@ -40,7 +36,7 @@ def screen(source: Streams, target: Streams) -> Screening:
     pairs = np.arange(len(source.lengths))
     ratios, words = np.empty(len(pairs)), np.empty(len(pairs), bool)
     for some in np.array_split(pairs, 1 + len(pairs) // _MOST_PAIRS):
-        x, y = (_sketches(side.part(slice(some[0], some[-1] + 1))) for side in (source, target))
+        x, y = (sketches(side.part(slice(some[0], some[-1] + 1))) for side in (source, target))
         ratios[some] = _cost_ratios(x, y)
         words[some] = np.maximum(x.lengths, y.lengths) < _SHORTEST_SENTENCE
     unchecked = np.isnan(ratios)
@@ -52,21 +48,6 @@ def screen(source: Streams, target: Streams) -> Screening:
         worst = np.clip(quartile + _ABOVE_QUARTILE, _ALWAYS_RIGHT, _ALWAYS_WRONG)
         unchecked |= words  # together they show a wrong numbering, but one alone tells too little
     return Screening(pairs[(ratios > worst) & ~unchecked].tolist(), pairs[unchecked].tolist())
-
-
-def _sketches(streams: Streams) -> Batch:
-    """(N / 4, 14) the loudness, periodicity and broad spectrum of the speech, less their means."""
-    power = streams.batch("power")
-    loud = power.values >= _QUIETEST * streams["level"]
-    loud[power.starts] |= power.like(loud.float()).mean() == 0  # silence keeps one frame
-    rows = power.like(loud).rows_where()
-    loudness = power.values.clamp_min(1e-20).log()
-    frames = torch.column_stack([loudness, streams["periodicity"], streams["mcep"][:, 1:13]])
-    place = Batch.counting(rows.lengths, streams.device).values
-    pools = rows.neighbours(range(_POOLED_FRAMES), (place % _POOLED_FRAMES == 0).nonzero()[:, 0])
-    lengths = tuple(-(-length // _POOLED_FRAMES) for length in rows.lengths)
-    pooled = frames[rows.values[pools]].mean(1)
-    return Batch(pooled * frames.new_tensor(_WEIGHTS), lengths).centred()
 
 
 def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:
@@ -81,7 +62,7 @@ def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:
     y = _taken(target, [*pairs, *pairs[1:], pairs[-2]], [False] * len(pairs) + [True] * len(pairs))
     # The axes are fitted to the decoys' paths too, or they would flatter any pair.
     paths = dtw(x.like(normalize(x.values)), y.like(normalize(y.values)))
-    x_axes, y_axes = _shared_axes(x.values[paths.source], y.values[paths.target])
+    x_axes, y_axes = shared_axes(x.values[paths.source], y.values[paths.target])
     x, y = x.like(normalize(x.values @ x_axes)), y.like(normalize(y.values @ y_axes))
     own, decoy = _cost(dtw(x, y), x, y).view(2, -1).cpu().numpy()
     usual = [np.median(decoy[max(0, rank - 4) : rank + 5]) for rank in range(len(pairs))]
@@ -89,28 +70,14 @@ def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:
     return ratios
 
 
-def _taken(sketches: Batch, chosen: list[int], backwards: list[bool]) -> Batch:
+def _taken(every: Batch, chosen: list[int], backwards: list[bool]) -> Batch:
     """(N, 28) the chosen sketches and their slopes."""
-    rows = Batch.counting([sketches.lengths[index] for index in chosen], sketches.values.device)
+    rows = Batch.counting([every.lengths[index] for index in chosen], every.values.device)
     which, turned = torch.tensor([chosen, backwards], device=rows.values.device)[:, rows.owner]
-    place = torch.where(turned == 1, sketches.sizes[which] - 1 - rows.values, rows.values)
-    taken = rows.like(sketches.values[sketches.starts[which] + place]).with_deltas()
-    taken.values[:, len(_WEIGHTS) :] *= _SLOPE_WEIGHT
+    place = torch.where(turned == 1, every.sizes[which] - 1 - rows.values, rows.values)
+    taken = rows.like(every.values[every.starts[which] + place]).with_deltas()
+    taken.values[:, every.values.shape[1] :] *= _SLOPE_WEIGHT
     return taken
-
-
-def _shared_axes(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """Canonical correlation analysis of matched rows; each axis is scaled by its correlation."""
-
-    def whitening(rows: Tensor) -> Tensor:
-        covariance = rows.T @ rows / len(rows)
-        covariance.diagonal().add_(0.01 * covariance.diagonal().mean() + 1e-9)
-        return torch.linalg.cholesky(covariance).inverse().T
-
-    x_white, y_white = whitening(x), whitening(y)
-    left, correlations, right = torch.linalg.svd(x_white.T @ (x.T @ y / len(x)) @ y_white)
-    x_axes, y_axes = x_white @ left * correlations, y_white @ right.T * correlations
-    return x_axes[:, :_DIRECTIONS], y_axes[:, :_DIRECTIONS]
 
 
 def _cost(paths: Paths, x: Batch, y: Batch) -> Tensor:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from statistics import median
 
+from vtorch.align.repeats import fingerprints, repeats
 from vtorch.align.screening import screen
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.bandwidth import band_problem
@@ -170,7 +171,28 @@ def judge_corpus(
             )
         reasons = dict.fromkeys(found.wrong, NOT_PARALLEL) | reasons
     left_out = {pairs[index].name: reasons[index] for index in sorted(reasons)}
-    return Sentences([pair.name for pair in pairs], source, target, left_out, tuple(notes))
+    sentences = Sentences([pair.name for pair in pairs], source, target, left_out, ())
+    return replace(sentences, notes=(*notes, *_repeated_texts(sentences, corpus, workspace)))
+
+
+def _repeated_texts(sentences: Sentences, corpus: Corpus, workspace: Workspace) -> list[str]:
+    """A note, if pairs that are held out from `corpus` sound like pairs within it."""
+    trained, _ = sentences.usable(corpus)
+    tested, _ = sentences.usable(corpus.with_pairs(corpus.others))
+    if not (trained and tested):
+        return []
+    source, target, names = sentences.source, sentences.target, sentences.names
+    prints = workspace.remembered(
+        "texts", (source.key, target.key), lambda: fingerprints(source.streams, target.streams)
+    )
+    if not (found := repeats(prints, tested, trained)):
+        return []
+    examples = some_of([f"{names[held]} like {names[known]}" for held, known in found.items()], 3)
+    return [
+        f"{len(found)} of the {len(tested)} held-out utterances seem to repeat a training text "
+        f"({examples}), which flatters the scores. Set corpus.group to a pattern for the part of "
+        "a name that stands for its text, such as '..$', or list whole texts in corpus.test=FILE."
+    ]
 
 
 def _alike(source: Streams, target: Streams) -> bool:

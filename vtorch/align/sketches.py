@@ -1,0 +1,47 @@
+"""Speech in broad outline, for telling what is said whoever says it."""
+
+import torch
+from torch import Tensor
+
+from vtorch.analysis.streams import Streams
+from vtorch.batch import Batch
+
+QUIETEST = 0.003  # of the speech level
+_POOLED_FRAMES = 4
+_DIRECTIONS = 20
+# Loudness, periodicity and the broadest shape of the spectrum are alike in very different voices.
+_WEIGHTS = (0.5, 2, 1, 1, 1, *[0.5] * 9)
+
+
+def outline(streams: Streams) -> Tensor:
+    """(N, 14) each frame's loudness, periodicity and broad spectrum."""
+    loudness = streams["power"].clamp_min(1e-20).log()
+    frames = torch.column_stack([loudness, streams["periodicity"], streams["mcep"][:, 1:13]])
+    return frames.mul_(frames.new_tensor(_WEIGHTS))
+
+
+def sketches(streams: Streams) -> Batch:
+    """(N / 4, 14) the outline of each recording's speech, less its mean."""
+    power = streams.batch("power")
+    loud = power.values >= QUIETEST * streams["level"]
+    loud[power.starts] |= power.like(loud.float()).mean() == 0  # silence keeps one frame
+    rows = power.like(loud).rows_where()
+    place = Batch.counting(rows.lengths, streams.device).values
+    pools = rows.neighbours(range(_POOLED_FRAMES), (place % _POOLED_FRAMES == 0).nonzero()[:, 0])
+    lengths = tuple(-(-length // _POOLED_FRAMES) for length in rows.lengths)
+    return Batch(outline(streams)[rows.values[pools]].mean(1), lengths).centred()
+
+
+def whitening(rows: Tensor) -> Tensor:
+    """(D, D) the axes along which `rows` (N, D) are uncorrelated and equally spread."""
+    covariance = rows.T @ rows / len(rows)
+    covariance.diagonal().add_(0.01 * covariance.diagonal().mean() + 1e-9)
+    return torch.linalg.cholesky(covariance).inverse().T
+
+
+def shared_axes(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Canonical correlation analysis of matched rows; each axis is scaled by its correlation."""
+    x_white, y_white = whitening(x), whitening(y)
+    left, correlations, right = torch.linalg.svd(x_white.T @ (x.T @ y / len(x)) @ y_white)
+    x_axes, y_axes = x_white @ left * correlations, y_white @ right.T * correlations
+    return x_axes[:, :_DIRECTIONS], y_axes[:, :_DIRECTIONS]
