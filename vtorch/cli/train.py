@@ -9,6 +9,7 @@ from pathlib import Path
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import compose, out_folder
 from vtorch.cli.report import print_report
+from vtorch.corpus.parallel import CUTS
 from vtorch.errors import DataError
 from vtorch.settings.config import require
 from vtorch.study.hydra_adapter import Config
@@ -89,6 +90,8 @@ def _print_summary(run: Run, machine: Machine) -> None:
         for when, name in ("before conversion", "mcd_unconverted"), ("after conversion", "mcd"):
             print(f"  {when:<19}{metrics[name]:.2f} ({metrics[f'{name}_std']:.2f}) dB")
         print(f"  Recipe: {metrics['recipe']}")
+    if run.split.train.textgrids:
+        print(f"To check the cuts, open the takes in Praat with {run.folder / CUTS}/*.TextGrid")
     listen = f"; listen to {run.folder / SAMPLES}" if metrics["sample"] else ""
     print(f"Saved in {run.folder}{listen}\nNext:\n  {_next_command(run, machine)}")
 

@@ -11,7 +11,10 @@ from vtorch.corpus.names import natural_order
 from vtorch.corpus.pairing import Pair
 from vtorch.corpus.speaker import Speaker
 from vtorch.errors import DataError
+from vtorch.files.atomic import write_atomically
 from vtorch.files.reading import file_digest
+
+CUTS = "cuts"
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Corpus:
     train: int | None = None
     # The pairs on the other side of its split, with which its own are judged.
     others: tuple[Pair, ...] = field(default=(), repr=False, compare=False)
+    textgrids: tuple[Path, ...] = field(default=(), repr=False)  # of the cuts, if takes were cut
 
     def split(
         self, test: int | Path | None = None, train: int | None = None
@@ -60,6 +64,11 @@ class Corpus:
     def with_pairs(self, pairs: Iterable[Pair]) -> "Corpus":
         return replace(self, pairs=tuple(pairs))
 
+    def save_cuts(self, folder: Path | str) -> None:
+        """If its pairs were cut from takes, write a TextGrid for each take in `folder/cuts`."""
+        for textgrid in self.textgrids:
+            write_atomically(Path(folder, CUTS, textgrid.name), textgrid.read_bytes())
+
     def digest(self) -> str:
         """A hash of all that results depend on. Moving the folders doesn't change it."""
         facts: list[object] = [(pair.name, pair.group) for pair in self.pairs]
@@ -78,6 +87,12 @@ class Corpus:
         first, second = (tuple(pair for pair in self.pairs if pair in side) for side in sides)
         part = replace(self, pairs=first, others=second, test=None, train=None)
         return part, replace(part, pairs=second, others=first)
+
+
+def file_sizes(pair: Pair) -> list[int]:
+    """The bytes of the source's and the target's audio; 0 for a file that isn't there."""
+    files = pair.source.audio, pair.target.audio
+    return [file.stat().st_size if file.exists() else 0 for file in files]
 
 
 def _file_digest(path: Path) -> str | None:

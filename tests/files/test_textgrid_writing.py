@@ -1,0 +1,15 @@
+import pytest
+
+from vtorch.files.textgrid_writing import write_textgrid
+
+
+def test_praat_reads_a_tier_without_holes_or_overlaps(tmp_path):
+    praat = pytest.importorskip("parselmouth").praat
+    labels = [(2.5, 9, "ʃ"), (-1, 1e-5, "a"), (1, 2.6, 'say "b"'), (10, 11, "late")]
+    write_textgrid(tmp_path / "made.TextGrid", "cuts", labels, 3.0)
+    grid = praat.call("Read from file", str(tmp_path / "made.TextGrid"))
+    asked = "Get start time of interval", "Get end time of interval", "Get label of interval"
+    count = praat.call(grid, "Get number of intervals", 1)
+    found = [tuple(praat.call(grid, what, 1, at + 1) for what in asked) for at in range(count)]
+    assert found == [(0, 1e-5, "a"), (1e-5, 1, ""), (1, 2.6, 'say "b"'), (2.6, 3, "ʃ")]
+    assert praat.call(grid, "Get tier name", 1) == "cuts"

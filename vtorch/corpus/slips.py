@@ -1,0 +1,131 @@
+"""Pairing files by content, where one speaker's numbering slips after a skipped sentence.
+
+Each step is dearer than the one before, and most corpora stop at the first: compare the files'
+sizes, screen a few pairs, and chain all the files as if they were one take.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from vtorch.corpus.names import natural_order
+from vtorch.corpus.pairing import Pair
+from vtorch.corpus.parallel import file_sizes
+from vtorch.corpus.recordings import Recording
+from vtorch.corpus.speaker import Speaker
+from vtorch.errors import DataError
+
+_FEWEST_PAIRS = 4  # that can be screened
+_NEIGHBOURS = 6
+# How much neighbouring pairs' sizes disagree: under 0.15 if they are right, and about 1 if not.
+_MOST_MISFIT = 0.2
+_SCREENED = 8  # pairs spread over the corpus, and as many that fit worst
+
+Place = tuple[int, int]  # of a pair's two files, among the source's and the target's
+
+
+def paired_by_content(
+    pairs: list[Pair], unpaired: list[Recording], source: Speaker, target: Speaker, cache: Path
+) -> tuple[list[Pair], list[Recording], list[str]]:
+    """The pairs and the recordings without a partner, and a note on each run that was mended."""
+    sides = source.recordings, target.recordings
+    place = [{recording: at for at, recording in enumerate(side)} for side in sides]
+    named = {(place[0][pair.source], place[1][pair.target]): pair for pair in pairs}
+    runs = []
+    with suppress(DataError):  # analysis reports bad files, all together
+        if suspects := _suspects(pairs, bool(unpaired)):
+            from vtorch.runtime import full_precision  # torch is loaded only now
+
+            with full_precision():
+                runs = _slipped_runs(named, suspects, sides, cache)
+    notes, example = [], pairs[0]
+    for run in runs:
+        for undone in _sharing_files(named, run):
+            del named[undone]
+        mended = [_pair(sides[0][i], sides[1][j], example) for i, j in run]
+        named |= zip(run, mended, strict=True)
+        files = [f"{pair.source.audio.name} with {pair.target.audio.name}" for pair in mended]
+        notes.append(
+            f"The numbering slips, so {len(run)} files of {source.name} and of {target.name} are "
+            f"paired by content, not by name: from {files[0]} to {files[-1]}."
+        )
+    pairs = sorted(named.values(), key=lambda pair: natural_order(pair.name))
+    paired = {pair.source for pair in pairs} | {pair.target for pair in pairs}
+    unpaired = [recording for side in sides for recording in side if recording not in paired]
+    return pairs, unpaired, notes
+
+
+def _suspects(pairs: Sequence[Pair], uneven: bool) -> list[Pair]:
+    """A few pairs to screen, unless long sentences are long for both speakers throughout."""
+    if len(pairs) < _FEWEST_PAIRS:
+        return []
+    sizes = np.log1p([file_sizes(pair) for pair in pairs])
+    ratios = sizes[:, 0] - sizes[:, 1]
+    misfit = sliding_window_view(ratios, min(_NEIGHBOURS, len(pairs))).var(1).max()
+    if not uneven and misfit < _MOST_MISFIT * sizes.var(0).sum() - 1e-9:
+        return []
+    worst = np.abs(ratios - np.median(ratios)).argsort(kind="stable")[-_SCREENED:]
+    spread = np.linspace(0, len(pairs) - 1, _SCREENED).round().astype(int)
+    return [pairs[at] for at in sorted({*worst, *spread, len(pairs) - 2})]
+
+
+def _slipped_runs(
+    named: dict[Place, Pair],
+    suspects: list[Pair],
+    sides: Sequence[Sequence[Recording]],
+    cache: Path,
+) -> list[list[Place]]:
+    """Runs of files that say the same, where most pairs of like names don't."""
+    import torch
+
+    from vtorch.align.screening import screen
+    from vtorch.align.takes import ANALYSER, partners
+    from vtorch.analysis.streams import Streams
+    from vtorch.analysis.workspace import Workspace
+
+    workspace = Workspace("cpu", cache)
+    few = zip(*((pair.source, pair.target) for pair in suspects), strict=True)
+    if len(screen(*(workspace.analysed(side, ANALYSER)[0] for side in few)).wrong) < 2:
+        return []
+    (source, first), (target, second) = (workspace.analysed(side, ANALYSER) for side in sides)
+
+    def chained() -> Streams:
+        rows = torch.tensor(partners(source, target), device=workspace.device)
+        return Streams({"partners": rows}, (len(rows),))
+
+    def wrong(places: list[Place]) -> set[Place]:
+        ours, theirs = zip(*places, strict=True)
+        return {places[at] for at in screen(source.chosen(ours), target.chosen(theirs)).wrong}
+
+    key = hashlib.sha256(f"partners {first} {second}".encode()).hexdigest()[:32]
+    found = [(i, j) for i, j in workspace.cache.fetch(key, chained)["partners"].tolist()]
+    if len(found) < _FEWEST_PAIRS:
+        return []
+    runs, refuted = [], wrong(found) | wrong(list(named))
+    for agrees, group in groupby(found, named.__contains__):
+        run = list(group)
+        undone = _sharing_files(named, run)
+        better = 2 * len(undone & refuted) > len(undone) and 3 * len({*run} & refuted) < len(run)
+        if better and not agrees and len(run) > 1:
+            runs.append(run)
+    return runs
+
+
+def _sharing_files(named: Iterable[Place], run: list[Place]) -> set[Place]:
+    ours, theirs = map(set, zip(*run, strict=True))
+    return {(i, j) for i, j in named if i in ours or j in theirs}
+
+
+def _pair(source: Recording, target: Recording, example: Pair) -> Pair:
+    """Named after the higher number, which is the text's own if a sentence was skipped."""
+    names = []
+    for recording, like in (source, example.source), (target, example.target):
+        before, found, after = like.name.rpartition(example.name)  # what stands for the speaker
+        names.append(recording.name.removeprefix(before).removesuffix(after if found else ""))
+    name = max(names, key=natural_order)
+    return Pair(name, name, source, target)
