@@ -18,6 +18,7 @@ from vtorch.analysis.waveform import on_tape
 from vtorch.analysis.waves import Waves
 from vtorch.batch import in_batches
 from vtorch.corpus import Recording
+from vtorch.corpus.takes import LONGEST_SENTENCE_SECONDS
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files.audio import Audio, TooLong, read_audio
 from vtorch.files.places import cache_folder
@@ -27,7 +28,6 @@ from vtorch.settings.code import code_digest
 
 T = TypeVar("T")
 
-LONGEST_SENTENCE_SECONDS = 60  # aligning two of these exactly takes up to 1.2 GB
 _REMEMBERED = 4  # results of each kind
 _MOST_REMEMBERED_RECORDINGS = 1000
 

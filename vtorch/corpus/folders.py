@@ -8,8 +8,10 @@ from vtorch.corpus.pairing import pair_recordings
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.recordings import Recording, find_recordings
 from vtorch.corpus.settings import CorpusSettings
+from vtorch.corpus.slips import paired_by_content
 from vtorch.corpus.speaker import Speaker, make_speaker
 from vtorch.corpus.splits import grouped
+from vtorch.corpus.takes import cut_takes, lone_takes
 from vtorch.files.ema import EmaLayout
 
 SYNTHETIC_NOTE = "SYNTHETIC.txt"  # marks a folder of the demo corpus, wherever it is copied
@@ -23,7 +25,8 @@ def load_folders(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Cor
         for name, folder, layout in zip(_speaker_names(*folders), folders, layouts, strict=True)
     )
     synthetic = any((folder / SYNTHETIC_NOTE).exists() for folder in folders)
-    return assemble(settings, source, target, synthetic=synthetic)
+    corpus = assemble(settings, source, target, synthetic=synthetic, cache=cache)
+    return cut_takes(corpus, bool(settings.group), cache)
 
 
 def assemble(
@@ -32,16 +35,21 @@ def assemble(
     target: Speaker,
     notes: Sequence[str] = (),
     synthetic: bool = False,
+    cache: Path | None = None,
 ) -> Corpus:
     """Pair and group the speakers' recordings, noting whatever their owner should know."""
-    pairs, unpaired = pair_recordings(source.recordings, target.recordings)
+    sides = source.recordings, target.recordings
+    pairs, unpaired = lone_takes(*sides) or pair_recordings(*sides)
     notes = list(notes)
     unlike = next((p for p in pairs if _stem_key(p.source) != _stem_key(p.target)), None)
-    if unlike and settings.name == "folders":  # only their owner knows what the names mean
+    if unlike and len(pairs) > 1 and settings.name == "folders":  # only their owner can tell
         notes.append(
             f"The names differ by speaker: {unlike.source.audio.name} and "
             f"{unlike.target.audio.name} are paired as sentence {unlike.name}, and so on."
         )
+    if cache and settings.name == "folders":
+        pairs, unpaired, slips = paired_by_content(pairs, unpaired, source, target, cache)
+        notes += slips
     alone = set(unpaired)
     for speaker in (source, target):
         if names := [recording.name for recording in speaker.recordings if recording in alone]:

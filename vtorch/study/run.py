@@ -96,6 +96,7 @@ class Run:
             if self.config:
                 converter.save(stage.path(MODEL))
                 write_atomically(stage.path(CONFIG), self.config)
+            self.split.train.save_cuts(stage.folder)
             # From here on, no error may cost the model.
             try:
                 metrics |= self._score(converter, workspace)
