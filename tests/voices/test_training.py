@@ -111,9 +111,9 @@ def test_wrong_and_voiceless_pairs_are_left_out_and_named(copy, opened, small, w
     assert "no voiced speech" in left_out["synthetic_003"]
 
 
-def test_a_corpus_numbered_off_by_one_is_refused(copy, opened, small, workspace):
+def test_a_corpus_of_other_sentences_is_refused(copy, opened, small, workspace):
     paths = files(copy, "high")
-    for path, sound in zip(paths, [p.read_bytes() for p in paths[1:] + paths[:1]], strict=True):
+    for path, sound in zip(paths, [p.read_bytes() for p in paths[::-1]], strict=True):
         path.write_bytes(sound)
     with pytest.raises(DataError, match="must say the same sentences"):
         train(opened(copy, ema="none"), small(), workspace)

@@ -1,0 +1,107 @@
+"""What the names of files get wrong, and their content tells."""
+
+import numpy as np
+import pytest
+import soundfile
+
+from vtorch import open_corpus
+from vtorch.corpus import slips
+from vtorch.files.audio import read_audio
+from vtorch.training.profiles import judge_for_training
+
+ALL = list(range(1, 15))
+
+
+def without(*skipped):
+    return [number for number in ALL if number not in skipped]
+
+
+@pytest.fixture
+def numbered(demo, tmp_path):
+    """Opens the demo's sentences in the given orders, each speaker's files numbered from 1."""
+
+    def open_(ours, theirs, samples=None, **changes):
+        for name, voice, said in ("ann", "synthetic_low", ours), ("bob", "synthetic_high", theirs):
+            (tmp_path / name).mkdir(exist_ok=True)
+            for at, number in enumerate(said, 1):
+                if number:
+                    sound = read_audio(demo / voice / f"{voice}_{number:03}.wav").samples
+                    padded = np.pad(sound, (0, (samples or len(sound)) - len(sound)))
+                    soundfile.write(tmp_path / name / f"{name}_{at:02}.wav", padded, 16000)
+        folders = {"source": tmp_path / "ann", "target": tmp_path / "bob"}
+        return open_corpus(**folders, cache=tmp_path / "cache", **changes)
+
+    return open_
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "samples"),
+    [
+        (ALL, without(5), None),
+        (without(1), ALL, None),
+        (ALL, without(3, 4, 9), None),
+        (without(11), without(4), None),  # as many files on each side
+        (without(11), without(4), 60_000),  # and all of one size
+    ],
+)
+def test_slipped_files_are_paired_by_content(numbered, ours, theirs, samples):
+    corpus = numbered(ours, theirs, samples)
+    said = [
+        (ours[int(pair.source.name[-2:]) - 1], theirs[int(pair.target.name[-2:]) - 1])
+        for pair in corpus.pairs
+    ]
+    assert said == [(number, number) for number in ALL if number in ours and number in theirs]
+    assert any("paired by content" in note for note in corpus.notes)
+
+
+def test_mended_pairs_have_the_texts_numbers_and_the_skipped_file_is_named(numbered):
+    corpus = numbered(ALL, without(5))
+    assert [int(pair.name) for pair in corpus.pairs] == without(5)
+    assert corpus.notes[-1] == "Left out of ann, having no partner: ann_05."
+    assert numbered(ALL, without(5)) == corpus  # from the cache
+
+
+@pytest.mark.parametrize("theirs", [[*ALL[:4], None, *ALL[5:]], [1, 9, 3, 12, *ALL[4:]], ALL[::-1]])
+def test_missing_and_wrong_files_are_no_slip(numbered, theirs):
+    pairs = numbered(ALL, theirs).pairs
+    kept = [pair for pair in pairs if pair.source.name[-2:] == pair.target.name[-2:]]
+    assert len(kept) == len(pairs) == sum(map(bool, theirs))
+
+
+def test_files_whose_sizes_agree_are_not_listened_to(numbered, monkeypatch):
+    monkeypatch.setattr(slips, "_slipped_runs", lambda *_: pytest.fail("listened"))
+    assert len(numbered(ALL, ALL).pairs) == len(ALL)
+
+
+def test_a_held_out_text_that_is_trained_on_is_remarked_on(copy, opened, small, workspace, rng):
+    def notes(**changes):
+        corpus = opened(copy, ema="none", test=copy / "test.txt", **changes)
+        return judge_for_training(corpus.split()[0], small("paper"), workspace).notes
+
+    for path in list(copy.glob("*/*_003.wav")):  # again, faster and in noise
+        sound = read_audio(path).samples
+        noisy = sound + rng.normal(0, 0.02 * sound.std(), len(sound))
+        soundfile.write(path.with_stem(path.stem.replace("003", "103")), noisy, 16800)
+    (copy / "test.txt").write_text("synthetic_103\nsynthetic_005\n")
+    [note] = notes()
+    assert note.startswith("1 of the 2 held-out")
+    assert "synthetic_103 like synthetic_003" in note
+    assert "corpus.group" in note
+    (copy / "test.txt").write_text("synthetic_003\nsynthetic_103\nsynthetic_005\n")
+    assert not notes(group="..$")
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "group", "remarked"),
+    [
+        ("stem/CXYF", "stem/DPM", None, True),
+        ("stem/CXYF", "stem/DPM", "..$", False),
+        ("arctic/train/bdl", "arctic/train/slt", None, False),
+        ("vcc/train/SF2", "vcc/train/TM2", None, False),
+    ],
+)
+def test_real_texts(real_data, small, workspace, source, target, group, remarked):
+    folders = {"source": real_data / "data" / source, "target": real_data / "data" / target}
+    corpus = open_corpus(**folders, ema="none", group=group, test=20, cache=workspace.cache.folder)
+    notes = judge_for_training(corpus.split()[0], small("paper"), workspace).notes
+    assert any("corpus.group" in note for note in notes) == remarked
