@@ -35,7 +35,7 @@ _SLOPE_WEIGHT = 1.5
 _LEARNING_STEPS = 7500  # five minutes of speech show how the speakers move together
 _PRIOR = 500  # steps
 # The likeness at which a match starts to gain, in deviations of that of unrelated steps.
-_FIRST_BARS, _LAST_BAR = (0.9, 1.3), 1.5
+_FIRST_BARS, _LAST_BAR = (0.9, 1.3), 1.7
 _SHARE_OF_USUAL = 0.72  # the last bar is higher where the speakers match well
 _PRICE_IN_SPEECH, _PRICE_IN_PAUSE = 1.0, 0.25
 
