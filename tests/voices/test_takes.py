@@ -14,6 +14,7 @@ from vtorch.corpus import takes
 from vtorch.errors import DataError
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import EmaLayout, read_ema
+from vtorch.files.labels import find_labels, read_labels
 
 RATE, EMA_RATE = 16000, 100
 ALL = list(range(1, 15))
@@ -94,6 +95,21 @@ def test_audio_ema_and_textgrid_agree_on_where_each_cut_lies(record, tmp_path):
         ema = read_ema(pair.target.ema, corpus.target.layout)
         assert ema.positions[:, 0, 0] == pytest.approx(float(start) + ema.times, abs=1e-3)
     assert corpus.target.layout == CLOCK  # a model can read the speaker's other files
+
+
+def test_cuts_carry_their_takes_labels_or_say_why_not(record, tmp_path):
+    places = record()
+    tenths = range(int(10 * read_audio(places["target"]).seconds))
+    (tmp_path / "bob.lab").write_text("".join(f"{n / 10} {(n + 1) / 10} p{n}\n" for n in tenths))
+    (tmp_path / "ann.lab").write_text("0 1 a\n1 999 b\n")
+    corpus = open_corpus(**places, ema=CLOCK)
+    assert "ann.lab: runs to 999 s" in corpus.notes[-1]
+    for pair in corpus.pairs:
+        start = read_ema(pair.target.ema, corpus.target.layout).positions[0, 0, 0]
+        none, file = find_labels([pair.source.audio, pair.target.audio])
+        assert none is None
+        for label in read_labels(file)[1:]:
+            assert start + label.start == pytest.approx(int(label.phone[1:]) / 10, abs=0.011)
 
 
 def test_cuts_are_kept_until_a_take_changes(record, monkeypatch):

@@ -24,6 +24,7 @@ from vtorch.files.audio import Audio, TooLong, read_audio
 from vtorch.files.ema import EmaLayout, read_ema, write_est
 from vtorch.files.ema.layout import MM_PER_UNIT
 from vtorch.files.ema.raw import column_names, plain
+from vtorch.files.labels import find_labels, read_labels
 from vtorch.files.reading import file_digest, reading
 from vtorch.files.textgrid_writing import write_textgrid
 
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 VERSION = 1  # raise it when the cuts change, so that caches are written afresh
 LONGEST_SENTENCE_SECONDS = 60  # aligning two of these exactly takes up to 1.2 GB
 SHORTEST_TAKE_SECONDS, LONGEST_TAKE_SECONDS = 20, 30 * 60
-_EMA_SLACK, _EMA_SLACK_SECONDS = 0.02, 1.0  # by which a take's EMA and audio may differ in length
+_EMA_SLACK, _SLACK_SECONDS = 0.02, 1.0  # by which a take's files may differ in length
 _LONGEST_HOLE_SECONDS = 0.1  # in the EMA at either end of a cut
 _SUMMARY = "summary.json"
 _ROLES = ("source", "target")
@@ -64,7 +65,7 @@ def cut_takes(corpus: Corpus, grouped: bool, cache: Path) -> Corpus:
         folder = cache / "corpora" / f"takes-{_key(take, speakers)}"
         make_once(folder, partial(_write_cuts, take, speakers))
         with reading(folder / _SUMMARY):
-            count, shares = json.loads((folder / _SUMMARY).read_bytes())
+            count, shares, remarks = json.loads((folder / _SUMMARY).read_bytes())
         both = f"{take.source.audio} and {take.target.audio}"
         if not count:
             notes.append(f"Left out {both}: too little of what they say is the same.")
@@ -73,6 +74,7 @@ def cut_takes(corpus: Corpus, grouped: bool, cache: Path) -> Corpus:
             f"Cut {both} into {count} pairs, which hold {shares[0]:.0%} and {shares[1]:.0%} of "
             f"their speech. The cuts are in {folder}."
         )
+        notes += remarks
         for role in _ROLES:
             cuts_of[getattr(take, role)] = _cuts(folder / role, getattr(take, role), count)
         names = _numbered(take.name, count)
@@ -120,11 +122,18 @@ def _outlasts(recording: Recording, seconds: float) -> bool:
 
 def _key(take: Pair, speakers: Sequence[Speaker]) -> str:
     facts: list[object] = [VERSION, take.name]
-    for recording, speaker in zip((take.source, take.target), speakers, strict=True):
-        files = [recording.audio, speaker.layout and recording.ema]
+    sides = take.source, take.target
+    for recording, speaker, labels in zip(sides, speakers, _label_files(take), strict=True):
+        files = [recording.audio, speaker.layout and recording.ema, labels]
         facts += [recording.name, recording.channel, speaker.layout]
         facts += [file and file_digest(file) for file in files]
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
+
+
+def _label_files(take: Pair) -> list[Path | None]:
+    """The source's and the target's. One that could be either's is nobody's."""
+    ours, theirs = find_labels([take.source.audio, take.target.audio])
+    return [None, None] if ours == theirs else [ours, theirs]
 
 
 def _numbered(name: str, count: int) -> list[str]:
@@ -148,7 +157,7 @@ def _write_cuts(take: Pair, speakers: Sequence[Speaker], folder: Path) -> None:
     from vtorch.align.takes import Speech, cuts
 
     speech = [Speech.in_take(audio, torch.device("cpu")) for audio in sounds]
-    found, shares = cuts(*speech), []
+    found, shares, notes = cuts(*speech), [], []
     for side, (role, recording, audio) in enumerate(zip(_ROLES, sides, sounds, strict=True)):
         times = [speech[side].times(*steps) for steps in found[:, side]]
         shares.append(np.diff(found[:, side]).sum() / max(1, len(speech[side].places)))
@@ -156,6 +165,11 @@ def _write_cuts(take: Pair, speakers: Sequence[Speaker], folder: Path) -> None:
         _write_audio(audio, times, files)
         if (layout := speakers[side].layout) and recording.ema:
             _write_ema(recording.ema, layout, audio.seconds, times, files)
+        if labels := _label_files(take)[side]:
+            try:
+                _write_labels(labels, audio.seconds, times, files)
+            except DataError as error:
+                notes.append(f"The cuts have no phone labels. {error}")
         names = _numbered(take.name, len(times))
         write_textgrid(
             folder / f"{role}_{recording.name.replace('/', '_')}.TextGrid",
@@ -163,7 +177,7 @@ def _write_cuts(take: Pair, speakers: Sequence[Speaker], folder: Path) -> None:
             [(*span, name) for span, name in zip(times, names, strict=True)],
             audio.seconds,
         )
-    (folder / _SUMMARY).write_text(json.dumps([len(found), shares]), encoding="utf-8")
+    (folder / _SUMMARY).write_text(json.dumps([len(found), shares, notes]), encoding="utf-8")
 
 
 def _read_take(take: Recording) -> Audio:
@@ -187,12 +201,25 @@ def _write_audio(audio: Audio, times: Times, files: Sequence[Path]) -> None:
         wavfile.write(file, audio.rate, samples)
 
 
+def _write_labels(path: Path, seconds: float, times: Times, files: Sequence[Path]) -> None:
+    labels = read_labels(path)
+    if (last := max(label.end for label in labels)) > seconds + _SLACK_SECONDS:
+        raise DataError(
+            f"{path}: runs to {last:g} s, but its take lasts {seconds:.1f} s. Mend its times."
+        )
+    for (start, end), file in zip(times, files, strict=True):
+        if own := [
+            (a - start, b - start, phone) for a, b, phone in labels if a < end and b > start
+        ]:
+            write_textgrid(file.with_suffix(".TextGrid"), "phones", own, end - start)
+
+
 def _write_ema(
     path: Path, layout: EmaLayout, seconds: float, times: Times, files: Sequence[Path]
 ) -> None:
     """In the take's own axes and units, so that a model reads the speaker's other files too."""
     whole = read_ema(path, layout)
-    if abs(whole.times[-1] - seconds) > max(_EMA_SLACK * seconds, _EMA_SLACK_SECONDS):
+    if abs(whole.times[-1] - seconds) > max(_EMA_SLACK * seconds, _SLACK_SECONDS):
         raise DataError(
             f"{path}: lasts {whole.times[-1]:.1f} s but its audio {seconds:.1f} s, so they can't "
             "be cut together. Set ema.rate=HZ if the rate is wrong, trim the longer one's end if "
