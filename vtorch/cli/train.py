@@ -9,6 +9,7 @@ from pathlib import Path
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import compose, out_folder
 from vtorch.cli.report import print_report
+from vtorch.corpus.parallel import CUTS
 from vtorch.errors import DataError
 from vtorch.settings.config import require
 from vtorch.study.hydra_adapter import Config
@@ -91,6 +92,8 @@ def _print_summary(run: Run, machine: Machine) -> None:
         print(f"  Recipe: {metrics['recipe']}")
         if run.store.path(PHONES).exists():
             print(f"  Each phone: {run.store.path(PHONES)}")
+    if run.split.train.textgrids:
+        print(f"To check the cuts, open the takes in Praat with {run.folder / CUTS}/*.TextGrid")
     listen = f"; listen to {run.folder / SAMPLES}" if metrics["sample"] else ""
     print(f"Saved in {run.folder}{listen}\nNext:\n  {_next_command(run, machine)}")
 
