@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from vtorch import Converter
 from vtorch.corpus import find_recordings
+from vtorch.errors import DataError
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import EmaLayout, read_ema
 
@@ -82,3 +84,14 @@ def test_every_command_asks_which_ema_is_meant(vtorch, trained):
         result = vtorch(*command, "input=wav", "ema.files=pos/*_BPC.ema")
         assert result.status == 0 and "ema.files" not in result.out + result.err
     assert "pos/1_BPC.ema for wav/1.wav" in result.out
+
+
+def test_the_library_asks_too_and_saves_stimuli(trained):
+    shutil.copytree("pos", "rawpos")
+    voice, chosen = Converter.load(trained, "cpu"), EmaLayout(files="pos")
+    with pytest.raises(DataError, match=r"ema\.files="):
+        voice.convert("wav/1.wav")
+    assert "ema.files=" in str(next(voice.convert_all("wav/1*"))[1])
+    assert next(voice.convert_all("wav/1*", layout=chosen))[1].ema
+    voice.convert("wav/1.wav", layout=chosen).save("a.flac", loudness=-26, out_rate=8000)
+    assert (soundfile.info("a.flac").format, soundfile.info("a.flac").samplerate) == ("FLAC", 8000)

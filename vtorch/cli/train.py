@@ -43,7 +43,7 @@ def main(arguments: Arguments) -> None:
             )
         logger.info("%s: method=%s", _voices(run), values["method"])
         run.execute(machine.workspace())
-    _print_summary(run, machine)
+    _print_summary(run, machine, values["ema"].get("files"))
 
 
 def _sweep(config: Config, folder: Path, overwrite: bool) -> None:
@@ -72,7 +72,7 @@ def _voices(run: Run) -> str:
     return f"{corpus.source.name} to {corpus.target.name}{kind}"
 
 
-def _print_summary(run: Run, machine: Machine) -> None:
+def _print_summary(run: Run, machine: Machine, ema_files: str | None) -> None:
     settings, metrics = run.settings, read_json(run.store.path(METRICS))
     trained = sum(pair.name not in metrics["left_out"] for pair in run.split.train.pairs)
     size = f" gmm.M={settings.gmm.M}" if "gmm" in settings.mapper else ""
@@ -95,10 +95,10 @@ def _print_summary(run: Run, machine: Machine) -> None:
     if run.split.train.textgrids:
         print(f"To check the cuts, open the takes in Praat with {run.folder / CUTS}/*.TextGrid")
     listen = f"; listen to {run.folder / SAMPLES}" if metrics["sample"] else ""
-    print(f"Saved in {run.folder}{listen}\nNext:\n  {_next_command(run, machine)}")
+    print(f"Saved in {run.folder}{listen}\nNext:\n  {_next_command(run, machine, ema_files)}")
 
 
-def _next_command(run: Run, machine: Machine) -> str:
+def _next_command(run: Run, machine: Machine, ema_files: str | None) -> str:
     """A conversion that works as printed, in the form that the user started us in."""
     script = Path(sys.argv[0])
     words = [sys.argv[0] if script.name == "vtorch" else "vtorch", "convert"]
@@ -108,6 +108,8 @@ def _next_command(run: Run, machine: Machine) -> str:
     words += [f"model={run.folder}", f"input={example.audio}", f"out={run.folder / 'converted'}"]
     if example.channel:
         words.append(f"channel={example.channel}")
+    if ema_files:
+        words.append(f"ema.files={ema_files}")
     if machine.plugins:
         words.append(f"plugins={','.join(machine.plugins)}")
     return shlex.join(words)

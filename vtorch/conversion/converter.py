@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from vtorch.analysis.workspace import Workspace
-from vtorch.conversion.inputs import articulation_of, as_array, make_input
+from vtorch.conversion.inputs import articulation_of, as_array, make_input, require_ema_chosen
 from vtorch.conversion.pipeline import Pipeline
 from vtorch.conversion.result import Conversion
 from vtorch.conversion.settings import ConversionSettings
@@ -88,7 +88,10 @@ class Converter:
             require(rate is None, "rate= is for an array of samples. A file tells its own.")
             if Path(path).is_dir():
                 raise DataError(f"{path}: is a folder. Give one recording, or use convert_all.")
-            [recording] = find_recordings(path)
+            recording, *others = find_recordings(path, ema_files=chosen.layout.files)
+            require(not others, f"{path}: matches several recordings. Use convert_all.")
+            if ema is None:
+                require_ema_chosen(self.voice, recording, chosen)
             name, audio = str(path), read_audio(recording.audio, chosen.channel)
             ema = recording.ema if ema is None else ema
         else:
@@ -110,9 +113,9 @@ class Converter:
         **keywords: Any,
     ) -> Iterator[tuple[Recording, Conversion | DataError]]:
         """A folder or many recordings, in batches. A bad one yields its error; the rest go on."""
-        if isinstance(recordings, Path | str):
-            recordings = find_recordings(recordings)
         pipeline = Pipeline(self.voice, options or _options(keywords), self.device)
+        if isinstance(recordings, Path | str):
+            recordings = find_recordings(recordings, ema_files=pipeline.options.layout.files)
         return zip(recordings, pipeline.files(recordings), strict=True)
 
     @full_precision()

@@ -35,8 +35,14 @@ class Input:
 
 
 def read_input(voice: Voice, recording: Recording, options: ConversionSettings) -> Input:
+    require_ema_chosen(voice, recording, options)
     audio = read_audio(recording.audio, options.channel or recording.channel)
     return make_input(voice, str(recording.audio), audio, recording.ema, options)
+
+
+def require_ema_chosen(voice: Voice, recording: Recording, options: ConversionSettings) -> None:
+    if recording.ema_problem and voice.source.profile.layout and not options.ignores_ema:
+        raise DataError(recording.ema_problem)
 
 
 def make_input(
@@ -54,7 +60,7 @@ def make_input(
         other = "" if voice.needs_ema else ", or set without_ema=true to do without"
         raise DataError(
             f"{name}: has no EMA, which this model (feature={voice.settings.feature}) reads. "
-            f"Put its file beside the audio under the same name{other}."
+            f"Put its file beside the audio under the same name, or set ema.files{other}."
         )
     place, digest = Path("the EMA array"), ""
     if isinstance(ema, Path):

@@ -3,12 +3,14 @@
 import base64
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vtorch.files.audio import Audio, wav_bytes, write_audio
+from vtorch.conversion.output import OutputSettings
+from vtorch.files.audio import Audio, wav_bytes
 from vtorch.files.ema import Articulation
+from vtorch.settings.config import build
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,9 +29,9 @@ class Conversion:
     ema: Articulation | None = field(repr=False)  # the target's, if the model predicts positions
     synthetic: bool = False  # the voice was trained on synthetic speech
 
-    def save(self, path: Path | str) -> None:
-        """Write the audio as a 16-bit WAV file."""
-        write_audio(Path(path), self.audio)
+    def save(self, path: Path | str, **options: Any) -> None:
+        """Write the audio as WAV or FLAC. The keywords are `OutputSettings`."""
+        build(OutputSettings, options).write(path, self.audio)
 
     def plot(self) -> "Figure":
         """The spectrogram, F0 and any predicted EMA."""
