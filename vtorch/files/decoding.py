@@ -4,7 +4,7 @@ import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -102,10 +102,12 @@ class Decoder:
     def _opened(self) -> Iterator[tuple[MendedFile, "InputContainer", "AudioStream"]]:
         import av
 
+        # Before version 19, PyAV refuses a file whose tags aren't UTF-8.
+        tags: Any = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
         try:
             with (
                 MendedFile(self.path) as file,
-                av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as opened,
+                av.open(file, "r", container_options=_OPTIONS, **tags) as opened,
             ):
                 if not opened.streams.audio or not opened.streams.audio[0].codec_context:
                     raise Unreadable(_DAMAGED.format("no sound that can be decoded"))
