@@ -1,4 +1,4 @@
-# Your own recordings: a folder for each speaker, with the same sentences in both.
+# Your own recordings: a folder for each speaker, with the same sentences in both, or the target's alone.
 name: folders
 source: null     # the speaker to convert from: a folder, or a pattern such as 'wav/ann*'
 target: null     # the speaker to convert to

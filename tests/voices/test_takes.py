@@ -116,7 +116,7 @@ def test_cuts_are_kept_until_a_take_changes(record, monkeypatch):
     places = record()
     first = open_corpus(**places, ema=CLOCK)
     with monkeypatch.context() as patch:
-        patch.setattr(takes, "_write_cuts", lambda *_: pytest.fail("cut again"))
+        patch.setattr(takes, "_cut", lambda *_: pytest.fail("cut again"))
         assert open_corpus(**places, ema=CLOCK) == first
     assert open_corpus(**record(theirs=ALL), ema=CLOCK).digest() != first.digest()
 

@@ -88,6 +88,23 @@ class Speech:
         after = min(self.pauses[stop] / 2, _margin(self.loud[end:]))
         return float(first * _STEP_SECONDS - before), float(end * _STEP_SECONDS + after)
 
+    def pieces(self, longest_seconds: float) -> list[tuple[float, float]]:
+        """The times of pieces that end at the longest pauses, and hold no very long one."""
+        found, waiting = [], [(0, len(self.places))]
+        while waiting:
+            start, stop = waiting.pop()
+            if stop - start < _SHORTEST_CUT // 2:
+                continue
+            (begin, end), pauses = self.times(start, stop), self.pauses[start + 1 : stop]
+            if end - begin <= longest_seconds and pauses.max() <= _LONGEST_PAUSE_SECONDS:
+                found.append((begin, end))
+                continue
+            room = np.minimum(np.arange(len(pauses)), np.arange(len(pauses))[::-1]) + 1
+            allowed = (room >= min(_SHORTEST_CUT, room.max())) | (pauses > _LONGEST_PAUSE_SECONDS)
+            best = start + 1 + int(((pauses + 1e-6 * room) * allowed).argmax())  # ties: the middle
+            waiting += [(best, stop), (start, best)]
+        return found
+
 
 def _margin(loud: np.ndarray) -> float:
     """The seconds to keep of a pause, going away from the speech: a breath, but no long noise."""

@@ -4,16 +4,18 @@ from vtorch.corpus.demo import write_demo_corpus
 from vtorch.corpus.loading import load_corpus, open_corpus
 from vtorch.corpus.pairing import Pair, pair_recordings
 from vtorch.corpus.parallel import Corpus
-from vtorch.corpus.recordings import Recording, find_recordings
+from vtorch.corpus.recordings import Movement, Recording, find_movements, find_recordings
 from vtorch.corpus.settings import CorpusSettings
 from vtorch.corpus.speaker import Speaker
 
 __all__ = [
     "Corpus",
     "CorpusSettings",
+    "Movement",
     "Pair",
     "Recording",
     "Speaker",
+    "find_movements",
     "find_recordings",
     "load_corpus",
     "open_corpus",

@@ -20,11 +20,11 @@ LICENCE = (
 
 
 def load_arctic(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
-    source, target = (
+    speakers = [
         make_speaker(name, _recordings(settings, name, layout.files), layout)
         for name, layout in zip(settings.speaker_names, layouts, strict=True)
-    )
-    return assemble(settings, source, target)
+    ]
+    return assemble(settings, speakers)
 
 
 def _recordings(settings: CorpusSettings, speaker: str, ema_files: str | None) -> list[Recording]:

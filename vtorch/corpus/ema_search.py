@@ -160,6 +160,11 @@ def shared_stem(path: Path) -> str:
     return stem.removesuffix(".ema") if _is_text(path) else stem
 
 
+def is_kind(name: str) -> bool:
+    """Whether a folder is named for the kind of its files, as `wav` and `matfiles` are."""
+    return bool(_AUDIO_WORD.fullmatch(name) or _EMA_WORD.fullmatch(name))
+
+
 def may_hold_tracks(path: Path) -> bool:
     """False for a text file of words or timed labels, rather than rows of numbers."""
     if not _is_text(path):

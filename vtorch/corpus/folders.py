@@ -1,40 +1,40 @@
-"""Two folders or patterns as a corpus. The named corpora find their recordings and end here too."""
+"""Folders or patterns as a corpus. The named corpora find their recordings and end here too."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vtorch.corpus.ema_search import shared_stem
+from vtorch.corpus.ema_search import is_kind, shared_stem
 from vtorch.corpus.names import SEPARATORS, Key, name_key, some_of
-from vtorch.corpus.pairing import pair_recordings
+from vtorch.corpus.pairing import Pair, pair_recordings
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.recordings import WILDCARD, Recording, base_folder, find_recordings
 from vtorch.corpus.settings import CorpusSettings
 from vtorch.corpus.slips import paired_by_content
 from vtorch.corpus.speaker import Speaker, make_speaker
-from vtorch.corpus.splits import grouped
+from vtorch.corpus.splits import grouped, singles
 from vtorch.corpus.takes import cut_takes, lone_takes
 from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
 
 SYNTHETIC_NOTE = "SYNTHETIC.txt"  # marks a folder of the demo corpus, wherever it is copied
-Layouts = tuple[EmaLayout, EmaLayout]
+Layouts = Sequence[EmaLayout]  # one for each of `CorpusSettings.speakers`
 
 
 def load_folders(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
     places = settings.speakers
-    source, target = (
+    speakers = [
         make_speaker(name, find_recordings(place, settings.channel, layout.files), layout)
         for name, place, layout in zip(speaker_names(*places), places, layouts, strict=True)
-    )
-    source, target = _unless_shared(source, target), _unless_shared(target, source)
+    ]
+    speakers = list(map(_unless_shared, speakers, speakers[::-1]))
     notes = [
         f"{speaker.name}'s EMA is found by name: {example}, and so on."
-        for speaker in (source, target)
+        for speaker in speakers
         if speaker.layout and (example := found_by_name(speaker.recordings))
     ]
-    corpus = assemble(settings, source, target, notes, any(map(is_synthetic, places)), cache)
-    return cut_takes(corpus, bool(settings.group), cache)
+    corpus = assemble(settings, speakers, notes, any(map(is_synthetic, places)), cache)
+    return corpus if corpus.alone else cut_takes(corpus, bool(settings.group), cache)
 
 
 def is_synthetic(place: Path) -> bool:
@@ -43,42 +43,43 @@ def is_synthetic(place: Path) -> bool:
 
 def assemble(
     settings: CorpusSettings,
-    source: Speaker,
-    target: Speaker,
+    speakers: Sequence[Speaker],
     notes: Sequence[str] = (),
     synthetic: bool = False,
     cache: Path | None = None,
 ) -> Corpus:
     """Pair and group the speakers' recordings, noting whatever their owner should know."""
-    sides = source.recordings, target.recordings
-    pairs, unpaired = lone_takes(*sides) or pair_recordings(*sides)
-    notes = list(notes)
-    unlike = next((p for p in pairs if _stem_key(p.source) != _stem_key(p.target)), None)
-    if unlike and len(pairs) > 1 and settings.name == "folders":  # only their owner can tell
-        notes.append(
-            f"The names differ by speaker: {unlike.source.audio.name} and "
-            f"{unlike.target.audio.name} are paired as sentence {unlike.name}, and so on."
-        )
-    if cache and settings.name == "folders":
+    source, target, notes = speakers[0], speakers[-1], list(notes)
+    if len(speakers) == 1:
+        pairs, unpaired = list(map(Pair.alone, target.recordings)), list[Recording]()
+    else:
+        sides = source.recordings, target.recordings
+        pairs, unpaired = lone_takes(*sides) or pair_recordings(*sides)
+    if cache and settings.name == "folders" and len(speakers) == 2:
+        unlike = next((p for p in pairs if _stem_key(p.source) != _stem_key(p.target)), None)
+        if unlike and len(pairs) > 1:  # only their owner can tell
+            notes.append(
+                f"The names differ by speaker: {unlike.source.audio.name} and "
+                f"{unlike.target.audio.name} are paired as sentence {unlike.name}, and so on."
+            )
         pairs, unpaired, slips = paired_by_content(pairs, unpaired, source, target, cache)
         notes += slips
     alone = set(unpaired)
-    for speaker in (source, target):
+    for speaker in speakers:
         if names := [recording.name for recording in speaker.recordings if recording in alone]:
             notes.append(f"Left out of {speaker.name}, having no partner: {some_of(names, 50)}.")
         if not speaker.layout and any(r.ema or r.ema_problem for r in speaker.recordings):
             notes.append(f"{speaker.name}'s EMA is not used. {speaker.no_ema_reason}")
-    if settings.group:
-        pairs = grouped(pairs, settings.group)
     return Corpus(
         name=settings.name,
         synthetic=synthetic,
         source=source,
         target=target,
-        pairs=tuple(pairs),
+        pairs=tuple(grouped(pairs, settings.group) if settings.group else pairs),
         notes=tuple(notes),
         test=settings.test,
         train=settings.train,
+        singles=singles(unpaired, pairs, source, settings.group),
     )
 
 
@@ -110,9 +111,14 @@ def found_by_name(recordings: Sequence[Recording]) -> str | None:
     return None
 
 
-def speaker_names(source: Path, target: Path) -> tuple[str, str]:
-    """The innermost names that differ: `ann/wav` and `bob/wav`, or `wav/ann*` and `wav/bob*`."""
-    inside_out = (reversed(_plain_parts(place)) for place in (source, target))
+def speaker_names(*places: Path) -> tuple[str, ...]:
+    """The innermost names that differ: `ann/wav` and `bob/wav`, or `wav/ann*` and `wav/bob*`.
+
+    For one speaker, the innermost that isn't a word for audio or EMA.
+    """
+    inside_out = [reversed(_plain_parts(place)) for place in places]
+    if len(places) == 1:
+        return (next((name for name in inside_out[0] if name and not is_kind(name)), "target"),)
     differing = ((a, b) for a, b in zip(*inside_out, strict=False) if a != b and a and b)
     return next(differing, ("source", "target"))
 

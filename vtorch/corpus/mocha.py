@@ -38,7 +38,7 @@ def load_mocha(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpu
     notes.append("The paper's lists of test and training sentences are unpublished; these differ.")
     if settings.train == PAPERS_FULL_SET:
         settings = replace(settings, train=None)
-    return assemble(settings, speakers[0], speakers[1], notes)
+    return assemble(settings, speakers, notes)
 
 
 def _recordings(settings: CorpusSettings, speaker: str, ema_files: str | None) -> list[Recording]:

@@ -15,6 +15,13 @@ from vtorch.corpus.recordings import Recording
 from vtorch.errors import DataError, raise_together
 
 
+class NotParallel(DataError):
+    """Two speakers' recordings that give no pairs. Its arguments are the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return f"{' '.join(self.args)} Or use method=encoder, which needs no parallel sentences."
+
+
 @dataclass(frozen=True)
 class Pair:
     """One sentence, said by both speakers. Pairs of one `group` stay on one side of a split."""
@@ -23,6 +30,12 @@ class Pair:
     group: str
     source: Recording
     target: Recording
+
+    @classmethod
+    def alone(cls, recording: Recording) -> "Pair":
+        """A recording as its own partner. `a.wav` and `a.flac` are one group."""
+        group = recording.name.removesuffix(recording.audio.suffix)
+        return cls(recording.name, group, recording, recording)
 
 
 class _Name(NamedTuple):
@@ -60,9 +73,9 @@ def pair_recordings(
     readings, matches = _best_readings(source, target)
     if not matches:
         examples = [some_of([recording.name for recording in side], 3) for side in sides]
-        raise DataError(
-            f"No sentence is in both folders: one has {examples[0]}; the other has {examples[1]}. "
-            "Both speakers must say the same sentences, in files named alike but for the speaker."
+        raise NotParallel(
+            f"No sentence is in both folders: one has {examples[0]}; the other has {examples[1]}.",
+            "Both speakers must say the same sentences, in files named alike but for the speaker.",
         )
     matches, by_folder = _told_apart_by_folder(matches, source, target)
     raise_together(
@@ -88,6 +101,12 @@ def pair_recordings(
     paired = {pair.source for pair in pairs} | {pair.target for pair in pairs}
     unpaired = [recording for recording in (*source, *target) if recording not in paired]
     return sorted(pairs, key=lambda pair: natural_order(pair.name)), unpaired
+
+
+def name_like(recording: Recording, example: Pair, partnered: Recording) -> str:
+    """Its name without the mark that `partnered`, the same speaker's, loses in `example`."""
+    before, found, after = partnered.name.rpartition(example.name)
+    return recording.name.removeprefix(before).removesuffix(after if found else "")
 
 
 def _best_readings(

@@ -1,4 +1,4 @@
-"""A parallel corpus: two speakers and the sentences that both say."""
+"""A corpus: two speakers and the sentences that both say, or one speaker alone."""
 
 import hashlib
 import json
@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from vtorch.corpus import splits
-from vtorch.corpus.names import natural_order
+from vtorch.corpus.names import name_key, natural_order
 from vtorch.corpus.pairing import Pair
 from vtorch.corpus.speaker import Speaker
 from vtorch.errors import DataError
@@ -32,6 +32,25 @@ class Corpus:
     # The pairs on the other side of its split, with which its own are judged.
     others: tuple[Pair, ...] = field(default=(), repr=False, compare=False)
     textgrids: tuple[Path, ...] = field(default=(), repr=False)  # of the cuts, if takes were cut
+    singles: tuple[Pair, ...] = field(default=(), repr=False)  # each recording without a partner
+    held_out: bool = field(default=False, repr=False)  # it is the test side of a split
+
+    @property
+    def alone(self) -> bool:
+        """Whether it has one speaker, whose recordings are their own partners."""
+        return self.source == self.target
+
+    def target_alone(self) -> "Corpus":
+        """The target's recordings, paired or not, on its side of any split.
+
+        Those without a partner train, unless their group is tested or `train` sets a limit.
+        """
+        own = set(self.target.recordings)
+        singles = [pair for pair in self.singles if pair.target in own]
+        sides = [[replace(p, source=p.target) for p in side] for side in (self.pairs, self.others)]
+        sides[self.held_out] += singles
+        pairs, others = (tuple(sorted(s, key=lambda p: natural_order(p.name))) for s in sides)
+        return replace(self, source=self.target, pairs=pairs, others=others, singles=())
 
     def split(
         self, test: int | Path | None = None, train: int | None = None
@@ -80,13 +99,19 @@ class Corpus:
             if speaker.layout:  # drift correction reads the EMA of unpaired recordings too
                 facts.append(asdict(speaker.layout))
                 facts += [(r.name, _file_digest(r.ema)) for r in speaker.recordings if r.ema]
+        facts += [(pair.name, pair.group, _file_digest(pair.target.audio)) for pair in self.singles]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
     def _divided(self, test: Sequence[Pair], train: int | None) -> tuple["Corpus", "Corpus"]:
         sides = set(splits.for_training(self.pairs, test, train)), set(test)
         first, second = (tuple(pair for pair in self.pairs if pair in side) for side in sides)
-        part = replace(self, pairs=first, others=second, test=None, train=None)
-        return part, replace(part, pairs=second, others=first)
+        tested = {name_key(pair.group) for pair in test}
+        singles = tuple(p for p in self.singles if not train and name_key(p.group) not in tested)
+        part = replace(self, singles=singles, test=None, train=None)
+        return (
+            replace(part, pairs=first, others=second, held_out=False),
+            replace(part, pairs=second, others=first, held_out=True),
+        )
 
 
 def file_sizes(pair: Pair) -> list[int]:

@@ -50,6 +50,33 @@ def find_recordings(
     raise DataError(f"{path}: holds no recordings ({suffixes} or MVIEW .mat). Check the path.")
 
 
+@dataclass(frozen=True)
+class Movement:
+    """An EMA file, named as a recording is, and its audio if it has any."""
+
+    name: str
+    ema: Path
+    audio: Path | None = None
+
+
+def find_movements(path: Path | str, ema_files: str | None = None) -> list[Movement]:
+    """The EMA files that a file, a folder or a pattern names, or else its recordings' EMA."""
+    path, search = Path(path), EmaSearch(ema_files)
+    with _searching(path):
+        own = _movements(path, search)
+        recordings = [] if _names_ema(path) else _recordings(path, None, search)
+    if problems := [each.ema_problem for each in recordings if each.ema_problem]:
+        raise DataError(problems[0])
+    # A recording has one EMA file, whichever others lie with it.
+    found = [Movement(each.name, each.ema, each.audio) for each in recordings if each.ema]
+    known = {each.audio for each in recordings}
+    found += [each for each in own if each.audio not in known]
+    if not found:
+        suffixes = " ".join(sorted(EMA_SUFFIXES))
+        raise DataError(f"{path}: holds no EMA files ({suffixes}). Check the path.")
+    return sorted(found, key=lambda each: natural_order(each.name))
+
+
 def find_ema(
     path: Path, channel: int | None = None, ema_files: str | None = None
 ) -> tuple[list[Recording], dict[str, Path]]:
@@ -57,23 +84,17 @@ def find_ema(
 
     Also gives, by name, those that have no audio.
     """
-    search, alone = EmaSearch(ema_files), {}
+    search = EmaSearch(ema_files)
     with _searching(path):
-        named = path.is_file() and path.suffix.lower() in EMA_SUFFIXES
-        if not named and (recordings := _recordings(path, channel, search)):
+        if not _names_ema(path) and (recordings := _recordings(path, channel, search)):
             return recordings, {}
-        files = [file for file in _files(path) if file.suffix.lower() in EMA_SUFFIXES]
-        files = files if named else list(filter(may_hold_tracks, files))
-        if not files:
-            raise DataError(f"{path}: holds neither recordings nor EMA files. Check the path.")
-        recordings, names = [], _unique_names(files, base_folder(path))
-        for file in sorted(files, key=lambda file: natural_order(names[file])):
-            audio = search.audio_for(file) or (file if has_embedded_audio(file) else None)
-            if audio:
-                recordings.append(Recording(names[file], audio, file, channel))
-            else:
-                alone[names[file]] = file
-    return recordings, alone
+        found = _movements(path, search)
+    if not found:
+        raise DataError(f"{path}: holds neither recordings nor EMA files. Check the path.")
+    recordings = [
+        Recording(each.name, each.audio, each.ema, channel) for each in found if each.audio
+    ]
+    return recordings, {each.name: each.ema for each in found if not each.audio}
 
 
 def base_folder(path: Path) -> Path:
@@ -109,6 +130,20 @@ def _recordings(path: Path, channel: int | None, search: EmaSearch) -> list[Reco
         else:
             recordings.append(Recording(name, audio, ema, channel))
     return sorted(recordings, key=lambda recording: natural_order(recording.name))
+
+
+def _names_ema(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() in EMA_SUFFIXES
+
+
+def _movements(path: Path, search: EmaSearch) -> list[Movement]:
+    files = [file for file in _files(path) if file.suffix.lower() in EMA_SUFFIXES]
+    files = files if _names_ema(path) else list(filter(may_hold_tracks, files))
+    found = [
+        Movement(name, file, search.audio_for(file) or (file if has_embedded_audio(file) else None))
+        for file, name in _unique_names(files, base_folder(path)).items()
+    ]
+    return sorted(found, key=lambda each: natural_order(each.name))
 
 
 def _files(path: Path) -> list[Path]:

@@ -52,4 +52,9 @@ def _index(pairs: Sequence[Pair]) -> dict[Key, set[str]]:
         for recording in (pair.source, pair.target):
             index[name_key(recording.name)].add(pair.name)
             index[name_key(recording.audio.stem)].add(pair.name)
-    return index | {name_key(pair.name): {pair.name} for pair in pairs}
+    endings = defaultdict(set)  # one speaker's names keep the speaker's mark, which a list may lack
+    for pair in pairs:
+        key = name_key(pair.name)
+        for start in range(len(key) if pair.source == pair.target else 0):
+            endings[key[start:]].add(pair.name)
+    return endings | index | {name_key(pair.name): {pair.name} for pair in pairs}

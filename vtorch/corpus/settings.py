@@ -10,7 +10,10 @@ from vtorch.settings.config import require
 
 @dataclass(frozen=True)
 class CorpusSettings:
-    """`source` and `target` are folders or patterns, or speakers' names in a named corpus."""
+    """`source` and `target` are folders or patterns, or speakers' names in a named corpus.
+
+    Without a source, the corpus is its target alone.
+    """
 
     name: str = "folders"
     source: Path | None = None
@@ -25,8 +28,9 @@ class CorpusSettings:
 
     def __post_init__(self) -> None:
         require(
-            self.source is not None and self.target is not None,
-            "Name both speakers' folders: corpus.source=DIR corpus.target=DIR.",
+            self.target is not None,
+            "Name the speakers' folders: corpus.source=DIR corpus.target=DIR, or, with "
+            "method=encoder, corpus.target=DIR alone.",
         )
         require(
             self.channel is None or self.channel >= 1,
@@ -40,9 +44,9 @@ class CorpusSettings:
             ) from error
 
     @property
-    def speakers(self) -> tuple[Path, Path]:
-        assert self.source is not None and self.target is not None
-        return self.source, self.target
+    def speakers(self) -> list[Path]:
+        """The source and the target, or the target alone."""
+        return [speaker for speaker in (self.source, self.target) if speaker is not None]
 
     @property
     def speaker_names(self) -> list[str]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vtorch.corpus.names import natural_order
-from vtorch.corpus.pairing import Pair
+from vtorch.corpus.pairing import Pair, name_like
 from vtorch.corpus.parallel import file_sizes
 from vtorch.corpus.recordings import Recording
 from vtorch.corpus.speaker import Speaker
@@ -123,9 +123,6 @@ def _sharing_files(named: Iterable[Place], run: list[Place]) -> set[Place]:
 
 def _pair(source: Recording, target: Recording, example: Pair) -> Pair:
     """Named after the higher number, which is the text's own if a sentence was skipped."""
-    names = []
-    for recording, like in (source, example.source), (target, example.target):
-        before, found, after = like.name.rpartition(example.name)  # what stands for the speaker
-        names.append(recording.name.removeprefix(before).removesuffix(after if found else ""))
+    names = name_like(source, example, example.source), name_like(target, example, example.target)
     name = max(names, key=natural_order)
     return Pair(name, name, source, target)

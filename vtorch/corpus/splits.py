@@ -8,8 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from vtorch.corpus.names import Key, name_key, some_of
-from vtorch.corpus.pairing import Pair
+from vtorch.corpus.pairing import Pair, name_like
+from vtorch.corpus.recordings import Recording
 from vtorch.corpus.sentence_list import read_sentence_list
+from vtorch.corpus.speaker import Speaker
 from vtorch.errors import DataError
 from vtorch.settings.config import require
 
@@ -28,6 +30,20 @@ def grouped(pairs: Sequence[Pair], pattern: str) -> list[Pair]:
         replace(pair, group=spellings.setdefault(name_key(group), group))
         for pair, group in zip(pairs, found, strict=True)
     ]
+
+
+def singles(
+    unpaired: Sequence[Recording], pairs: Sequence[Pair], source: Speaker, pattern: str | None
+) -> tuple[Pair, ...]:
+    """Recordings without a partner, each in the group that it would be in if it had one."""
+    found, example = [], pairs[0]
+    sources, taken = set(source.recordings), {pair.name for pair in pairs}
+    for each in unpaired:
+        name = name_like(each, example, example.source if each in sources else example.target)
+        match = re.search(pattern, name) if pattern else None
+        own = each.name + "+" * (each.name in taken)  # as after a slip in the numbering
+        found.append(Pair(own, match[0] if match else name, each, each))
+    return tuple(found)
 
 
 def held_out(pairs: Sequence[Pair], test: int | Path | None) -> list[Pair]:

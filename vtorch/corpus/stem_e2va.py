@@ -18,15 +18,13 @@ _NAME = re.compile(r"([A-Z]+)[A-Z]{2}\d\d")  # speaker, emotion and sentence
 
 
 def load_stem_e2va(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
-    speakers = []
-    for role, name, given in zip(
-        ("source", "target"), settings.speaker_names, layouts, strict=True
-    ):
+    speakers, roles = [], ("source", "target")[-len(layouts) :]
+    for role, name, given in zip(roles, settings.speaker_names, layouts, strict=True):
         layout = given.filled_from(EmaLayout.named("stem_e2va"))
         found = _by_speaker(settings, layout.files)
         require_choice(f"corpus.{role}", name, sorted(found))
         speakers.append(make_speaker(name, found[name], layout))
-    corpus = assemble(settings, speakers[0], speakers[1])
+    corpus = assemble(settings, speakers)
     # Speakers of one sex share a last letter, which pairing would leave in the names.
     return corpus.with_pairs(replace(pair, name=pair.source.name[-4:]) for pair in corpus.pairs)
 

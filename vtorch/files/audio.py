@@ -3,6 +3,7 @@
 import io
 import logging
 import wave
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -69,6 +70,16 @@ def probe_audio(path: Path) -> AudioInfo:
         sound = _sound(Path(path))
         frames, channels = zip(*(b.shape for b in _checked(path, sound, MAX_SECONDS)), strict=True)
         return AudioInfo(sound.format, round(sound.rate), sum(frames), channels[0])
+
+
+def outlasts(path: Path, seconds: float) -> bool:
+    """An unreadable file doesn't: whatever reads it next says what is wrong."""
+    try:
+        with reading(path):
+            deque(_checked(path, _sound(Path(path)), seconds), maxlen=0)
+    except DataError as error:
+        return isinstance(error, TooLong)
+    return False
 
 
 def has_embedded_audio(path: Path) -> bool:

@@ -27,7 +27,6 @@ _OPTIONS = {
     # By default, studying a short WAV file takes several times as long as decoding it.
     "analyzeduration": "1",
     "max_probe_packets": "1",
-    "max_size": "8192",
 }
 _SIGNATURE = re.compile(
     rb"(?s)(RIFF|RIFX|RF64)....WAVE|FORM....AIF|riff\x2e\x91|caff\0|\.snd\0|NIST_1A|ajkg|fLaC|wvpk"
@@ -61,6 +60,13 @@ def looks_like_audio(path: Path) -> bool:
     return False
 
 
+def _options(file: MendedFile) -> dict[str, str]:
+    """Small packets too, for the formats that take the option: PyAV warns of an unused one."""
+    is_wav = file.read(12)[8:] == b"WAVE"
+    file.seek(0)
+    return _OPTIONS | ({"max_size": "8192"} if is_wav else {})
+
+
 def full_scale(samples: np.ndarray) -> np.ndarray:
     """Floats or integer PCM as float32, with full scale 1."""
     with np.errstate(all="ignore"):  # what overflows is refused later, as infinite
@@ -92,7 +98,7 @@ class Decoder:
                 frames += len(block)
                 yield block
             # For want of a length in the header, FFmpeg guesses one from the size and bit rate.
-            needed = stated * (stream.bit_rate or 0) / 8
+            needed = stated * (stream.codec_context.bit_rate or 0) / 8
             guessed = kind == "AAC" or (kind == "MP3" and needed < 1.01 * file.size)
             slack = 0.001 if re.search("pcm|flac", self.format) else _CODEC_PADDING_S
             if frames and not guessed and frames / self.rate < stated - slack:
@@ -107,7 +113,7 @@ class Decoder:
         try:
             with (
                 MendedFile(self.path) as file,
-                av.open(file, "r", container_options=_OPTIONS, **tags) as opened,
+                av.open(file, "r", container_options=_options(file), **tags) as opened,
             ):
                 if not opened.streams.audio or not opened.streams.audio[0].codec_context:
                     raise Unreadable(_DAMAGED.format("no sound that can be decoded"))

@@ -35,15 +35,14 @@ _EMA_ENDS_EARLY_S = 0.1
 
 
 def load_demo(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
-    source, target = settings.speakers
     require(
-        {str(source), str(target)} <= VOICES.keys(),
+        set(map(str, settings.speakers)) <= VOICES.keys(),
         f"The demo's speakers are {' and '.join(VOICES)}. For your own, add corpus=folders.",
     )
     folder = cache / "corpora" / f"demo-{VERSION}"
     make_once(folder, write_demo_corpus)
-    settings = replace(settings, source=folder / source, target=folder / target)
-    return load_folders(settings, layouts, cache)
+    source, target = (name and folder / name for name in (settings.source, settings.target))
+    return load_folders(replace(settings, source=source, target=target), layouts, cache)
 
 
 def write_demo_corpus(folder: Path | str, sentences: int = 60, seed: int = 0) -> None:
