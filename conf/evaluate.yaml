@@ -1,8 +1,9 @@
 defaults:
+  - ema: auto
   - machine
   - _self_
 
-converted: ???         # the folder of any system's converted audio, or several: '[a,b]'
+converted: ???         # the folder of any system's converted audio or predicted EMA, or several: '[a,b]'
 target: ???            # the folder of the target speaker's recordings of the same sentences
 group: null            # the part of the target's names that stands for the text, if texts repeat
 out: null              # a folder for the CSV files; null makes one under runs/

@@ -66,3 +66,22 @@ def test_a_mistake_writes_nothing(vtorch, speakers, word, advice):
     assert result.status == 1
     assert advice in result.err
     assert not Path("runs").exists()
+
+
+def test_folders_of_ema_are_scored_for_each_coordinate(vtorch, speakers):
+    assert vtorch("export", f"input={speakers[1]}", "out=exact").status == 0
+    words = "evaluate", f"target={speakers[1]}", "out=scores"
+    Path("audio").symlink_to(speakers[0])
+    assert "one kind at a time" in vtorch(*words, "converted=[exact,audio]").err
+    result = vtorch(*words, "converted=exact")
+    assert result.status == 0, result.err
+    assert "RMSE of the mean" in result.out
+    [row] = rows("systems.csv")
+    assert (row["files"], row["r"], row["rmse"]) == ("8", "1.0", "0.0")
+    assert float(row["rmse_of_mean"]) > 0.5
+    assert len(rows("files.csv")) == 8
+    assert "tt_y" in [row["coordinate"] for row in rows("coordinates.csv")]
+
+    one = next(Path("exact").glob("*.ema.csv"))
+    assert vtorch(*words, f"converted={one}", "overwrite=true").status == 0
+    assert len(rows("files.csv")) == 1

@@ -1,20 +1,31 @@
-"""`vtorch evaluate`: any systems' audio against the target speaker's recordings."""
+"""`vtorch evaluate`: any systems' audio or EMA against the target speaker's recordings."""
 
 import logging
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values, listed, out_folder
-from vtorch.corpus import Pair, Recording, find_recordings, pair_recordings
+from vtorch.corpus import Pair, Recording, find_movements, find_recordings, pair_recordings
 from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.names import some_of
 from vtorch.corpus.splits import grouped
-from vtorch.errors import DataError, SettingsError
+from vtorch.errors import DataError, SettingsError, attempt
+from vtorch.evaluate import EmaScore
 from vtorch.evaluate.statistics import FEWEST_GROUPS
-from vtorch.evaluate.systems import HEADERS, Contrast, contrasts, csv_rows
+from vtorch.evaluate.systems import (
+    EMA_HEADERS,
+    HEADERS,
+    Contrast,
+    contrasts,
+    csv_rows,
+    ema_csv_rows,
+)
+from vtorch.files.audio import has_embedded_audio
+from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
 from vtorch.files.tables import write_csv
 from vtorch.settings.config import require
 from vtorch.study.tables import aligned, interval_text
@@ -24,6 +35,7 @@ if TYPE_CHECKING:
     from vtorch.evaluate.audio import AudioScore
 
 logger = logging.getLogger(__name__)
+S = TypeVar("S", "AudioScore", EmaScore)
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,7 @@ class Evaluation:
     group: str | None
     out: str | None
     overwrite: bool
+    ema: EmaLayout
 
     def __post_init__(self) -> None:
         require(
@@ -47,40 +60,80 @@ def main(arguments: Arguments) -> None:
         values["converted"] = [typed] if Path(typed).expanduser().exists() else listed(typed)
     asked, machine = take(Evaluation, values), take(Machine, values)
     out = out_folder(asked.out, "", "evaluate")
-    for name in HEADERS:
+    for name in HEADERS | EMA_HEADERS:
         require(
             asked.overwrite or not (out / name).exists(),
             f"{out}: already holds {name}. Choose another out=, or add overwrite=true.",
         )
-    target = find_recordings(asked.target)
-    systems = {str(folder): _pairs(folder, target, asked.group) for folder in asked.converted}
+    found = {str(folder): _outputs(folder) for folder in asked.converted}
+    of_ema = [system for system, (each, *_) in found.items() if _is_ema(each)]
+    if 0 < len(of_ema) < len(found):
+        raise DataError(
+            f"{of_ema[0]}: holds EMA, and other folders audio. Score one kind at a time."
+        )
+    target = _movements(asked.target, asked.ema.files) if of_ema else find_recordings(asked.target)
+    systems = {system: _pairs(system, own, target, asked.group) for system, own in found.items()}
+    kind = " (synthetic speech)" if (asked.target / SYNTHETIC_NOTE).exists() else ""
 
-    from vtorch.evaluate.audio import evaluate_audio
+    if of_ema:
+        from vtorch.evaluate.ema_files import evaluate_ema
 
-    scores, workspace = {}, machine.workspace()
+        errors = _scored(systems, lambda pairs: evaluate_ema(pairs, asked.ema))
+        _print_ema(errors, f"{asked.target}{kind}")
+        headers, tables = EMA_HEADERS, ema_csv_rows(errors)
+    else:
+        from vtorch.evaluate.audio import evaluate_audio
+
+        workspace = machine.workspace()
+        scores = _scored(systems, lambda pairs: evaluate_audio(pairs, workspace))
+        _print(scores, f"{asked.target}{kind}")
+        headers, tables = HEADERS, csv_rows(scores)
+    for name in HEADERS | EMA_HEADERS:
+        if tables.get(name):
+            write_csv(out / name, headers[name], tables[name])
+        else:
+            (out / name).unlink(missing_ok=True)
+    print(f"Wrote {', '.join(name for name in tables if tables[name])} in {out}")
+
+
+def _outputs(path: Path) -> list[Recording]:
+    """A system's audio or, if it has none, its EMA."""
+    recordings = attempt(find_recordings, path)
+    if isinstance(recordings, DataError):
+        if isinstance(movements := attempt(_movements, path, None), DataError):
+            raise recordings
+        return movements
+    return _movements(path, None) if _is_ema(recordings[0]) else recordings
+
+
+def _movements(path: Path, ema_files: str | None) -> list[Recording]:
+    """EMA files, standing in for recordings so that they pair by name."""
+    return [Recording(each.name, each.ema, each.ema) for each in find_movements(path, ema_files)]
+
+
+def _is_ema(recording: Recording) -> bool:
+    path = recording.audio
+    return path.suffix.lower() in EMA_SUFFIXES and not has_embedded_audio(path)
+
+
+def _scored(systems: dict[str, list[Pair]], evaluate: Callable[[list[Pair]], S]) -> dict[str, S]:
+    scores = {}
     for system, pairs in systems.items():
         try:
-            score = scores[system] = evaluate_audio(pairs, workspace)
+            score = scores[system] = evaluate(pairs)
         except DataError as error:
             raise DataError(f"{system}: {error}") from error
         for name, reason in score.left_out.items():
             logger.warning("Not scored in %s: %s: %s.", system, name, reason)
     for note in dict.fromkeys(note for score in scores.values() for note in score.notes):
         logger.warning("%s", note)
-    kind = " (synthetic speech)" if (asked.target / SYNTHETIC_NOTE).exists() else ""
-    _print(scores, f"{asked.target}{kind}")
-    tables = csv_rows(scores)
-    for name, rows in tables.items():
-        if rows:
-            write_csv(out / name, HEADERS[name], rows)
-        else:
-            (out / name).unlink(missing_ok=True)
-    print(f"Wrote {', '.join(name for name in tables if tables[name])} in {out}")
+    return scores
 
 
-def _pairs(folder: Path, target: list[Recording], group: str | None) -> list[Pair]:
+def _pairs(
+    folder: str, converted: list[Recording], target: list[Recording], group: str | None
+) -> list[Pair]:
     """Under the target's names, which are the same for every system."""
-    converted = find_recordings(folder)
     pairs, unpaired = pair_recordings(converted, target)
     if names := [recording.name for recording in converted if recording in unpaired]:
         logger.warning(
@@ -105,6 +158,13 @@ def _print(scores: dict[str, "AudioScore"], target: str) -> None:
         print(f"  Global variance  {score.gv_ratio:.2f} of the target's")
     if lines := [_line(each) for each in contrasts(scores)]:
         print(f"Differences in MCD (dB, paired 95% interval)\n{aligned(lines)}")
+    print(f"Recipe: {score.recipe}")
+
+
+def _print_ema(scores: dict[str, EmaScore], target: str) -> None:
+    for system, score in scores.items():
+        print(f"{system}: {len(score.sentences)} sentences against {target}:")
+        print(aligned(score.lines))
     print(f"Recipe: {score.recipe}")
 
 

@@ -1,5 +1,6 @@
-"""How far converted speech is from the target speaker's."""
+"""How far converted speech, or predicted EMA, is from the target speaker's."""
 
+from vtorch.evaluate.ema_score import EmaScore
 from vtorch.evaluate.score import Score, SentenceScore
 
-__all__ = ["Score", "SentenceScore"]
+__all__ = ["EmaScore", "Score", "SentenceScore"]

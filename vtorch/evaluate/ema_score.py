@@ -1,0 +1,151 @@
+"""How far predicted EMA is from measured EMA, for each coordinate: by sentence, and pooled."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+INTERVAL = 1.6449  # standard deviations to either side that hold 90% of a normal distribution
+FIGURES = ("r", "rmse", "rmse_of_mean", "spread", "coverage")
+_STILL_MM = 1e-4  # a coordinate that moves less has no correlation
+
+
+@dataclass(frozen=True)
+class SentenceErrors:
+    """Means over one sentence's frames, each with a value for every coordinate. In mm and mm²."""
+
+    name: str
+    group: str
+    frames: int
+    predicted_mean: list[float] = field(repr=False)
+    predicted_variance: list[float] = field(repr=False)
+    measured_mean: list[float] = field(repr=False)
+    measured_variance: list[float] = field(repr=False)
+    squared_error: list[float] = field(repr=False)
+    squared_error_of_mean: list[float] = field(repr=False)
+    covered: list[float] | None = field(repr=False)  # the share within the 90% intervals
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        group: str,
+        predicted: np.ndarray,
+        measured: np.ndarray,
+        mean: np.ndarray,
+        deviation: np.ndarray | None = None,
+    ) -> "SentenceErrors":
+        """From (T, S, 2) mm. `mean` (S, 2) is the prediction that needs no speech."""
+        ours, theirs = (each.reshape(len(each), -1).astype(float) for each in (predicted, measured))
+        covered = None
+        if deviation is not None:
+            covered = (np.abs(ours - theirs) <= INTERVAL * deviation.reshape(ours.shape)).mean(0)
+        return cls(
+            name,
+            group,
+            len(ours),
+            predicted_mean=ours.mean(0).tolist(),
+            predicted_variance=ours.var(0).tolist(),
+            measured_mean=theirs.mean(0).tolist(),
+            measured_variance=theirs.var(0).tolist(),
+            squared_error=np.square(ours - theirs).mean(0).tolist(),
+            squared_error_of_mean=np.square(mean.ravel() - theirs).mean(0).tolist(),
+            covered=None if covered is None else covered.tolist(),
+        )
+
+
+@dataclass(frozen=True)
+class EmaScore:
+    """All frames are pooled for each coordinate. The figures are then means over coordinates."""
+
+    sentences: tuple[SentenceErrors, ...] = field(repr=False)
+    sensors: tuple[str, ...]
+    recipe: str
+    left_out: dict[str, str] = field(default_factory=dict)  # names of other sentences, and why
+    notes: tuple[str, ...] = ()
+
+    @property
+    def r(self) -> float:
+        """Pearson's correlation."""
+        return self._overall("r")
+
+    @property
+    def rmse(self) -> float:
+        """In mm."""
+        return self._overall("rmse")
+
+    @property
+    def rmse_of_mean(self) -> float:
+        """In mm, of always predicting the mean."""
+        return self._overall("rmse_of_mean")
+
+    @property
+    def spread(self) -> float:
+        """The predictions' standard deviation over the measurements'."""
+        return self._overall("spread")
+
+    @property
+    def coverage(self) -> float:
+        """The share of frames within their 90% interval; NaN if the predictions have none."""
+        return self._overall("coverage")
+
+    @cached_property
+    def coordinates(self) -> dict[str, dict[str, float]]:
+        """The same figures for each, under names such as `tt_x`. NaN where one is undefined."""
+        frames = [each.frames for each in self.sentences]
+
+        def stacked(name: str) -> np.ndarray:
+            return np.array([getattr(each, name) for each in self.sentences])
+
+        def pooled(values: np.ndarray) -> np.ndarray:
+            return np.average(values, 0, frames)
+
+        def moments(side: str) -> tuple[np.ndarray, np.ndarray]:
+            mean = pooled(means := stacked(f"{side}_mean"))
+            return mean, np.sqrt(pooled(stacked(f"{side}_variance") + (means - mean) ** 2))
+
+        (our_mean, ours), (their_mean, theirs) = moments("predicted"), moments("measured")
+        squared = pooled(stacked("squared_error"))
+        covariance = (ours**2 + theirs**2 + (our_mean - their_mean) ** 2 - squared) / 2
+        theirs = np.where(theirs > _STILL_MM, theirs, np.nan)
+        with_intervals = all(each.covered for each in self.sentences)
+        figures = (
+            (covariance / theirs / np.where(ours > _STILL_MM, ours, np.nan)).clip(-1, 1),
+            np.sqrt(squared),
+            np.sqrt(pooled(stacked("squared_error_of_mean"))),
+            ours / theirs,
+            pooled(stacked("covered")) if with_intervals else np.nan * squared,
+        )
+        names = [f"{sensor}_{axis}" for sensor in self.sensors for axis in "xy"]
+        rows = zip(names, np.transpose(figures).tolist(), strict=True)
+        return {name: dict(zip(FIGURES, row, strict=True)) for name, row in rows}
+
+    def values(self) -> dict[str, Any]:
+        """The figures and `coordinates` as JSON holds them, with None for NaN."""
+
+        def plain(figures: dict[str, float]) -> dict[str, float | None]:
+            return {key: None if np.isnan(value) else value for key, value in figures.items()}
+
+        each = {name: plain(own) for name, own in self.coordinates.items()}
+        return plain(self._means) | {"coordinates": each}
+
+    @property
+    def lines(self) -> list[list[str]]:
+        """A table's headings and rows."""
+        headings = ["r", "RMSE (mm)", "RMSE of the mean", "Spread", "In 90% interval"]
+        forms = dict(zip(FIGURES, (".3f", ".2f", ".2f", ".2f", ".0%"), strict=True))
+        if np.isnan(self.coverage):
+            del forms["coverage"]
+        return [["", *headings[: len(forms)]]] + [
+            [name, *("" if np.isnan(own[key]) else format(own[key], forms[key]) for key in forms)]
+            for name, own in [*self.coordinates.items(), ("mean", self._means)]
+        ]
+
+    @property
+    def _means(self) -> dict[str, float]:
+        return {figure: self._overall(figure) for figure in FIGURES}
+
+    def _overall(self, figure: str) -> float:
+        known = [own[figure] for own in self.coordinates.values() if not np.isnan(own[figure])]
+        return float(np.mean(known)) if known else np.nan
