@@ -12,6 +12,7 @@ from vtorch.files.ema import (
     Articulation,
     EmaLayout,
     read_ema,
+    resolve_layout,
     write_ema_csv,
     write_ema_wav,
     write_mview,
@@ -122,3 +123,14 @@ def test_real_files_read_back_the_same(real_data, tmp_path, file, layout):
     write_ema_csv(tmp_path / "a.csv", original)
     assert_same(read_ema(tmp_path / "a.mat", EmaLayout()), original)
     assert_same(read_ema(tmp_path / "a.csv", EmaLayout()), original, 1e-6)
+
+
+@pytest.mark.parametrize("name", ["mocha", "mngu0", "stem_e2va"])
+def test_an_own_table_reads_the_same_under_any_named_layout(tmp_path, name):
+    layout = EmaLayout.named(name)
+    written = moving(np.arange(50) / 100, layout.sensors)
+    write_ema_csv(path := tmp_path / "a.ema.csv", written)
+    for each in layout, resolve_layout(path, layout):
+        assert_same(read_ema(path, each), written, 1e-6)
+    in_cm = resolve_layout(path, EmaLayout(units="cm"))  # a value that is given still counts
+    assert_allclose(read_ema(path, in_cm).positions, 10 * written.positions, atol=1e-5)

@@ -17,12 +17,13 @@ from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import EmaLayout, read_ema, write_ema_csv, write_ema_wav, write_mview
+from vtorch.files.ema.layout import OWN_SUFFIX
 from vtorch.files.ema.writing import CHANNELS_SUFFIX
 from vtorch.study.values import take
 
 logger = logging.getLogger(__name__)
 
-SUFFIXES = {"csv": [".ema.csv"], "mview": [".mat"], "wav": [".wav", CHANNELS_SUFFIX]}
+SUFFIXES = {"csv": [OWN_SUFFIX], "mview": [".mat"], "wav": [".wav", CHANNELS_SUFFIX]}
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from vtorch.errors import DataError, attempt
 from vtorch.files.audio import AUDIO_SUFFIXES, USUAL_SUFFIXES, has_embedded_audio
 from vtorch.files.decoding import looks_like_audio
 from vtorch.files.ema import EMA_SUFFIXES
+from vtorch.files.ema.layout import OWN_SUFFIX
 
 log = logging.getLogger(__name__)
 
@@ -242,4 +243,8 @@ def _unique_names(files: list[Path], folder: Path) -> dict[Path, str]:
 
 
 def _without_suffix(name: str, file: Path) -> str:
-    return name.removesuffix(".ema.csv" if name.endswith(".ema.csv") else file.suffix)
+    return (
+        name[: -len(OWN_SUFFIX)]
+        if name.lower().endswith(OWN_SUFFIX)
+        else name.removesuffix(file.suffix)
+    )

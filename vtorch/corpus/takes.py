@@ -38,7 +38,7 @@ def cut_takes(corpus: Corpus, grouped: bool, cache: Path) -> Corpus:
     if not long:
         return corpus
     pairs = [pair for pair in corpus.pairs if pair not in long]
-    notes = list(corpus.notes)
+    notes, singles = list(corpus.notes), list(corpus.singles)
     textgrids: list[Path] = []
     cuts_of: dict[Recording, list[Recording]] = {}
     for pair in long:
@@ -48,6 +48,7 @@ def cut_takes(corpus: Corpus, grouped: bool, cache: Path) -> Corpus:
         both = f"{pair.source.audio} and {pair.target.audio}"
         if not count:
             notes.append(f"Left out {both}: too little of what they say is the same.")
+            singles += [replace(pair, source=pair.target), replace(pair, target=pair.source)]
             continue
         notes.append(
             f"Cut {both} into {count} pairs, which hold {shares[0]:.0%} and {shares[1]:.0%} of "
@@ -71,6 +72,7 @@ def cut_takes(corpus: Corpus, grouped: bool, cache: Path) -> Corpus:
         target=with_cuts(corpus.target, cuts_of),
         pairs=tuple(sorted(pairs, key=lambda pair: natural_order(pair.name))),
         notes=tuple(notes),
+        singles=tuple(singles),
         textgrids=tuple(sorted(textgrids)),
     )
 

@@ -44,14 +44,14 @@ def resolve_layout(path: Path, layout: EmaLayout) -> EmaLayout:
         return layout
     raw = read_raw(path, layout)
     with reading(path), np.errstate(over="ignore"):
-        return _resolved(raw, layout)
+        return _resolved(raw, layout.for_file(path))
 
 
 def read_ema(path: Path, layout: EmaLayout) -> Articulation:
     config.require(layout.name != "none", f"ema=none can't read {path}. Choose another layout.")
     raw = read_raw(path, layout)
     with reading(path), np.errstate(over="ignore"):
-        layout = _resolved(raw, layout)
+        layout = _resolved(raw, layout.for_file(path))
         assert layout.forwards and layout.up and layout.units
         axes = layout.forwards, layout.up
         stored = np.array([[raw.track(sensor, axis) for axis in axes] for sensor in layout.sensors])
@@ -108,7 +108,7 @@ def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
             "ema.columns."
         )
     if raw.format == formats.mat.EXPORTED:  # a layout describes the files that it was made from
-        layout = replace(layout, forwards=None, up=None, units=None, rate=None)
+        layout = layout.without_axes()
     if layout.name == "auto":
         layout = _recognised(raw, layout)
     forwards, up = layout.forwards or raw.forwards, layout.up or raw.up

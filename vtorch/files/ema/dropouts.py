@@ -37,6 +37,13 @@ def find_dropouts(articulation: Articulation) -> list[Dropout]:
     return dropouts
 
 
+def long_dropouts(
+    articulation: Articulation, longest_s: float = LONGEST_DROPOUT_S
+) -> list[Dropout]:
+    """Those that are too long to fill."""
+    return [each for each in find_dropouts(articulation) if each.seconds > longest_s + 1e-6]
+
+
 def fill_dropouts(
     articulation: Articulation, path: Path, longest_s: float = LONGEST_DROPOUT_S
 ) -> Articulation:
@@ -49,8 +56,8 @@ def fill_dropouts(
     remedy = "Leave out this recording, or the sensor (ema.sensors)."
     for sensor, _ in np.argwhere(missing.all(axis=0)):
         raise LongDropout(f"{path}: {articulation.sensors[sensor]} is missing throughout. {remedy}")
-    worst = max(find_dropouts(articulation), key=lambda dropout: dropout.seconds, default=None)
-    if worst and worst.seconds > longest_s + 1e-6:
+    if long := long_dropouts(articulation, longest_s):
+        worst = max(long, key=lambda dropout: dropout.seconds)
         raise LongDropout(
             f"{path}: {worst.sensor} is missing for {worst.seconds * 1000:.0f} ms from "
             f"{worst.start_s:.2f} s; up to {longest_s * 1000:.0f} ms is filled. {remedy}"

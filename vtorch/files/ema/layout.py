@@ -13,6 +13,7 @@ from vtorch.settings import config
 
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "0.01mm": 0.01, "um": 0.001}
 MIN_RATE, MAX_RATE = 10, 20_000
+OWN_SUFFIX = ".ema.csv"  # of the tables that vtorch writes
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,16 @@ class EmaLayout:
         if self.sensors:
             given = {"lips": None, "optional": (), **given}
         return replace(known, **given)
+
+    def for_file(self, path: Path) -> "EmaLayout":
+        """`NAME.ema.csv` is as vtorch writes it, whatever files a named layout was made for."""
+        if self.name in ("none", OWN_SUFFIX) or not Path(path).name.lower().endswith(OWN_SUFFIX):
+            return self
+        return replace(self if self.name == "auto" else self.without_axes(), name=OWN_SUFFIX)
+
+    def without_axes(self) -> "EmaLayout":
+        """Its sensors, with their axes, units and rate left to the file."""
+        return replace(self, forwards=None, up=None, units=None, rate=None)
 
     @classmethod
     def named(cls, name: str | Path) -> "EmaLayout":
