@@ -1,5 +1,6 @@
 # The settings of a voice, at the default method's values. conf/method/ and conf/feature/ change them.
 method: default
+task: voice            # voice, speech_to_ema or ema_to_speech
 feature: mcep
 analysis: world        # world: mel-cepstra of WORLD's envelope; baseline: SPTK's, as in the paper
 rate: 16000            # Hz; recordings are resampled to it
@@ -9,7 +10,7 @@ matcher: dtw           # how the two speakers' frames are matched
 mapper: gmm_net
 generation: mlpg_gv    # means, mlpg or mlpg_gv (MLPG with global variance)
 gv: speech             # restore the variance of all speech, or of each sentence
-synthesis: mixed       # mlsa, mixed (MLSA with noise in the voice), world, or differential
+synthesis: learned     # learned, mlsa, mixed (MLSA with noise in the voice), world, or differential
 seed: 0
 
 gmm:
@@ -29,6 +30,13 @@ net:
 
 tree:
   leaf: 100            # least frames in a leaf
+
+learned:               # the vocoder
+  units: 128           # in each layer
+  steps: 300           # of training
+
+room:                  # the cleaner of recordings from other rooms and microphones
+  steps: 0             # of training; 0 does without it
 
 align:
   features: mcep       # what DTW compares: mcep, or all (EMA too)

@@ -1,6 +1,7 @@
 defaults:
   - settings
   - method: default
+  - task: voice
   - feature: null      # null keeps the method's choice
   - mapper: null
   - corpus: demo

@@ -28,6 +28,7 @@ PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.
 RUNNABLE = ["README.md"]
 RUNNABLE += [f"docs/{name}.md" for name in ("recordings", "settings", "migrating", "parts")]
 QUICK = ["net.steps=20", "align.realignments=0", "corpus.train=6"]
+QUICK += ["learned.steps=2", "room.steps=2"]
 GROUPS = {
     "corpus": CorpusSettings,
     "ema": EmaLayout,

@@ -29,7 +29,9 @@ def test_the_wheel_trains_and_converts_outside_the_checkout_with_no_warning(tmp_
         assert "warn" not in done.stderr.lower()
 
     corpus = "corpus=folders", "corpus.source=synthetic_low", "corpus.target=synthetic_high"
-    vtorch("train", *corpus, "gmm.M=2", "net.steps=20", "out=run")
+    vtorch(
+        "train", *corpus, "gmm.M=2", "net.steps=20", "learned.steps=2", "room.steps=2", "out=run"
+    )
     vtorch("convert", "model=run", "input=synthetic_low", "out=converted")
     vtorch("report", "run")
     assert len(list(tmp_path.glob("converted/*.wav"))) == 5

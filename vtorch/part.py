@@ -32,6 +32,15 @@ class Part(nn.Module):
             self.train().fit(*data)  # type: ignore[operator]
         self.eval()
 
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        """Take back a trained part's `state_dict`."""
+        parameters = dict(self.named_parameters())
+        for name, tensor in tensors.items():
+            owner, _, attribute = name.rpartition(".")
+            if name not in parameters:  # `fit` may have made it, or changed its shape
+                self.get_submodule(owner).register_buffer(attribute, tensor)
+        self.load_state_dict(tensors, assign=True)
+
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
             self.__dict__.pop(name, None)

@@ -10,3 +10,4 @@ gv: sentence
 synthesis: mlsa
 gmm: {M: 32, covariance: diagonal, temperature: 0, iterations: 20}
 align: {features: all, normalise: false, realignments: 2}
+room: {steps: 0}

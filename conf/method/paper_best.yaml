@@ -11,3 +11,4 @@ gv: sentence
 synthesis: mlsa
 gmm: {M: 32, covariance: diagonal, temperature: 0, iterations: 20}
 align: {features: mcep, normalise: false, realignments: 2}
+room: {steps: 0}

@@ -29,6 +29,7 @@ def commands(folder, device, name):
     low, high, out = folder / "synthetic_low", folder / "synthetic_high", folder / name
     corpus = f"corpus=folders corpus.source={low} corpus.target={high} corpus.test=2 cache={out}/c"
     small = "feature=emamcep gmm.M=2 net.steps=20 net.units=16 align.realignments=1"
+    small += " learned.steps=3 learned.units=16 room.steps=3"
     convert = f"convert model={folder}/cpu/run input={low}"  # one model, so that outputs compare
     return [
         f"{command} device={device}"

@@ -11,6 +11,7 @@ from vtorch.corpus import write_demo_corpus
 from vtorch.settings.config import merged
 
 SMALL = {"gmm": {"M": 4}, "net": {"units": 32, "steps": 200}, "align": {"realignments": 1}}
+SMALL |= {"learned": {"units": 16, "steps": 3}, "room": {"steps": 0}}
 
 
 @pytest.fixture(scope="session")

@@ -99,6 +99,8 @@ class Pipeline:
         voice, grid = self.voice, self.voice.grid
         waves = Waves.of([work.wave[piece.samples(grid)] for work, piece in batch], grid)
         levels = torch.tensor([work.level for work, _ in batch], device=self.device)
+        if voice.cleaner:
+            waves, _ = voice.cleaner(waves, levels)
         measured = voice.source.analyser.analyse(waves, levels)
         tracks = [w.given.track.at(np.r_[piece.frames]) for w, piece in batch if w.given.track]
         if tracks:

@@ -157,7 +157,9 @@ def judge_corpus(
     for side in source, target:
         if cut := [str(r.audio) for r in compress(side.recordings, side.each("cut_off"))]:
             notes.append(f"Cut off, and used as far as they go: {some_of(cut)}. Copy them again.")
-    if _alike(source.streams, target.streams):
+    if corpus.alone:
+        pass
+    elif _alike(source.streams, target.streams):
         notes.append("The source and the target are the same recordings, so no voice will change.")
     elif settings.align.screen:
         found = workspace.remembered(

@@ -78,7 +78,7 @@ class SpeakerModel(Part):
         self.feature: Feature = kind(kind.own_settings(settings), profile.layout)
         self.feature_stream = ""  # its name, if this speaker has one
         streams = {}
-        if kind.uses_mcep or role == "target":
+        if kind.uses_mcep if role == "source" else settings.task != "speech_to_ema":
             streams["mcep"] = [f"c{index + 1}" for index in range(self.analyser.grid.order)]
             if settings.prosody == "converted":
                 streams["prosody"] = ["energy", "pitch", "voicing"]
@@ -95,6 +95,15 @@ class SpeakerModel(Part):
 
     def forward(self, measured: Streams) -> Batch:
         """(N, D) statics. Where EMA is lacking, they have its mean."""
+        streams = self._acoustics(measured) if "mcep" in self.columns.streams else {}
+        if self.feature_stream:
+            lacking = self.feature.uses_ema and "ema" not in measured
+            frames = sum(measured.lengths)
+            values = self.mean.expand(frames, -1) if lacking else self._feature(measured)
+            streams[self.feature_stream] = (values - self.mean) / self.deviation
+        return self.columns.pack(Streams(streams, measured.lengths))
+
+    def _acoustics(self, measured: Streams) -> dict[str, Tensor]:
         mcep, streams = measured["mcep"], {}
         if self._ignores_edge:
             mcep = without_edge(mcep, self.analyser.grid)
@@ -106,11 +115,7 @@ class SpeakerModel(Part):
             pitch = _PITCH_SCALE * self.pitch.contour(measured.batch("f0"))
             voicing = _VOICING_SCALE * (measured["periodicity"] + (measured["f0"] > 0)) / 2
             streams["prosody"] = torch.stack([energy, pitch, voicing], 1)[nearest]
-        if self.feature_stream:
-            lacking = self.feature.uses_ema and "ema" not in measured
-            values = self.mean.expand(len(mcep), -1) if lacking else self._feature(measured)
-            streams[self.feature_stream] = (values - self.mean) / self.deviation
-        return self.columns.pack(Streams(streams, measured.lengths))
+        return streams
 
     def prosody(self, predicted: Streams, level: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """(N,) each: c0 in speech of that level, the pitch contour, and voicing."""

@@ -54,6 +54,24 @@ class TreeSettings:
 
 
 @dataclass(frozen=True)
+class LearnedSettings:
+    units: int
+    steps: int
+
+    def __post_init__(self) -> None:
+        require_within("learned.units", self.units, 8, 2048)
+        require_within("learned.steps", self.steps, 1, 200_000)
+
+
+@dataclass(frozen=True)
+class RoomSettings:
+    steps: int
+
+    def __post_init__(self) -> None:
+        require_within("room.steps", self.steps, 0, 200_000)
+
+
+@dataclass(frozen=True)
 class AlignSettings:
     features: Literal["all", "mcep"]
     normalise: bool

@@ -35,6 +35,7 @@ BUILT_IN = {
         "tree": "model.mappers.tree:Tree",
     },
     "synthesis": {
+        "learned": "synthesize.learned:Learned",
         "mlsa": "synthesize.mlsa:MLSA",
         "mixed": "synthesize.mlsa:Mixed",
         "differential": "synthesize.mlsa:Differential",

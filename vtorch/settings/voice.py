@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import yaml
 
+from vtorch.errors import SettingsError
 from vtorch.settings import parts
 from vtorch.settings.config import (
     CONF,
@@ -23,7 +24,9 @@ from vtorch.settings.groups import (
     CleanupSettings,
     F0Settings,
     GMMSettings,
+    LearnedSettings,
     NetSettings,
+    RoomSettings,
     TreeSettings,
 )
 
@@ -36,6 +39,7 @@ class Settings:
     """Everything that training depends on, apart from the data. Make one with `create`."""
 
     method: str
+    task: Literal["voice", "speech_to_ema", "ema_to_speech"]
     feature: str
     analysis: Analysis
     rate: int
@@ -50,6 +54,8 @@ class Settings:
     gmm: GMMSettings
     net: NetSettings
     tree: TreeSettings
+    learned: LearnedSettings
+    room: RoomSettings
     align: AlignSettings
     cleanup: CleanupSettings
     f0: F0Settings
@@ -63,13 +69,14 @@ class Settings:
         require_within("seed", self.seed, 0, 2**31)
 
     @classmethod
-    def create(cls, method: str = "default", **changes: Any) -> "Settings":
-        """A method's settings, changed as on the command line.
+    def create(cls, method: str = "default", task: str = "voice", **changes: Any) -> "Settings":
+        """A method's settings for a task, changed as on the command line.
 
         >>> Settings.create("paper", feature="ema_projection", gmm={"M": 64}).gmm.M
         64
         """
-        return cls.from_values(merged(read_entry("method", method), changes))
+        chosen = merged(read_entry("method", method), read_entry("task", task))
+        return cls.from_values(merged(chosen, changes))
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> "Settings":
@@ -98,7 +105,8 @@ class Settings:
 
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """A copy with nested or dotted changes, such as `{"gmm.M": 64}`."""
-        require("method" not in changes, "Choose another method with Settings.create.")
+        for key in {"method", "task"} & changes.keys():
+            raise SettingsError(f"Choose another {key} with Settings.create.")
         return Settings.from_values(merged(self.values(), changes))
 
     @property
@@ -108,7 +116,7 @@ class Settings:
 
     @property
     def uses_ema(self) -> bool:
-        """Whether the source needs EMA. For `mcep` that is told without loading torch."""
+        """Whether EMA is modelled. For `mcep` that is told without loading torch."""
         return self.feature != "mcep" and parts.named("feature", self.feature).uses_ema
 
 

@@ -72,7 +72,7 @@ def plan_study(
             for fold, split in enumerate(splits):
                 for seed in study.seeds:
                     # A seed for each fold keeps the models' luck independent, as intervals assume.
-                    own = replace(settings, seed=seed * len(splits) + fold)
+                    own = _unkept(replace(settings, seed=seed * len(splits) + fold))
                     samples = int((fold, seed) == (0, study.seeds[0]))
                     run = Run(own.values(), split, code_of(own), out, None, samples)
                     keys[seed].append(run.key)
@@ -98,6 +98,12 @@ def plan_study(
     }
     write_atomically(out / MANIFEST, json.dumps(manifest, default=str))
     return queue(list(jobs.values()))
+
+
+def _unkept(settings: Settings) -> Settings:
+    """A study keeps no model and scores features, so it skips what only converting would use."""
+    synthesis = "mixed" if settings.synthesis == "learned" else settings.synthesis
+    return settings.changed({"synthesis": synthesis, "room.steps": 0})
 
 
 def _training(settings: Settings) -> Settings:

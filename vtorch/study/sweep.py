@@ -20,6 +20,7 @@ from vtorch.study.launch import execute_on_worker, launch, workers
 from vtorch.study.run import Run, Split, code_of
 from vtorch.study.store import FINISHED, METRICS, SWEEP_CODE, key_of, read_json, read_sweep_code
 from vtorch.study.values import Data, Machine, take, take_settings
+from vtorch.training.requirements import require_fitting
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +30,7 @@ def plan_run(values: Mapping[str, Any], folder: Path, splits: dict[Data, Split])
     settings, data = take_settings(values), take(Data, values)
     if data not in splits:
         [splits[data]] = Split.each(data.load(take(Machine, values)))
-    if not splits[data].train.source.layout and settings.uses_ema:
-        splits[data].train.source.require_ema(f"feature={settings.feature}")
+    require_fitting(splits[data].train, settings)
     config = yaml.safe_dump(dict(values), sort_keys=False, allow_unicode=True)
     return Run(settings.values(), splits[data], code_of(settings), folder, config)
 

@@ -15,8 +15,7 @@ _DELAY_SECONDS_PER_HZ = 2.5e-3 / 4000  # draws each pulse out, as the glottis do
 
 def pulses_or_noise(f0: Tensor, waves: Waves) -> Tensor:
     """The paper's: pulses between two voiced frames, and white noise elsewhere."""
-    voiced = _per_sample((f0 > 0).float(), waves).flatten() == 1
-    return torch.where(voiced, _pulses(f0, waves), _noise(waves))
+    return torch.where(voicing(f0, waves) == 1, pulses(*cycle(f0, waves), waves), noise(waves))
 
 
 def pulses_and_noise(f0: Tensor, waves: Waves) -> Tensor:
@@ -26,32 +25,41 @@ def pulses_and_noise(f0: Tensor, waves: Waves) -> Tensor:
     noisy = torch.sigmoid((hertz - _CROSSOVER_HZ) / _CROSSOVER_WIDTH_HZ)
     low = torch.polar((1 - noisy).sqrt(), -torch.pi * _DELAY_SECONDS_PER_HZ * hertz.square())
     low, high = torch.fft.irfft(low, taps), torch.fft.irfft(noisy.sqrt(), taps)
-    noise = _noise(waves)
-    voice = fir_filter(_pulses(f0, waves), torch.fft.fftshift(low))
-    voice += fir_filter(noise, torch.fft.fftshift(high))
-    return noise.lerp_(voice, _per_sample((f0 > 0).float(), waves).flatten())
+    hiss = noise(waves)
+    voice = fir_filter(pulses(*cycle(f0, waves), waves), torch.fft.fftshift(low))
+    voice += fir_filter(hiss, torch.fft.fftshift(high))
+    return hiss.lerp_(voice, voicing(f0, waves))
 
 
-def _pulses(f0: Tensor, waves: Waves) -> Tensor:
-    """All harmonics under the Nyquist frequency. Pulses on whole samples would jitter."""
-    cycles = _per_sample(bridged(waves.frames.like(f0), 100.0) / waves.grid.rate, waves)
-    phase = cycles.cumsum(1)
+def voicing(f0: Tensor, waves: Waves) -> Tensor:
+    """(L,) 1 in voiced frames and 0 in others, fading between them."""
+    return per_sample((f0 > 0).float(), waves).flatten()
+
+
+def cycle(f0: Tensor, waves: Waves) -> tuple[Tensor, Tensor]:
+    """(L,) each: the phase in cycles, with a pulse at every whole one, and its step in a sample."""
+    step = per_sample(bridged(waves.frames.like(f0), 100.0) / waves.grid.rate, waves)
+    phase = step.cumsum(1)
     before = phase[:, -1].cumsum(0, dtype=torch.float64) - phase[:, -1]
     phase += (before - before[_first_hop(waves)]).remainder_(1).float()[:, None]
-    phase = phase.frac_().sub_(0.5).mul_(torch.pi)
-    phase = phase.where(phase != 0, 1e-9)
-    terms = (0.5 / cycles).ceil_().mul_(2).sub_(1)
-    pulses = (terms.mul_(phase).sin_() / phase.sin()).sub_(1).mul_(cycles.sqrt_())
-    return waves.like(pulses.flatten()).tape
+    return phase.frac_().sub_(0.5).flatten(), step.flatten()
 
 
-def _noise(waves: Waves) -> Tensor:
+def pulses(phase: Tensor, step: Tensor, waves: Waves) -> Tensor:
+    """All harmonics under the Nyquist frequency. Pulses on whole samples would jitter."""
+    angle = (phase - phase.round()).mul_(torch.pi)
+    angle = angle.where(angle != 0, 1e-9)
+    terms = (0.5 / step).ceil_().mul_(2).sub_(1)
+    return waves.like((terms.mul_(angle).sin_() / angle.sin()).sub_(1).mul_(step.sqrt())).tape
+
+
+def noise(waves: Waves) -> Tensor:
     """The same from each recording's start, so that none depends on its neighbours."""
     hops, device = 16 * (max(waves.frames.lengths) // 16 + 2), waves.tape.device
     draws = generator(torch.initial_seed(), "excitation")
-    noise = torch.randn(hops, waves.grid.hop, generator=draws, device="cpu").to(device)
+    store = torch.randn(hops, waves.grid.hop, generator=draws, device="cpu").to(device)
     hop = torch.arange(len(waves.frame_of_hop), device=device) - _first_hop(waves)
-    return waves.like(noise[hop.clamp(0, hops - 1)].flatten()).tape
+    return waves.like(store[hop.clamp(0, hops - 1)].flatten()).tape
 
 
 def _first_hop(waves: Waves) -> Tensor:
@@ -60,7 +68,7 @@ def _first_hop(waves: Waves) -> Tensor:
     return frames.values[frames.starts][frames.owner[waves.frame_of_hop]]
 
 
-def _per_sample(values: Tensor, waves: Waves) -> Tensor:
+def per_sample(values: Tensor, waves: Waves) -> Tensor:
     """(L / hop, hop) straight lines between the frames' values."""
     held = values[waves.frame_of_hop, None]
     along = torch.arange(waves.grid.hop, device=values.device) / waves.grid.hop

@@ -4,6 +4,8 @@ The MLSA filter is a rational approximation of the minimum-phase response exp(su
 We apply that response exactly, to overlapping pieces of the excitation, all frames at once.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -32,21 +34,50 @@ def with_energy(shape: Tensor, energy: Tensor, grid: Grid) -> Tensor:
     return mcep
 
 
+def response(mcep: Tensor, grid: Grid) -> Tensor:
+    """(N, fft_size/2 + 1) complex: each frame's filter."""
+    basis = warped_basis(grid, grid.fft_size, mcep.device)
+    gain, phase = (mcep @ basis.cosines).exp_(), mcep @ basis.sines
+    return torch.complex(phase.cos().mul_(gain), phase.sin_().mul_(gain))
+
+
+def pieces_of(tape: Tensor, grid: Grid) -> Tensor:
+    """(..., L / hop, 2 hop) a view of the samples (..., L) around each hop."""
+    return pad(tape, (grid.hop, 0)).unfold(-1, 2 * grid.hop, grid.hop)
+
+
+def spectra_of(pieces: Tensor, grid: Grid) -> Tensor:
+    """(..., fft_size/2 + 1) of pieces that fade into each other."""
+    fade = torch.hann_window(2 * grid.hop, device=pieces.device)
+    return torch.fft.rfft(pieces * fade, grid.fft_size)
+
+
+def overlap_add(spectra: Tensor, grid: Grid) -> Tensor:
+    """(..., (T - 1) hop + fft_size) from T pieces' spectra. It starts a hop before the first."""
+    pieces = torch.fft.irfft(spectra, grid.fft_size)
+    shape = *pieces.shape[:-2], (pieces.shape[-2] - 1) * grid.hop + grid.fft_size
+    # The adjoint of `unfold`: one operation, and several times as quick as `fold`.
+    return torch.ops.aten.unfold_backward(pieces, shape, len(shape) - 1, grid.fft_size, grid.hop)
+
+
+def tape_from(spectra: Callable[[slice], Tensor], waves: Waves, delay: int = 0) -> Tensor:
+    """(L,) from the spectra of the pieces at some hops, which come `delay` samples late."""
+    hop, size = waves.grid.hop, waves.grid.fft_size
+    result = waves.tape.new_zeros(len(waves.tape) + size)
+    for hops in chunks(len(waves.frame_of_hop), 2 * size, result.device):
+        part = overlap_add(spectra(hops), waves.grid)
+        result[hops.start * hop :][: len(part)] += part
+    return result[hop + delay :][: len(waves.tape)]
+
+
 def mlsa_filter(waves: Waves, mcep: Tensor) -> Tensor:
     """(L,) the tape through each frame's filter (N, order + 1), fading between them."""
-    hop, size, device = waves.grid.hop, waves.grid.fft_size, mcep.device
-    basis = warped_basis(waves.grid, size, device)
-    pieces = pad(waves.tape, (hop, 0)).unfold(0, 2 * hop, hop)
-    fade = torch.hann_window(2 * hop, device=device)
-    result = mcep.new_zeros(len(pieces) + size // hop + 1, hop)
-    for rows in chunks(len(pieces), 2 * size, device):
-        filters = mcep[waves.frame_of_hop[rows]]
-        gain, phase = (filters @ basis.cosines).exp_(), filters @ basis.sines
-        response = torch.complex(phase.cos().mul_(gain), phase.sin_().mul_(gain))
-        filtered = torch.fft.irfft(torch.fft.rfft(pieces[rows] * fade, size).mul_(response), size)
-        for offset, part in enumerate(filtered.split(hop, 1)):
-            result[offset:][rows, : part.shape[1]] += part
-    return result.flatten()[hop : hop + len(waves.tape)]
+    grid, pieces = waves.grid, pieces_of(waves.tape, waves.grid)
+
+    def filtered(hops: slice) -> Tensor:
+        return spectra_of(pieces[hops], grid).mul_(response(mcep[waves.frame_of_hop[hops]], grid))
+
+    return tape_from(filtered, waves)
 
 
 class MLSA(Vocoder):

@@ -55,6 +55,16 @@ class Matcher(Part):
         raise NotImplementedError
 
 
+class Simultaneous(Matcher):
+    """For two sides of the same recordings: each frame with itself."""
+
+    def forward(self, source: Speech, target: Speech, workspace: Workspace) -> AlignedFrames:
+        rows = kept_rows(target.measured, self.settings).values
+        partner = torch.tensor(target.columns.partners(source.columns), device=rows.device)
+        weight = torch.ones(len(rows), device=rows.device)
+        return AlignedFrames(source.vectors, target.vectors, rows, rows, weight, partner)
+
+
 class DTW(Matcher):
     """First as they are, then through a GMM. Each goes on from the last; FestVox starts afresh."""
 
@@ -122,7 +132,7 @@ class DTW(Matcher):
 
         rows, frames = [], []
         for side, values in zip((source, target), compared, strict=True):
-            kept = self._kept(side.measured.part(span))
+            kept = kept_rows(side.measured.part(span), self.settings)
             rows.append(kept.values + sum(side.vectors.lengths[: span.start]))
             vectors = Batch(values, side.vectors.lengths[span]).with_deltas()
             frames.append(kept.like(vectors.values[kept.values]))
@@ -131,20 +141,19 @@ class DTW(Matcher):
         paths = dtw(*frames)
         return rows[0][paths.source], rows[1][paths.target], paths.weight
 
-    def _kept(self, measured: Streams) -> Batch:
-        """The rows to match."""
-        if self.settings.frames == "speech":
-            return Batch(level.speech(measured), measured.lengths).rows_where()
-        active = Batch(level.active(measured), measured.lengths)
-        kept = (active.sum_within(_PAUSE_FRAMES) > 0) & level.audible(measured)
-        # EMA that ends early may leave a recording no speech, and a path needs a frame.
-        return active.like(
-            kept | (active.like(kept.float()).mean() == 0)[active.owner]
-        ).rows_where()
-
     def _acoustics(self, measured: Streams) -> Tensor:
         """c1 upwards. Normalising takes out the recordings' gains, and then c0 helps too."""
         energy, shape = measured["mcep"].tensor_split([1], 1)
         if not self.settings.align.normalise:
             return shape
         return torch.cat([_ENERGY_WEIGHT * energy, shape], 1)
+
+
+def kept_rows(measured: Streams, settings: Settings) -> Batch:
+    """The rows to match."""
+    if settings.frames == "speech":
+        return Batch(level.speech(measured), measured.lengths).rows_where()
+    active = Batch(level.active(measured), measured.lengths)
+    kept = (active.sum_within(_PAUSE_FRAMES) > 0) & level.audible(measured)
+    # EMA that ends early may leave a recording no speech, and a path needs a frame.
+    return active.like(kept | (active.like(kept.float()).mean() == 0)[active.owner]).rows_where()

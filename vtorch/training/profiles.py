@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import median_high
 
 import numpy as np
+import torch
 
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.f0 import range_of
@@ -43,11 +44,13 @@ def judge_for_training(corpus: Corpus, settings: Settings, workspace: Workspace)
     return sentences
 
 
-def profile_of(side: Side, usable: Sequence[int], settings: Settings) -> Profile:
+def profile_of(side: Side, role: Role, usable: Sequence[int], settings: Settings) -> Profile:
     """From the `usable` recordings alone. Only drift is followed over the whole session."""
-    pitch = Pitch.fit(side.streams.chosen(usable)["f0"])
+    f0 = side.streams.batch("f0").split()
+    pitch = Pitch.fit(torch.cat([f0[index] for index in usable]))
     plain = side.speaker.name, pitch, _bandwidth(side, usable), side.analyser.f0_range
-    if not (settings.uses_ema and side.speaker.layout):
+    speech_alone = settings.task == {"source": "speech_to_ema", "target": "ema_to_speech"}[role]
+    if speech_alone or not (settings.uses_ema and side.speaker.layout):
         return Profile(*plain)
     drift = side.session.drift() if settings.cleanup.drift else {}
     profile = Profile(*plain, side.speaker.layout, drift=drift)

@@ -16,14 +16,15 @@ from vtorch.generate.variance import SentenceVariance
 from vtorch.model.frames import AlignedFrames
 from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
-from vtorch.training.matching import Speech
+from vtorch.training.matching import Simultaneous, Speech
 from vtorch.training.profiles import judge_for_training, profile_of
+from vtorch.training.requirements import require_fitting
+from vtorch.training.waveforms import learn_from_waves
 from vtorch.voice.voice import Record, Voice
 
 logger = logging.getLogger(__name__)
 
 _VARIANCE_SENTENCES = 50  # enough to measure how much variance conversion loses
-_VOCODER_SENTENCES = 500
 
 
 @full_precision()
@@ -32,8 +33,7 @@ def train(
 ) -> Converter:
     """Learn a voice from all of `corpus`. Split it first to keep sentences for scoring."""
     settings, workspace = settings or Settings.create(), workspace or Workspace()
-    if settings.uses_ema:
-        corpus.source.require_ema(f"feature={settings.feature}")
+    notes = require_fitting(corpus, settings)
     if not corpus.pairs:
         raise DataError("There are no sentences to train on. Hold fewer out.")
 
@@ -42,13 +42,17 @@ def train(
         sentences = judge_for_training(corpus, settings, workspace)
     for name, reason in sentences.left_out.items():
         logger.warning("Left out %s: %s.", name, reason)
-    for note in sentences.notes:
+    notes += sentences.notes
+    for note in notes:
         logger.warning("%s", note)
     usable, left_out = sentences.usable(corpus)
     sides = sentences.source, sentences.target
-    profiles = [profile_of(side, usable, settings) for side in sides]
+    profiles = [
+        profile_of(sentences.source, "source", usable, settings),
+        profile_of(sentences.target, "target", usable, settings),
+    ]
     names = tuple(sentences.names[index] for index in usable)
-    record = Record(profiles[0], profiles[1], corpus.synthetic, names, left_out, sentences.notes)
+    record = Record(profiles[0], profiles[1], corpus.synthetic, names, left_out, notes)
 
     with seeded(settings.seed, workspace.device):
         voice = Voice(settings, record).to(workspace.device).eval()
@@ -60,20 +64,22 @@ def train(
             speaker.fit(measured)
             key = side.key, tuple(side.session.digests.values()), side.speaker.layout, names
             speech.append(Speech.of(speaker, measured, (key, measured.lengths)))
-        matcher = parts.named("matcher", settings.matcher)
-        frames = matcher(matcher.own_settings(settings))(*speech, workspace)
+        kind = parts.named("matcher", settings.matcher)
+        matcher = Simultaneous(settings) if corpus.alone else kind(kind.own_settings(settings))
+        frames = matcher(*speech, workspace)
         _keep_steps(voice, frames)
         with workspace.timing("fitting"):
             logger.info("Fitting mapper=%s", settings.mapper)
             voice.mapper.learn(frames)
-        with workspace.timing("variance"):
-            _fit_variance(voice, speech[0].measured, speech[1].measured)
+        if "mcep" in voice.target.columns.streams:
+            with workspace.timing("variance"):
+                _fit_variance(voice, speech[0].measured, speech[1].measured)
         if voice.vocoder.learns():
             with workspace.timing("vocoder"):
-                some = usable[:: len(usable) // _VOCODER_SENTENCES + 1]
-                recordings = [sentences.target.recordings[index] for index in some]
-                waves = workspace.waves(recordings, voice.grid)
-                voice.vocoder.learn(sentences.target.streams.chosen(some), waves)
+                learn_from_waves(voice.vocoder, sentences.target, usable, settings.seed, workspace)
+        if voice.cleaner:
+            with workspace.timing("cleaner"):
+                learn_from_waves(voice.cleaner, sentences.source, usable, settings.seed, workspace)
     return Converter(voice.to(workspace.device).eval(), workspace.device)
 
 

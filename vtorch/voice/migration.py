@@ -49,6 +49,13 @@ def from_format_1(
     return {"settings": settings, "record": record}, tensors
 
 
+def from_format_2(
+    voice: dict[str, Any], tensors: dict[str, Tensor]
+) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """It had no cleaner."""
+    return voice | {"settings": voice["settings"] | {"room": {"steps": 0}}}, tensors
+
+
 def _reach(feature: str, role: str, tensors: dict[str, Tensor]) -> dict[str, Any] | None:
     """As much as the feature's mean and deviation tell of where the sensors were."""
     mean, deviation = tensors[f"{role}.mean"], tensors[f"{role}.deviation"]

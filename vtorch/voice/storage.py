@@ -16,10 +16,10 @@ from vtorch.files.atomic import write_atomically
 from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
 from vtorch.settings.config import build
-from vtorch.voice.migration import from_format_1
+from vtorch.voice.migration import from_format_1, from_format_2
 from vtorch.voice.voice import Record, Voice
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def save_voice(voice: Voice, path: Path) -> None:
@@ -84,9 +84,10 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         if header["checksum"] != _checksum(header["voice"], tensors):
             raise DataError(damaged)
-        if header["version"] == 1:
-            return from_format_1(header["voice"], tensors)
-        return header["voice"], tensors
+        stored = header["voice"], tensors
+        for migrate in (from_format_1, from_format_2)[header["version"] - 1 :]:
+            stored = migrate(*stored)
+        return stored
     except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise DataError(damaged) from error
 
@@ -94,12 +95,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
 def _restored(settings: Settings, record: Record, tensors: dict[str, Tensor]) -> Voice:
     with seeded(settings.seed, torch.device("cpu")):
         voice = Voice(settings, record)
-    parameters = dict(voice.named_parameters())
-    for name, tensor in tensors.items():
-        owner, _, attribute = name.rpartition(".")
-        if name not in parameters:  # `fit` may have made it, or changed its shape
-            voice.get_submodule(owner).register_buffer(attribute, tensor)
-    voice.load_state_dict(tensors, assign=True)
+    voice.restore(tensors)
     return voice.eval()
 
 

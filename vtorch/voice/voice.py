@@ -16,6 +16,7 @@ from vtorch.generate.variance import SentenceVariance, SpeechVariance
 from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
 from vtorch.part import Part
+from vtorch.room.cleaner import Cleaner
 from vtorch.settings import Generation, Settings, parts
 from vtorch.settings.config import require, require_choice
 from vtorch.synthesize import Vocoder
@@ -54,6 +55,7 @@ class Voice(Part):
         self.variance = SentenceVariance() if settings.gv == "sentence" else SpeechVariance()
         vocoder = parts.named("synthesis", settings.synthesis)
         self.vocoder: Vocoder = vocoder(vocoder.own_settings(settings))
+        self.cleaner = Cleaner(settings.room) if settings.room.steps else None
 
     @property
     def needs_ema(self) -> str | None:
@@ -86,14 +88,16 @@ class Voice(Part):
             return self.target.columns.unpack(prediction.means)
         trajectory = mlpg(prediction.means, prediction.variances)
         streams = self.target.columns.unpack(smooth(trajectory))
-        if generation == "mlpg":
+        if generation == "mlpg" or "mcep" not in streams:
             return streams
         mcep = self.target.columns.unpack(trajectory).batch("mcep")
         return streams.adding(mcep=self.variance(mcep, audible(measured)).values)
 
     def predict(self, measured: Streams) -> Prediction:
         """Each frame's distribution. Where EMA is absent or not trusted, it is marginalised."""
-        statics = self.source(measured.adding(f0=self.source.pitch.as_usual(measured.batch("f0"))))
+        if "f0" in measured:
+            measured = measured.adding(f0=self.source.pitch.as_usual(measured.batch("f0")))
+        statics = self.source(measured)
         if "ema" not in self.source.columns.streams or self.needs_ema:
             return self._map(statics)
         ema = self.source.columns.mask("ema", device=measured.device)

@@ -1,0 +1,137 @@
+"""Undoing another room and microphone, before a recording is analysed.
+
+A small network learns from spoiled copies of the source's sentences what gain each band needs at
+each moment. Those gains become a filter, so everything later sees an ordinary recording.
+"""
+
+from functools import cache
+
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from vtorch.analysis.grid import Grid
+from vtorch.analysis.level import speech_power
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.waves import Waves
+from vtorch.batch import Batch
+from vtorch.model.convolutions import Convolutions
+from vtorch.model.learning import optimise
+from vtorch.part import Part
+from vtorch.room.spoiling import spoil
+from vtorch.runtime import chunks, generator
+from vtorch.settings import RoomSettings
+from vtorch.synthesize.mlsa import mlsa_filter
+
+_BANDS = 40
+_STRIDE, _STACKED = 2, 2  # a spectrum every 10 ms, and two of them in a step of the network
+_FRAMES = _STRIDE * _STACKED
+_UNITS, _DILATIONS = 64, (1, 2, 4, 1)
+_FLOOR = 2e-6  # of the speech level
+_COPY_SECONDS = 2.5
+_STEPS_PER_COPY = 1.25
+_EXAMPLES, _EXAMPLE_STEPS = 16, 48
+_LEARNING_RATE = 1e-2
+_UNSPOILED = 0.1  # share of the copies
+
+
+class Cleaner(Part):
+    def __init__(self, settings: RoomSettings) -> None:
+        super().__init__(settings)
+        self.net = Convolutions((_STACKED + 3) * _BANDS, 2 * _STACKED * _BANDS, _UNITS, _DILATIONS)
+
+    def forward(self, waves: Waves, levels: Tensor) -> tuple[Waves, Tensor]:
+        """The cleaned waves, and (B,) by how many dB each was wrong. Clean ones are left alone.
+
+        For pieces of longer recordings, `levels` (B,) are those of the wholes, or else NaN.
+        """
+        heard = _bands(waves, levels)
+        gains = self._gains(heard.like(_inputs(heard)))
+        decibels = 4.343 * heard.like(gains.square().mean((1, 2))).mean().sqrt()
+        frames = waves.frames
+        place = Batch.counting(frames.lengths, gains.device).values
+        place = (place / _STRIDE).minimum(_STACKED * heard.sizes[frames.owner] - 1)
+        place += _STACKED * heard.starts[frames.owner]
+        mcep = gains.flatten(0, 1) @ _transforms(waves.grid, gains.device)[1]
+        mcep = torch.lerp(mcep[place.floor().long()], mcep[place.ceil().long()], 0.5)
+        return waves.like(mlsa_filter(waves, mcep)), decibels
+
+    def fit(self, streams: Streams, waves: Waves) -> None:
+        draws, steps = generator(torch.initial_seed(), "cleaner"), self.settings.steps
+        grid, device = waves.grid, streams.device
+        # Cut from the sentences joined, each at its own level, with their own pauses.
+        levels = streams["level"][streams.batch("level").starts]
+        speech = torch.cat(list(map(torch.div, waves.split(), levels.sqrt())))
+        length, count = round(_COPY_SECONDS * grid.rate), round(steps / _STEPS_PER_COPY) + 1
+        starts = torch.randint(len(speech), (count, 1), generator=draws, device="cpu").to(device)
+        inputs, goals, spoilt = [], [], []
+        for some in chunks(count, length, device):
+            clean = speech[(starts[some] + torch.arange(length, device=device)) % len(speech)]
+            heard = spoil(clean, grid.rate, draws)
+            kept = torch.rand(len(clean), 1, generator=draws, device="cpu").to(device) < _UNSPOILED
+            heard = _bands(Waves.of(clean.where(kept, heard).unbind(), grid))
+            inputs.append(_inputs(heard))
+            spoilt.append(heard.values)
+            goals.append(_bands(Waves.of(clean.unbind(), grid)).values)
+        given, had, wanted = torch.cat(inputs), torch.cat(spoilt), torch.cat(goals)
+        each = len(given) // count
+        copies, firsts = (
+            torch.randint(most, (steps, _EXAMPLES, 1), generator=draws, device="cpu").to(device)
+            for most in (count, each - _EXAMPLE_STEPS)
+        )
+        along = torch.arange(_EXAMPLE_STEPS, device=device)
+
+        def loss(step: int) -> Tensor:
+            rows = (copies[step] * each + firsts[step] + along).flatten()
+            gains = self._gains(Batch(given[rows], (_EXAMPLE_STEPS,) * _EXAMPLES))
+            return ((had[rows] + gains).exp().add(_FLOOR).log() - wanted[rows]).abs().mean()
+
+        optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True)
+
+    def _gains(self, inputs: Batch) -> Tensor:
+        """(N, stacked, bands) of log power: a gentle correction, and a gate that can shut hard."""
+        correction, gate = self.net(inputs).unflatten(1, (2, _STACKED, _BANDS)).unbind(1)
+        return correction + 2 * logsigmoid(3 * gate + 2)
+
+
+def _bands(waves: Waves, levels: Tensor | None = None) -> Batch:
+    """(N, stacked, bands) log power, against the level of each recording's speech."""
+    grid, frames, device = waves.grid, waves.frames, waves.tape.device
+    steps = Batch.counting([-(-length // _FRAMES) for length in frames.lengths], device)
+    places = _FRAMES * steps.values[:, None] + torch.arange(0, _FRAMES, _STRIDE, device=device)
+    places = places.minimum(frames.sizes[steps.owner, None] - 1)
+    rows = (frames.starts[steps.owner, None] + places).flatten()
+    window, parts = torch.hann_window(grid.fft_size, device=device), []
+    for some in chunks(len(rows), 2 * grid.fft_size, device):
+        spectra = torch.fft.rfft(
+            waves.windows(len(window), rows[some]).mul_(window / window.norm())
+        )
+        parts.append((spectra.real.square() + spectra.imag.square()) @ _transforms(grid, device)[0])
+    bands = torch.cat(parts).unflatten(0, (-1, _STACKED))
+    level = speech_power(steps.like(bands[:, 0] @ _transforms(grid, device)[2]))
+    level = level if levels is None else level.where(levels.isnan(), levels)
+    return steps.like((bands / level[steps.owner, None, None] + _FLOOR).log())
+
+
+def _inputs(bands: Batch) -> Tensor:
+    """(N, (stacked + 3) bands) with three means of the whole recording.
+
+    That of its power tells of the microphone, and that of its reciprocal of the noise.
+    """
+    first = bands.values[:, 0]
+    loud, quiet = (sign * bands.like((sign * first).exp()).mean().log() for sign in (1, -1))
+    means = torch.stack([loud, bands.like(first).mean(), quiet], 1)[bands.owner]
+    return (torch.cat([bands.values, means], 1).flatten(1) + 5) / 3
+
+
+@cache
+def _transforms(grid: Grid, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """Power in bins to bands (K, bands); their log gains to a mel-cepstrum; each band's width."""
+    warped = torch.tensor(grid.warped_frequencies(grid.fft_size), device="cpu")
+    centres = torch.arange(0.5, _BANDS, device="cpu", dtype=torch.float64)
+    triangles = (1 - (warped[:, None] / torch.pi * _BANDS - centres).abs()).clamp_min(0)
+    orders = torch.arange(grid.order + 1, device="cpu")
+    cosines = (centres[:, None] * torch.pi / _BANDS * orders).cos() * (orders < _BANDS)
+    to_mcep = cosines * torch.where(orders > 0, 1, 0.5) / _BANDS
+    matrices = triangles / triangles.sum(0), to_mcep, triangles.sum(0) / len(warped)
+    return tuple(matrix.float().to(device) for matrix in matrices)  # type: ignore[return-value]

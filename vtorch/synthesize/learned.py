@@ -1,0 +1,170 @@
+"""The learned vocoder: MLSA, with a small network that makes its excitation the target's own.
+
+Three sources pass through each frame's filter: pulses, puffs of noise that follow the glottal
+cycle, and steady noise. The network gives each a gain at every frequency, and the pulses a phase.
+"""
+
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from vtorch.analysis.f0 import bridged
+from vtorch.analysis.grid import Grid
+from vtorch.analysis.level import active
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.waveform import highpass
+from vtorch.analysis.waves import Waves
+from vtorch.batch import Batch
+from vtorch.generate.mlpg import smooth
+from vtorch.model.convolutions import Convolutions
+from vtorch.model.learning import optimise
+from vtorch.runtime import generator
+from vtorch.settings import LearnedSettings
+from vtorch.synthesize import excitation, glottis
+from vtorch.synthesize.mlsa import overlap_add, pieces_of, response, spectra_of, tape_from
+from vtorch.synthesize.spectral_distance import energy_distance
+from vtorch.synthesize.vocoder import Vocoder
+
+_COEFFICIENTS = 19  # of the mel-cepstrum that the network sees, which every rate has
+_TERMS = 32  # of each curve over frequency
+_DILATIONS = 1, 2, 4
+_CROSSOVER_HZ, _CROSSOVER_WIDTH_HZ = 5500.0, 750.0  # where noise takes over, before training
+_EXAMPLES, _EXAMPLE_HOPS, _SETTLING_HOPS = 10, 48, 4
+_LEARNING_RATE = 2e-3
+# Predicted features are smoother than measured ones, and somewhat wrong. So are those trained on.
+_SMOOTHINGS = 2
+_INPUT_NOISE = 0.15
+
+
+class Learned(Vocoder):
+    mean: Tensor  # of the network's inputs
+    scale: Tensor
+    pulse_phase: Tensor  # (fft_size/2 + 1,) radians: the shape of the target's mean pulse
+
+    def __init__(self, settings: LearnedSettings) -> None:
+        super().__init__(settings)
+        self.net = Convolutions(_COEFFICIENTS + 2, 4 * _TERMS, settings.units, _DILATIONS)
+
+    def forward(self, converted: Streams, source: Streams, waves: Waves) -> Tensor:
+        grid, f0, mcep = waves.grid, converted["f0"], converted["mcep"]
+        inputs = (_inputs(mcep, converted.batch("f0"), source["level"]) - self.mean) / self.scale
+        steering = self.net(Batch(inputs, converted.lengths))
+        phase, step = excitation.cycle(f0, waves)
+        pulses, puffs = pieces_of(_glottal(phase, step, f0, waves), grid)
+        hiss = pieces_of(excitation.noise(waves), grid)
+
+        def spectra(hops: slice) -> Tensor:
+            rows = waves.frame_of_hop[hops]
+            sources = pulses[hops], puffs[hops], hiss[hops]
+            return self._spectra(*sources, mcep[rows], f0[rows], steering[rows], grid)
+
+        return tape_from(spectra, waves, _delay(grid))
+
+    def fit(self, streams: Streams, waves: Waves) -> None:
+        grid, f0, device = waves.grid, streams["f0"], streams.device
+        waves = highpass(waves)
+        # With the pulses where the recording has them, its fine detail can be compared too.
+        source = glottis.residual(streams, waves)
+        phase, step = excitation.cycle(f0, waves)
+        phase = glottis.followed_phase(source, phase, excitation.voicing(f0, waves), grid.hop)
+        glottal = _glottal(phase, step, f0, waves)
+        self.pulse_phase = glottis.pulse_shape(source, glottal[0], waves).angle()
+
+        mcep = streams.batch("mcep")
+        for _ in range(_SMOOTHINGS):
+            mcep = smooth(mcep)
+        inputs = _inputs(mcep.values, streams.batch("f0"), streams["level"])
+        deviation, self.mean = torch.std_mean(inputs, 0, correction=0)
+        self.scale = deviation.clamp_min(0.05)
+        inputs = (inputs - self.mean) / self.scale
+
+        draws, steps = generator(torch.initial_seed(), "vocoder"), self.settings.steps
+        spoken = waves.frames.values[
+            streams.batch("power").like(active(streams)).sum_within(20) > 0
+        ]
+        chosen = torch.randint(len(spoken), (steps, _EXAMPLES), generator=draws, device="cpu")
+        last = len(waves.frame_of_hop) - _EXAMPLE_HOPS
+        starts = (spoken[chosen.to(device)] - _EXAMPLE_HOPS // 2).clamp(0, max(last, 0))
+        along = torch.arange(min(_EXAMPLE_HOPS, len(waves.frame_of_hop)), device=device)
+        store = torch.randn(4096 * grid.hop, generator=draws, device="cpu").to(device)
+        places = torch.randint(4000, (steps, 3, _EXAMPLES, 1), generator=draws, device="cpu")
+        places, hiss, glottal = places.to(device), pieces_of(store, grid), pieces_of(glottal, grid)
+        recorded = waves.tape.view(-1, grid.hop)
+
+        def loss(step: int) -> Tensor:
+            hops, noise = starts[step, :, None] + along, hiss[places[step] + along]
+            rows = waves.frame_of_hop[hops]
+            noisy = inputs[rows] + _INPUT_NOISE * noise[2, ..., grid.hop :][..., : inputs.shape[1]]
+            steering = self.net(Batch(noisy.flatten(0, 1), (len(along),) * _EXAMPLES))
+            frames = mcep.values[rows], f0[rows], steering.unflatten(0, rows.shape)
+            made = overlap_add(self._spectra(*glottal[:, hops], noise[:2], *frames, grid), grid)
+            real = recorded[hops[:, _SETTLING_HOPS:-1]].flatten(1)
+            made = made[..., (_SETTLING_HOPS + 1) * grid.hop + _delay(grid) :][..., : real.shape[1]]
+            gain = streams["level"][rows[:, len(along) // 2, None]].rsqrt()
+            return energy_distance(real * gain, made * gain, grid)
+
+        optimise(self, loss, steps, _LEARNING_RATE)
+
+    def _spectra(
+        self,
+        pulses: Tensor,
+        puffs: Tensor,
+        hiss: Tensor,
+        mcep: Tensor,
+        f0: Tensor,
+        steering: Tensor,
+        grid: Grid,
+    ) -> Tensor:
+        """(..., T, fft_size/2 + 1) the speech, from pieces (..., T, 2 hop) of its sources."""
+        cosines, sines, noisy, delayed = _curves(grid, mcep.device)
+        terms = steering.unflatten(-1, (4, _TERMS))
+        gains = (terms[..., :3, :] @ cosines).clamp_max(5).exp().unbind(-2)
+        phase = self.pulse_phase + terms[..., 3, :] @ sines
+        tract = response(mcep, grid).mul_(delayed)
+        steady = torch.where(f0[..., None] > 0, (noisy / 2).sqrt(), 1)
+        voice = spectra_of(pulses, grid).mul_(tract).mul_((1 - noisy).sqrt())
+        # Any other noise would do for the puffs; the same, backwards, is at hand.
+        breath = spectra_of(puffs * hiss.flip(-1), grid).mul_(tract).mul_((noisy / 2).sqrt())
+        noise = spectra_of(hiss, grid).mul_(tract).mul_(steady)
+        shaped = voice * torch.complex(gains[0] * phase.cos(), gains[0] * phase.sin())
+        parts = [torch.view_as_real(each) for each in (shaped, breath, noise)]
+        mixed = parts[0] + parts[1] * gains[1][..., None] + parts[2] * gains[2][..., None]
+        return torch.view_as_complex(mixed)
+
+
+def _inputs(mcep: Tensor, f0: Batch, level: Tensor) -> Tensor:
+    """(N, coefficients + 2)"""
+    energy = (mcep[:, 0] - 0.5 * level.log()).clamp_min(-9)
+    others = torch.stack([energy, bridged(f0, 100.0).log(), (f0.values > 0).float()], 1)
+    return torch.cat([others, mcep[:, 1:_COEFFICIENTS]], 1)
+
+
+def _glottal(phase: Tensor, step: Tensor, f0: Tensor, waves: Waves) -> Tensor:
+    """(2, L) the pulses, and the envelope of the puffs. Both have unit power where voiced."""
+    puffs = (1 + (2 * torch.pi * phase).cos()) * 1.5**-0.5
+    return torch.stack([excitation.pulses(phase, step, waves), puffs]) * excitation.voicing(
+        f0, waves
+    )
+
+
+def _delay(grid: Grid) -> int:
+    """Samples by which all is delayed, since a pulse's shape begins before its instant."""
+    return grid.hop // 2
+
+
+@cache
+def _curves(grid: Grid, device: torch.device) -> tuple[Tensor, ...]:
+    """Over frequency: warped cosines and sines (terms, K), the first share of noise, the delay."""
+    warped = torch.tensor(
+        grid.warped_frequencies(grid.fft_size), dtype=torch.float32, device=device
+    )
+    orders = torch.arange(_TERMS, device=device)[:, None]
+    hertz = torch.fft.rfftfreq(grid.fft_size, 1 / grid.rate, device=device)
+    noisy = torch.sigmoid((hertz - _CROSSOVER_HZ) / _CROSSOVER_WIDTH_HZ)
+    delayed = torch.polar(torch.ones_like(hertz), -2 * torch.pi * _delay(grid) / grid.rate * hertz)
+    size = _TERM_SIZE
+    return size * (orders * warped).cos(), size * ((orders + 1) * warped).sin(), noisy, delayed
+
+
+_TERM_SIZE = 0.2

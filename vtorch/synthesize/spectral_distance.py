@@ -1,0 +1,31 @@
+"""How unlike a recording a vocoder's sound is, at several resolutions."""
+
+import torch
+from torch import Tensor
+
+from vtorch.analysis.grid import Grid
+
+_OCTAVES = -3, -2, -1, 0, 1  # the windows, from the grid's FFT size: 4 to 64 ms at 16 kHz
+_FLOOR = 1e-6  # of the speech level
+_REPULSION = 0.2  # 0.5 would match the recording's noise exactly, and sounds hoarse
+
+
+def energy_distance(real: Tensor, made: Tensor, grid: Grid) -> Tensor:
+    """Between `real` (B, samples), at a speech level of 1, and two tries at it (2, B, samples).
+
+    Whatever can't be predicted is best matched by silence, so the tries are also pushed apart.
+    """
+    total = real.new_zeros(())
+    for octave in _OCTAVES:
+        size = round(grid.fft_size * 2**octave)
+        goal, tries = _log_spectra(real, size), _log_spectra(made, size)
+        total = (
+            total + (tries - goal).abs().mean() - _REPULSION * (tries[0] - tries[1]).abs().mean()
+        )
+    return total
+
+
+def _log_spectra(waves: Tensor, size: int) -> Tensor:
+    window = torch.hann_window(size, device=waves.device)
+    spectra = torch.fft.rfft(waves.unfold(-1, size, size // 2) * (window / window.norm()))
+    return (spectra.real.square() + spectra.imag.square() + _FLOOR).log()

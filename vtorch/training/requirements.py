@@ -1,0 +1,36 @@
+"""What each task and feature needs of a corpus. It is told before anything is analysed."""
+
+from vtorch.corpus import Corpus
+from vtorch.settings import Settings, parts
+from vtorch.settings.config import require
+
+
+def require_fitting(corpus: Corpus, settings: Settings) -> tuple[str, ...]:
+    """Refuse a corpus that can't serve, or else return any notes on how it will."""
+    task, feature = f"task={settings.task}", f"feature={settings.feature}"
+    if settings.task != "voice":
+        require(corpus.alone, f"{task} learns from one speaker. Leave corpus.source out.")
+        wanted = "emamcep or ema_projection" if settings.task == "speech_to_ema" else "ema"
+        require(
+            settings.uses_ema and _hears(settings) == (settings.task == "speech_to_ema"),
+            f"{task} can't be done with {feature}. Leave that out, or choose {wanted}.",
+        )
+        corpus.target.require_ema(task)
+        return ()
+    require(
+        not corpus.alone,
+        f"method={settings.method} needs the same sentences from a source speaker: "
+        "corpus.source=DIR. For a voice from the target's recordings alone, use method=encoder.",
+    )
+    if corpus.source.layout or not settings.uses_ema:
+        return ()
+    if not (corpus.target.layout and _hears(settings)):
+        corpus.source.require_ema(feature)
+    return (
+        f"Only {corpus.target.name} has EMA, so the voice predicts it, and reads none. "
+        f"{corpus.source.no_ema_reason}",
+    )
+
+
+def _hears(settings: Settings) -> bool:
+    return parts.named("feature", settings.feature).uses_mcep

@@ -1,0 +1,35 @@
+"""Training the parts that learn from one speaker's waveforms: the vocoder and the cleaner."""
+
+import hashlib
+from collections.abc import Sequence
+
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.workspace import Workspace
+from vtorch.features.sentences import Side
+from vtorch.part import Part
+from vtorch.runtime import seeded
+
+_MOST_FRAMES = 200_000  # 17 minutes
+
+
+def learn_from_waves(
+    part: Part, side: Side, usable: Sequence[int], seed: int, workspace: Workspace
+) -> None:
+    """vtorch's own parts depend on no feature or mapper, so runs share them through the cache."""
+    some = usable[:: sum(side.streams.lengths[index] for index in usable) // _MOST_FRAMES + 1]
+
+    def learn(learner: Part) -> None:
+        waves = workspace.waves([side.recordings[index] for index in some], side.analyser.grid)
+        learner.learn(side.streams.chosen(some), waves)
+
+    def learned() -> Streams:
+        with seeded(seed, workspace.device):  # made anew, so that no other part affects its start
+            learn(fresh := type(part)(part.settings).to(workspace.device))
+        return Streams(fresh.state_dict(), ())
+
+    if not type(part).__module__.startswith("vtorch."):
+        learn(part)
+        return
+    facts = type(part).__name__, part.settings, seed, side.key, list(some)
+    key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+    part.restore(dict(workspace.cache.fetch(key, learned).to(workspace.device)))
