@@ -8,4 +8,6 @@ input: ???             # an audio or EMA file, a pattern, a speaker's folder, or
 target: null           # a second speaker's folder or pattern, to see how the recordings pair
 channel: null          # from 1; null finds the speech
 plot: null             # a .png file to draw the sensors and the first recording in
-overwrite: false       # replace that file
+animation: null        # an .html file in which the first recording's sensors move with its audio
+predicted: null        # NAME.ema.csv, or the folder that convert wrote it to, to animate as well
+overwrite: false       # replace those files

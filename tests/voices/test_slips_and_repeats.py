@@ -5,6 +5,7 @@ import pytest
 import soundfile
 
 from vtorch import open_corpus
+from vtorch.cli import run
 from vtorch.corpus import slips
 from vtorch.files.audio import read_audio
 from vtorch.training.profiles import judge_for_training
@@ -105,3 +106,11 @@ def test_real_texts(real_data, small, workspace, source, target, group, remarked
     corpus = open_corpus(**folders, ema="none", group=group, test=20, cache=workspace.cache.folder)
     notes = judge_for_training(corpus.split()[0], small("paper"), workspace).notes
     assert any("corpus.group" in note for note in notes) == remarked
+
+
+def test_inspect_mends_a_slip_as_training_does(numbered, tmp_path, capsys):
+    numbered(ALL, without(5))
+    words = f"input={tmp_path}/ann", f"target={tmp_path}/bob", f"cache={tmp_path}/cache"
+    assert run(["inspect", *words]) == 0
+    out = capsys.readouterr().out
+    assert "paired by content" in out and "ann_05.wav" in out and "Leaves out" not in out

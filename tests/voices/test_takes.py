@@ -180,3 +180,12 @@ def test_a_run_scores_some_cuts_and_keeps_the_textgrids(record, tmp_path, sweep)
         assert metrics["mcd"] < metrics["mcd_unconverted"]
         names = sorted(file.name for file in folder.glob("cuts/*"))
         assert names == ["source_ann.TextGrid", "target_bob.TextGrid"]
+
+
+def test_inspect_cuts_takes_as_training_does(record, capsys):
+    places = record()
+    words = f"input={places['source']}", f"target={places['target']}", "ema=none"
+    assert run(["inspect", *words]) == 0
+    out, corpus = capsys.readouterr().out, open_corpus(**places, ema="none")
+    assert re.search(rf"Pairs +{len(corpus.pairs)}, such as ann_001.wav with bob_001.wav", out)
+    assert all(str(textgrid) in out for textgrid in corpus.textgrids) and "Refuses" not in out

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
-from vtorch.corpus import Recording, find_recordings, pair_recordings
-from vtorch.corpus.folders import found_by_name, is_synthetic, speaker_names
+from vtorch.corpus import CorpusSettings, Recording, find_recordings, pair_recordings
+from vtorch.corpus.folders import assemble, found_by_name, is_synthetic, speaker_names
 from vtorch.corpus.names import some_of
+from vtorch.corpus.pieces import cut_long_recordings
 from vtorch.corpus.recordings import find_ema
 from vtorch.corpus.speaker import make_speaker, require_clear_ema
 from vtorch.errors import DataError, attempt, raise_together
@@ -29,9 +30,21 @@ class Request:
     target: Path | None
     channel: int | None
     plot: Path | None
+    animation: Path | None
+    predicted: Path | None
     overwrite: bool
     ema: EmaLayout
     target_ema: EmaLayout | None = None
+
+    def check(self) -> None:
+        for key, path, suffix in (
+            ("plot", self.plot, ".png"),
+            ("animation", self.animation, ".html"),
+        ):
+            if path:
+                require(path.suffix.lower() == suffix, f"{key}={path} must name a {suffix} file.")
+                require(self.overwrite or not path.exists(), f"{path}: exists. Add overwrite=true.")
+        require(bool(self.animation or not self.predicted), "predicted= needs animation=FILE.html.")
 
 
 @dataclass
@@ -48,26 +61,29 @@ class Seen:
 def main(arguments: Arguments) -> None:
     values = command_values(arguments)
     request, machine = take(Request, values), take(Machine, values)
-    if plot := request.plot:
-        require(plot.suffix.lower() == ".png", f"plot={plot} must name a .png file.")
-        require(request.overwrite or not plot.exists(), f"{plot}: exists. Add overwrite=true.")
+    request.check()
+    if request.animation:
+        from vtorch.cli.inspect_animation import write_animation
+
+        name = write_animation(request)
+        print(f"Animated {name} in {request.animation}")
+        if not request.plot:
+            return
     places = [request.input, request.target] if request.target else _speakers(request.input)
     layouts = request.ema, request.target_ema or request.ema
-    titles = speaker_names(*places) if len(places) == 2 else [places[0].resolve().name]
-    found, speakers = [], []
-    for place, title, layout in zip(places, titles, layouts, strict=False):
-        recordings, alone = find_ema(place, request.channel, layout.files)
-        found.append(recordings)
-        speakers.append(_describe(place, title, recordings, alone, layout))
-    if len(found) == 2 and all(found):
-        _describe_pairing(*found)
-    _describe_objections(speakers, layouts, machine)
-    if plot and any(seen.audio or seen.tracks for seen in speakers):
+    speakers = [
+        _describe(place, title, *find_ema(place, request.channel, layout.files), layout)
+        for place, title, layout in zip(places, speaker_names(*places), layouts, strict=False)
+    ]
+    problems = [problem for seen in speakers for problem in seen.problems]
+    if all(seen.readable for seen in speakers):
+        problems += filter(None, [attempt(_describe_corpus, speakers, layouts, machine)])
+    if request.plot and any(seen.audio or seen.tracks for seen in speakers):
         from vtorch.cli.inspect_plot import write_plot
 
-        write_plot(plot, speakers)
-        print(f"Drew {plot}")
-    raise_together([problem for seen in speakers for problem in seen.problems])
+        write_plot(request.plot, speakers)
+        print(f"Drew {request.plot}")
+    raise_together(problems)
 
 
 def _speakers(place: Path) -> list[Path]:
@@ -186,27 +202,28 @@ def _describe_dropouts(seen: Seen) -> None:
     _show("Dropouts", f"{listed}; the longest {longest * 1000:.0f} ms" if dropouts else "none")
 
 
-def _describe_pairing(source: list[Recording], target: list[Recording]) -> None:
-    pairs, unpaired = pair_recordings(source, target)
-    first = pairs[0]
-    print("Pairing")
-    _show(
-        "Pairs", f"{len(pairs)}, such as {first.source.audio.name} with {first.target.audio.name}"
-    )
-    _show("Unpaired", some_of([r.audio.name for r in unpaired], 50) if unpaired else "none")
-
-
-def _describe_objections(
-    speakers: list[Seen], layouts: Sequence[EmaLayout], machine: Machine
-) -> None:
+def _describe_corpus(speakers: list[Seen], layouts: Sequence[EmaLayout], machine: Machine) -> None:
+    """The readable recordings as training would pair, cut and judge them."""
     from vtorch.training.objections import objections
 
-    if all(seen.readable for seen in speakers):
-        sides = zip(speakers, layouts, strict=False)
-        made = [make_speaker(seen.title, seen.readable, layout) for seen, layout in sides]
-        found = objections(made, machine.workspace())
-        if found or not any(seen.problems for seen in speakers):
-            print("\n  ".join(["Training", *(found or ["Has no objection."])]))
+    sides = zip(speakers, layouts, strict=False)
+    made = [make_speaker(seen.title, seen.readable, layout) for seen, layout in sides]
+    corpus = assemble(CorpusSettings(target=Path()), made, cache=machine.cache_folder)
+    if corpus.alone:
+        corpus = cut_long_recordings(corpus, False, machine.cache_folder)
+    else:
+        first = f"{corpus.pairs[0].source.audio.name} with {corpus.pairs[0].target.audio.name}"
+        print("Pairing")
+        _show("Pairs", f"{len(corpus.pairs)}, such as {first}")
+        _show("Unpaired", some_of([p.target.audio.name for p in corpus.singles], 50) or "none")
+    for note in corpus.notes:
+        if note.startswith(("Cut ", "The numbering", "The cuts")):  # the rest is shown above
+            _show("Note", note)
+    for textgrid in corpus.textgrids:
+        _show("Cuts", str(textgrid))
+    found = objections(corpus, machine.workspace())
+    if found or not any(seen.problems for seen in speakers):
+        print("\n  ".join(["Training", *(found or ["Has no objection."])]))
 
 
 def _show(label: str, text: str) -> None:

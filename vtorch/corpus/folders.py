@@ -33,8 +33,7 @@ def load_folders(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Cor
         for speaker in speakers
         if speaker.layout and (example := found_by_name(speaker.recordings))
     ]
-    corpus = assemble(settings, speakers, notes, any(map(is_synthetic, places)), cache)
-    return corpus if corpus.alone else cut_takes(corpus, bool(settings.group), cache)
+    return assemble(settings, speakers, notes, any(map(is_synthetic, places)), cache)
 
 
 def is_synthetic(place: Path) -> bool:
@@ -48,7 +47,10 @@ def assemble(
     synthetic: bool = False,
     cache: Path | None = None,
 ) -> Corpus:
-    """Pair and group the speakers' recordings, noting whatever their owner should know."""
+    """Pair and group the speakers' recordings, noting whatever their owner should know.
+
+    With a `cache`, their sound counts too: slips in the numbering are mended, and takes are cut.
+    """
     source, target, notes = speakers[0], speakers[-1], list(notes)
     if len(speakers) == 1:
         pairs, unpaired = list(map(Pair.alone, target.recordings)), list[Recording]()
@@ -70,7 +72,7 @@ def assemble(
             notes.append(f"Left out of {speaker.name}, having no partner: {some_of(names, 50)}.")
         if not speaker.layout and any(r.ema or r.ema_problem for r in speaker.recordings):
             notes.append(f"{speaker.name}'s EMA is not used. {speaker.no_ema_reason}")
-    return Corpus(
+    corpus = Corpus(
         name=settings.name,
         synthetic=synthetic,
         source=source,
@@ -81,6 +83,7 @@ def assemble(
         train=settings.train,
         singles=singles(unpaired, pairs, source, settings.group),
     )
+    return cut_takes(corpus, bool(settings.group), cache) if cache and not corpus.alone else corpus
 
 
 def _stem_key(recording: Recording) -> Key:

@@ -1,0 +1,132 @@
+"""The page of `vtorch inspect animation=FILE.html`: sensors that move in time with the audio."""
+
+import base64
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from vtorch.corpus import find_movements
+from vtorch.corpus.folders import is_synthetic
+from vtorch.corpus.names import some_of
+from vtorch.corpus.recordings import find_ema
+from vtorch.corpus.speaker import no_ema_advice, require_clear_ema
+from vtorch.errors import DataError
+from vtorch.evaluate.plots import draw_spectrogram
+from vtorch.files.atomic import write_atomically
+from vtorch.files.audio import Audio, TooLong, read_audio, wav_bytes
+from vtorch.files.ema import Articulation, EmaLayout, read_ema
+from vtorch.files.ema.layout import OWN_SUFFIX
+from vtorch.files.ema.raw import frame_step, plain
+
+if TYPE_CHECKING:
+    from vtorch.cli.inspect import Request
+
+LONGEST_SECONDS = 120  # 15 MB of page, at 48 kHz
+_SHORTEST_STEP_SECONDS = 0.004
+_SLACK, _SLACK_SECONDS = 0.2, 0.5  # by which the files' durations may differ
+_SILENCE_RATE, _TOP_KHZ = 8000, 8
+_REMEDY = "Animate a shorter recording."
+
+
+def write_animation(request: "Request") -> str:
+    """Of the first recording that has EMA, or a prediction if one is given. Returns its name."""
+    name, sound, files = _chosen(request)
+    layouts = {"measured": request.ema, "predicted": EmaLayout()}
+    tracks = {kind: read_ema(file, layouts[kind]) for kind, file in files.items()}
+    audio = _audio(sound, request.channel, *next(zip(files.values(), tracks.values(), strict=True)))
+    for kind, track in tracks.items():
+        if np.isnan(track.positions).any(2).all():
+            raise DataError(f"{files[kind]}: has no positions. Choose another recording.")
+        if abs(track.times[-1] - audio.seconds) > max(_SLACK * audio.seconds, _SLACK_SECONDS):
+            raise DataError(
+                f"{files[kind]}: lasts {track.times[-1]:.2f} s, but {name} {audio.seconds:.2f} s. "
+                "Check that they belong together, and ema.rate."
+            )
+    sensors = {plain(sensor): sensor for track in tracks.values() for sensor in track.sensors}
+    template = Path(__file__).with_suffix(".html.jinja").read_text(encoding="utf-8")
+    page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        name=name,
+        synthetic=any(map(is_synthetic, [request.input, *files.values()])),
+        files=[(kind, _caption(kind, file)) for kind, file in files.items()],
+        sensors=list(sensors.values()),
+        tracks=[_plain_values(kind, track, list(sensors)) for kind, track in tracks.items()],
+        audio=base64.b64encode(wav_bytes(audio)).decode(),
+        spectrogram=sound and base64.b64encode(_spectrogram(audio)).decode(),
+    )
+    assert request.animation
+    write_atomically(request.animation, page.encode(errors="replace"))
+    return name
+
+
+def _chosen(request: "Request") -> tuple[str, Path | None, dict[str, Path]]:
+    """A recording's name, its audio, and its EMA files by kind."""
+    recordings, alone = find_ema(request.input, request.channel, request.ema.files)
+    sounds = {each.name: each.audio for each in recordings}
+    names, measured = [*sounds, *alone], {}
+    if request.ema.name != "none":
+        require_clear_ema(recordings)
+        measured = {each.name: each.ema for each in recordings if each.ema} | alone
+    predicted = {}
+    if request.predicted and request.predicted.is_file() and len(names) == 1:
+        predicted = {names[0]: request.predicted}
+    elif request.predicted:
+        predicted = {each.name: each.ema for each in find_movements(request.predicted)}
+        if not predicted.keys() & names:
+            raise DataError(
+                f"{request.predicted}: has no prediction for {some_of(names, 3)}. "
+                "Give one recording as input=, and its file as predicted=."
+            )
+    name = next((each for each in names if each in (predicted or measured)), None)
+    if name is None:
+        raise DataError(f"{request.input}: has no EMA files{no_ema_advice(request.ema)}")
+    files = {"measured": measured.get(name), "predicted": predicted.get(name)}
+    if files["measured"] and name in predicted and files["measured"].samefile(predicted[name]):
+        del files["measured"]  # a prediction that lies beside its audio
+    return name, sounds.get(name), {kind: file for kind, file in files.items() if file}
+
+
+def _audio(sound: Path | None, channel: int | None, file: Path, track: Articulation) -> Audio:
+    """Without a `sound`, silence keeps the time."""
+    try:
+        if sound:
+            return read_audio(sound, channel, longest_seconds=LONGEST_SECONDS)
+        if track.times[-1] > LONGEST_SECONDS:
+            raise TooLong(file, LONGEST_SECONDS)
+    except TooLong as error:
+        error.remedy = _REMEDY
+        raise
+    return Audio(np.zeros(round(track.times[-1] * _SILENCE_RATE), np.float32), _SILENCE_RATE)
+
+
+def _caption(kind: str, file: Path) -> str:
+    """A table that vtorch wrote may be an export or a prediction, so it isn't called measured."""
+    unknown = kind == "measured" and file.name.lower().endswith(OWN_SUFFIX)
+    return f"{'Input' if unknown else kind.capitalize()}: {'/'.join(file.parts[-2:])}"
+
+
+def _plain_values(kind: str, track: Articulation, sensors: list[str]) -> dict[str, Any]:
+    """For the page's script. A missing position is null."""
+    step = frame_step(track.times)
+    stride = max(1, round(_SHORTEST_STEP_SECONDS / step))
+    paths = track.positions[::stride].round(2).swapaxes(0, 1)
+    return {
+        "kind": kind,
+        "step": step * stride,
+        "times": track.times[::stride].round(4).tolist(),
+        "sensors": [sensors.index(plain(sensor)) for sensor in track.sensors],
+        "paths": [[None if np.isnan(at).any() else at.tolist() for at in path] for path in paths],
+    }
+
+
+def _spectrogram(audio: Audio) -> bytes:
+    """A PNG with no margins, so that its width is the audio's duration."""
+    figure = Figure((12, 1.6))
+    draw_spectrogram(axes := figure.add_axes((0, 0, 1, 1)), audio)
+    axes.set(xlim=(0, audio.seconds), ylim=(0, min(_TOP_KHZ, audio.rate / 2000)))
+    axes.set_axis_off()
+    figure.savefig(content := io.BytesIO(), format="png", dpi=100)
+    return content.getvalue()
