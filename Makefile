@@ -19,5 +19,5 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[dev,local,slurm]'
+	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[dev,encoder,local,slurm]'
 	touch $@

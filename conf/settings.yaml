@@ -31,6 +31,18 @@ net:
 tree:
   leaf: 100            # least frames in a leaf
 
+encoder:               # the pretrained one of method=encoder
+  name: null           # a Hugging Face name, or a folder; null does without
+  layers: [3, 4]       # whose outputs are used; 0 is the input of the first
+  dimensions: null     # principal components that the mapper reads; null suits the mapper
+  copies: 3            # of the target's speech, in other rooms and voices, to learn from too
+
+neighbours:            # method=encoder's mapper
+  k: 12                # of the target's frames that are averaged
+  share: 0.5           # of the prediction; the rest is the decoder's
+  units: 192           # in each of the decoder's layers
+  steps: 400           # of its training
+
 learned:               # the vocoder
   units: 128           # in each layer
   steps: 300           # of training

@@ -1,5 +1,6 @@
 import os
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -98,6 +99,29 @@ def shrink_chunks(monkeypatch):
                 monkeypatch.setattr(module, "chunk_bytes", chunk_bytes)
 
     return shrink
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """Makes the folder of a small random encoder of some family, for `encoder.name`."""
+    transformers = pytest.importorskip("transformers")
+
+    @cache
+    def make(family="whisper", **changes):
+        sizes = {"d_model": 32, "encoder_layers": 4, "decoder_layers": 1, "init_std": 0.1}
+        sizes |= {f"{side}coder_attention_heads": 2 for side in ("en", "de")}
+        sizes |= {f"{side}coder_ffn_dim": 32 for side in ("en", "de")}
+        if family != "whisper":
+            sizes = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2}
+            sizes |= {"intermediate_size": 32, "conv_dim": [16] * 7, "initializer_range": 0.1}
+            sizes |= {"num_conv_pos_embeddings": 16, "num_conv_pos_embedding_groups": 2}
+        config = transformers.AutoConfig.for_model(family, **sizes | changes)
+        with runtime.seeded(0, torch.device("cpu")):
+            model = transformers.AutoModel.from_config(config)
+        model.save_pretrained(folder := tmp_path_factory.mktemp(family))
+        return str(folder)
+
+    return make
 
 
 @pytest.fixture(scope="session")

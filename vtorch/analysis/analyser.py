@@ -5,9 +5,11 @@ power        (N,) mean square of the windowed frame, full scale 1
 level        (N,) that of the speech around the frame
 f0           (N,) Hz, 0 if unvoiced
 periodicity  (N,) from 0 to 1
+encoder      (N, width / 4) with an encoder: its vectors, folded
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -26,6 +28,9 @@ from vtorch.runtime import chunks
 from vtorch.settings import F0Range, Tracker
 from vtorch.settings.config import require
 
+if TYPE_CHECKING:
+    from vtorch.encoder.encoder import Encoder
+
 # Of the speech level. The baseline's floor only keeps digital silence finite. WORLD's is about that
 # of 16-bit audio, so that the dips that resamplers and codecs leave are all equally deep.
 _SPECTRAL_FLOORS = {"baseline": 1e-11, "world": 1e-7}
@@ -43,6 +48,7 @@ class Analyser(Extractor):
     band: float | None = None  # Hz; much wider recordings are cut down to it
     extra: Extractor | None = None  # what a feature measures besides
     extra_key: str = ""  # stands for that feature's code and settings
+    encoder: "Encoder | None" = None
 
     def __call__(self, waves: Waves) -> dict[str, Tensor]:
         """The streams of whole recordings, with each one's `bandwidth` in Hz."""
@@ -68,6 +74,8 @@ class Analyser(Extractor):
             mcep = _baseline_mcep(filtered, floor)
         found = {"mcep": mcep, "power": power.values, "level": level, "f0": f0}
         found["periodicity"] = periodicity(filtered, contour)
+        if self.encoder:
+            found["encoder"] = self.encoder(waves, level)
         for name, values in (self.extra(waves) if self.extra else {}).items():
             require(
                 name not in found and len(values) == len(f0),

@@ -19,6 +19,7 @@ from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.corpus import Corpus, Recording, Speaker
 from vtorch.corpus.names import some_of
+from vtorch.corpus.pairing import NotParallel
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.features.speaker import Profile
 from vtorch.features.tracks import Session, Track, read_session, with_tracks
@@ -210,10 +211,11 @@ def require_enough(sentences: Sentences, corpus: Corpus) -> None:
     wrong = [name for name, reason in left_out.items() if reason == NOT_PARALLEL]
     speakers = f"{corpus.source.name} and {corpus.target.name}"
     if 2 * len(wrong) > total - len(left_out) + len(wrong):
-        raise DataError(
+        raise NotParallel(
             f"{len(wrong)} of the {total} pairs of {speakers} can't be used; in {wrong[0]}, "
-            f"{NOT_PARALLEL}. Both speakers must say the same sentences under matching names (if "
-            "they do, set align.screen=false). `vtorch inspect` shows how files are read."
+            f"{NOT_PARALLEL}.",
+            "Both speakers must say the same sentences under matching names (if they do, set "
+            "align.screen=false). `vtorch inspect` shows how files are read.",
         )
     usable, lost = sentences.usable(corpus)
     if 3 * len(usable) < len(corpus.pairs):

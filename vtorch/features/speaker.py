@@ -2,6 +2,7 @@
 
 mcep     c1 upwards
 prosody  energy, pitch and voicing, with `prosody=converted`
+encoder  what an encoder hears in the source; for a voice, it takes the place of those two
 ema      the z-scored feature; one that needs no EMA has its own name instead
 """
 
@@ -17,6 +18,8 @@ from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import audible
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
+from vtorch.encoder.content import Content
+from vtorch.encoder.encoder import Encoder
 from vtorch.features.columns import Columns
 from vtorch.features.feature import Feature
 from vtorch.features.pitch import Pitch
@@ -45,10 +48,15 @@ class Profile:
     layout: EmaLayout | None = None  # if EMA is modelled
     reach: Reach | None = None
     drift: dict[str, list[float]] = field(default_factory=dict)  # mm, by a file's digest
+    encoder_width: int = 0  # of the encoder's vectors, if it hears this speaker
 
 
 def make_analyser(
-    settings: Settings, role: Role, f0_range: F0Range | None, bandwidth: float | None = None
+    settings: Settings,
+    role: Role,
+    f0_range: F0Range | None,
+    bandwidth: float | None = None,
+    encoder: Encoder | None = None,
 ) -> Analyser:
     feature = parts.named("feature", settings.feature)
     extra = feature.extractor(own := feature.own_settings(settings))
@@ -61,6 +69,7 @@ def make_analyser(
         band=bandwidth if narrow else None,
         extra=extra,
         extra_key=f"{code_digest([feature, type(extra)])} {own}" if extra else "",
+        encoder=encoder,
     )
 
 
@@ -68,20 +77,29 @@ class SpeakerModel(Part):
     mean: Tensor  # (K,) of the feature
     deviation: Tensor
 
-    def __init__(self, settings: Settings, role: Role, profile: Profile) -> None:
+    def __init__(
+        self, settings: Settings, role: Role, profile: Profile, encoder: Encoder | None = None
+    ) -> None:
         super().__init__()
         self.profile, self.pitch = profile, profile.pitch
-        self.analyser = make_analyser(settings, role, profile.f0_range, profile.bandwidth)
+        self.analyser = make_analyser(settings, role, profile.f0_range, profile.bandwidth, encoder)
         # Resamplers and codecs differ at the edge of the spectrum.
         self._ignores_edge = role == "source" and settings.analysis == "world"
         kind = parts.named("feature", settings.feature)
         self.feature: Feature = kind(kind.own_settings(settings), profile.layout)
         self.feature_stream = ""  # its name, if this speaker has one
         streams = {}
-        if kind.uses_mcep if role == "source" else settings.task != "speech_to_ema":
+        by_sound = kind.uses_mcep and not settings.any_speaker
+        if by_sound if role == "source" else settings.task != "speech_to_ema":
             streams["mcep"] = [f"c{index + 1}" for index in range(self.analyser.grid.order)]
             if settings.prosody == "converted":
                 streams["prosody"] = ["energy", "pitch", "voicing"]
+        self.content = None
+        if role == "source" and encoder:
+            wanted = parts.named("mapper", settings.mapper).encoder_dimensions
+            count = min(settings.encoder.dimensions or wanted, profile.encoder_width)
+            self.content = Content(count, settings.any_speaker)
+            streams["encoder"] = [f"p{index + 1}" for index in range(count)]
         if (profile.layout or not kind.uses_ema) and (names := self.feature.columns()):
             self.feature_stream = "ema" if kind.uses_ema else settings.feature
             streams[self.feature_stream] = list(names)
@@ -96,6 +114,8 @@ class SpeakerModel(Part):
     def forward(self, measured: Streams) -> Batch:
         """(N, D) statics. Where EMA is lacking, they have its mean."""
         streams = self._acoustics(measured) if "mcep" in self.columns.streams else {}
+        if self.content:
+            streams["encoder"] = self.content(measured)
         if self.feature_stream:
             lacking = self.feature.uses_ema and "ema" not in measured
             frames = sum(measured.lengths)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from vtorch.settings.config import require_within
+from vtorch.settings.config import require, require_within
 
 Tracker = Literal["torch", "rapt", "harvest"]
 F0Range = tuple[float, float]
@@ -51,6 +51,38 @@ class TreeSettings:
 
     def __post_init__(self) -> None:
         require_within("tree.leaf", self.leaf, 2, 1e6)
+
+
+@dataclass(frozen=True)
+class EncoderSettings:
+    name: str | None
+    layers: tuple[int, ...]
+    dimensions: int | None
+    copies: int
+
+    def __post_init__(self) -> None:
+        require(self.name != "", "encoder.name needs a Hugging Face name or a folder.")
+        require(
+            0 < len(self.layers) == len(set(self.layers)) and min(self.layers) >= 0,
+            f"encoder.layers={list(self.layers)} must list some layers, once each, such as [3,4].",
+        )
+        if self.dimensions is not None:
+            require_within("encoder.dimensions", self.dimensions, 1, 1024)
+        require_within("encoder.copies", self.copies, 0, 20)
+
+
+@dataclass(frozen=True)
+class NeighboursSettings:
+    k: int
+    share: float
+    units: int
+    steps: int
+
+    def __post_init__(self) -> None:
+        require_within("neighbours.k", self.k, 1, 256)
+        require_within("neighbours.share", self.share, 0, 1)
+        require_within("neighbours.units", self.units, 8, 2048)
+        require_within("neighbours.steps", self.steps, 1, 200_000)
 
 
 @dataclass(frozen=True)

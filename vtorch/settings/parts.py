@@ -31,6 +31,7 @@ BUILT_IN = {
     "mapper": {
         "gmm": "model.mappers.gmm:GMMMapper",
         "gmm_net": "model.mappers.gmm_net:RefinedGMM",
+        "neighbours": "model.mappers.neighbours:Neighbours",
         "net": "model.mappers.net:Net",
         "tree": "model.mappers.tree:Tree",
     },

@@ -22,9 +22,11 @@ from vtorch.settings.config import (
 from vtorch.settings.groups import (
     AlignSettings,
     CleanupSettings,
+    EncoderSettings,
     F0Settings,
     GMMSettings,
     LearnedSettings,
+    NeighboursSettings,
     NetSettings,
     RoomSettings,
     TreeSettings,
@@ -54,6 +56,8 @@ class Settings:
     gmm: GMMSettings
     net: NetSettings
     tree: TreeSettings
+    encoder: EncoderSettings
+    neighbours: NeighboursSettings
     learned: LearnedSettings
     room: RoomSettings
     align: AlignSettings
@@ -118,6 +122,25 @@ class Settings:
     def uses_ema(self) -> bool:
         """Whether EMA is modelled. For `mcep` that is told without loading torch."""
         return self.feature != "mcep" and parts.named("feature", self.feature).uses_ema
+
+    @property
+    def uses_encoder(self) -> bool:
+        """Whether a pretrained encoder hears the source's speech."""
+        return self.encoder.name is not None and (
+            self.feature == "mcep" or parts.named("feature", self.feature).uses_mcep
+        )
+
+    @property
+    def any_speaker(self) -> bool:
+        """Whether it is a voice that knows its input through the encoder, and not by its sound."""
+        return self.task == "voice" and self.uses_encoder
+
+    @property
+    def pairs(self) -> Literal["required", "optional", "unused"]:
+        """What it needs of a second speaker's sentences."""
+        if self.task != "voice":
+            return "unused"
+        return "optional" if self.uses_encoder else "required"
 
 
 @cache

@@ -9,7 +9,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -17,6 +17,8 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from vtorch.encoder.fetching import fetched
+from vtorch.settings import Settings
 from vtorch.settings.config import require
 from vtorch.study.hydra_adapter import Config, Task, plain
 from vtorch.study.jobs import Job, logging_to
@@ -45,8 +47,15 @@ def check_launcher(config: Config) -> None:
     )
 
 
+def fetch_encoders(wanted: Iterable[Settings]) -> None:
+    """Once, and here: a cluster's nodes may have no network."""
+    for name in sorted({str(each.encoder.name) for each in wanted if each.uses_encoder}):
+        fetched(name)
+
+
 def launch(jobs: Sequence[Job], config: Config, folder: Path) -> None:
     """Run `jobs` to their end, in this process unless a launcher is chosen."""
+    fetch_encoders(run.settings for job in jobs for run in job.runs)
     if config.launcher == "basic" or not jobs:
         workspace = cache(take(Machine, config.values).workspace)
         for job in jobs:

@@ -16,7 +16,7 @@ from vtorch.settings.config import require
 from vtorch.settings.parts import load_plugins
 from vtorch.study.hydra_adapter import MOST_JOBS, Config
 from vtorch.study.jobs import Job, queue
-from vtorch.study.launch import execute_on_worker, launch, workers
+from vtorch.study.launch import execute_on_worker, fetch_encoders, launch, workers
 from vtorch.study.run import Run, Split, code_of
 from vtorch.study.store import FINISHED, METRICS, SWEEP_CODE, key_of, read_json, read_sweep_code
 from vtorch.study.values import Data, Machine, take, take_settings
@@ -50,8 +50,9 @@ def run_grid(config: Config, folder: Path, overwrite: bool) -> list[Job]:
 
 def run_search(config: Config, folder: Path) -> None:
     """Let a sweeper such as Optuna's choose the jobs, each of which returns its MCD."""
-    tested = plan_run(config.values, folder, {}).split.test.pairs
-    require(bool(tested), "A search needs held-out sentences. Set corpus.test.")
+    first = plan_run(config.values, folder, {})
+    require(bool(first.split.test.pairs), "A search needs held-out sentences. Set corpus.test.")
+    fetch_encoders([first.settings])
     with workers(config, config.hydra.sweeper.get("n_jobs", MOST_JOBS)) as worker:
         config.search(partial(worker, partial(_trial, folder)), folder)
 

@@ -13,6 +13,7 @@ from vtorch.analysis.f0 import range_of
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.workspace import Workspace
 from vtorch.corpus import Corpus, Recording
+from vtorch.encoder.encoder import STEP, Encoder
 from vtorch.errors import DataError, attempt
 from vtorch.features.pitch import Pitch
 from vtorch.features.plausibility import Reach
@@ -26,7 +27,9 @@ _RANGE_RECORDINGS = 12  # enough to find a speaker's range
 _MOST_AT_LIMITS = 0.15
 
 
-def judge_for_training(corpus: Corpus, settings: Settings, workspace: Workspace) -> Sentences:
+def judge_for_training(
+    corpus: Corpus, settings: Settings, workspace: Workspace, encoder: Encoder | None = None
+) -> Sentences:
     """Raises if training can't go ahead."""
     roles: tuple[Role, Role] = "source", "target"
     analysers = []
@@ -34,7 +37,7 @@ def judge_for_training(corpus: Corpus, settings: Settings, workspace: Workspace)
         recordings = [getattr(pair, role) for pair in corpus.pairs]
         name = getattr(corpus, role).name
         f0_range = _f0_range(name, role, recordings, settings, workspace)
-        analysers.append(make_analyser(settings, role, f0_range))
+        analysers.append(make_analyser(settings, role, f0_range, encoder=encoder))
     sentences = judge_corpus(corpus, settings, analysers, workspace)
     if usable := sentences.usable(corpus)[0]:
         sentences = sentences.in_band(
@@ -49,11 +52,12 @@ def profile_of(side: Side, role: Role, usable: Sequence[int], settings: Settings
     f0 = side.streams.batch("f0").split()
     pitch = Pitch.fit(torch.cat([f0[index] for index in usable]))
     plain = side.speaker.name, pitch, _bandwidth(side, usable), side.analyser.f0_range
+    width = STEP * side.streams["encoder"].shape[1] if "encoder" in side.streams else 0
     speech_alone = settings.task == {"source": "speech_to_ema", "target": "ema_to_speech"}[role]
     if speech_alone or not (settings.uses_ema and side.speaker.layout):
-        return Profile(*plain)
+        return Profile(*plain, encoder_width=width)
     drift = side.session.drift() if settings.cleanup.drift else {}
-    profile = Profile(*plain, side.speaker.layout, drift=drift)
+    profile = Profile(*plain, side.speaker.layout, drift=drift, encoder_width=width)
     tracks = side.tracks(usable, CleanupSettings(None, False, "keep"), profile).values()
     return replace(profile, reach=Reach.fit([track.positions for track in tracks]))
 

@@ -17,6 +17,10 @@ def require_fitting(corpus: Corpus, settings: Settings) -> tuple[str, ...]:
         )
         corpus.target.require_ema(task)
         return ()
+    if corpus.alone and settings.any_speaker:
+        if settings.uses_ema:
+            corpus.target.require_ema(feature)
+        return ()
     require(
         not corpus.alone,
         f"method={settings.method} needs the same sentences from a source speaker: "

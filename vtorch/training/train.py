@@ -10,12 +10,17 @@ from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.conversion.converter import Converter
 from vtorch.corpus import Corpus
+from vtorch.corpus.pairing import NotParallel
+from vtorch.encoder.encoder import Encoder
 from vtorch.errors import DataError
+from vtorch.features.sentences import Side
+from vtorch.features.speaker import SpeakerModel
 from vtorch.generate.mlpg import mlpg
 from vtorch.generate.variance import SentenceVariance
 from vtorch.model.frames import AlignedFrames
 from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
+from vtorch.training.hearing import heard_frames, paired_frames
 from vtorch.training.matching import Simultaneous, Speech
 from vtorch.training.profiles import judge_for_training, profile_of
 from vtorch.training.requirements import require_fitting
@@ -36,59 +41,103 @@ def train(
     notes = require_fitting(corpus, settings)
     if not corpus.pairs:
         raise DataError("There are no sentences to train on. Hold fewer out.")
+    encoder = _pretrained(settings, workspace)
 
-    logger.info("Analysing %d pairs", len(corpus.whole()))
+    logger.info("Analysing %d %s", len(corpus.whole()), "recordings" if corpus.alone else "pairs")
     with workspace.timing("analysis"):
-        sentences = judge_for_training(corpus, settings, workspace)
+        try:
+            sentences = judge_for_training(corpus, settings, workspace, encoder)
+        except NotParallel as error:
+            if not settings.any_speaker:
+                raise
+            notes = (f"Only {corpus.target.name}'s recordings are used. {error.args[0]}",)
+            corpus = corpus.target_alone()
+            notes += require_fitting(corpus, settings)
+            sentences = judge_for_training(corpus, settings, workspace, encoder)
+        usable, left_out = sentences.usable(corpus)
+        # With an encoder, a voice learns from all of the target's recordings, paired or not.
+        own, own_usable = sentences.target, usable
+        if settings.any_speaker and not corpus.alone:
+            judged = judge_for_training(corpus.target_alone(), settings, workspace, encoder)
+            own, (own_usable, _) = judged.target, judged.usable(corpus.target_alone())
     for name, reason in sentences.left_out.items():
         logger.warning("Left out %s: %s.", name, reason)
     notes += sentences.notes
     for note in notes:
         logger.warning("%s", note)
-    usable, left_out = sentences.usable(corpus)
-    sides = sentences.source, sentences.target
-    profiles = [
+    profiles = (
         profile_of(sentences.source, "source", usable, settings),
-        profile_of(sentences.target, "target", usable, settings),
-    ]
+        profile_of(own, "target", own_usable, settings),
+    )
+    if settings.any_speaker and corpus.alone:  # nobody else's sensors would lie as the target's do
+        profiles = replace(profiles[0], layout=None, reach=None, drift={}), profiles[1]
     names = tuple(sentences.names[index] for index in usable)
-    record = Record(profiles[0], profiles[1], corpus.synthetic, names, left_out, notes)
+    record = Record(*profiles, corpus.synthetic, names, left_out, notes)
 
     with seeded(settings.seed, workspace.device):
-        voice = Voice(settings, record).to(workspace.device).eval()
-        speech = []
-        for speaker, side in zip((voice.source, voice.target), sides, strict=True):
-            # The training data is what is plausible.
-            profile = replace(speaker.profile, reach=None)
-            measured = side.chosen(usable, side.tracks(usable, settings.cleanup, profile))
-            speaker.fit(measured)
-            key = side.key, tuple(side.session.digests.values()), side.speaker.layout, names
-            speech.append(Speech.of(speaker, measured, (key, measured.lengths)))
-        kind = parts.named("matcher", settings.matcher)
-        matcher = Simultaneous(settings) if corpus.alone else kind(kind.own_settings(settings))
-        frames = matcher(*speech, workspace)
+        voice = Voice(settings, record)
+        if voice.encoder and encoder:
+            voice.encoder.restore(encoder.state_dict())
+        voice.to(workspace.device).eval()
+        source, source_key = _measured(voice.source, sentences.source, usable, names, settings)
+        target, target_key = _measured(voice.target, sentences.target, usable, names, settings)
+        voice.source.fit(source)
+        voice.target.fit(target)
+        if voice.encoder:
+            spoken, _ = _measured(voice.target, own, own_usable, names, settings)
+            said = Speech.of(voice.target, spoken, None)
+            with workspace.timing("copies"):
+                frames = heard_frames(voice, own, own_usable, said, workspace)
+            if not corpus.alone:
+                frames = replace(paired_frames(voice, source, target, workspace), own=frames)
+        else:
+            kind = parts.named("matcher", settings.matcher)
+            matcher = Simultaneous(settings) if corpus.alone else kind(kind.own_settings(settings))
+            speech = Speech.of(voice.source, source, source_key)
+            frames = matcher(speech, Speech.of(voice.target, target, target_key), workspace)
         _keep_steps(voice, frames)
         with workspace.timing("fitting"):
             logger.info("Fitting mapper=%s", settings.mapper)
             voice.mapper.learn(frames)
+        del frames
         if "mcep" in voice.target.columns.streams:
             with workspace.timing("variance"):
-                _fit_variance(voice, speech[0].measured, speech[1].measured)
+                _fit_variance(voice, source, target)
         if voice.vocoder.learns():
             with workspace.timing("vocoder"):
-                learn_from_waves(voice.vocoder, sentences.target, usable, settings.seed, workspace)
+                learn_from_waves(voice.vocoder, own, own_usable, settings.seed, workspace)
         if voice.cleaner:
             with workspace.timing("cleaner"):
                 learn_from_waves(voice.cleaner, sentences.source, usable, settings.seed, workspace)
     return Converter(voice.to(workspace.device).eval(), workspace.device)
 
 
+def _pretrained(settings: Settings, workspace: Workspace) -> Encoder | None:
+    if not settings.uses_encoder:
+        return None
+    chosen = settings.encoder
+    with workspace.timing("encoder"):
+        key = chosen.name, chosen.layers
+        return workspace.remembered("encoder", key, lambda: Encoder.pretrained(chosen))
+
+
+def _measured(
+    speaker: SpeakerModel, side: Side, usable: list[int], names: tuple[str, ...], settings: Settings
+) -> tuple[Streams, object]:
+    """The training sentences' streams, and a key that stands for them."""
+    profile = replace(speaker.profile, reach=None)  # the training data is what is plausible
+    measured = side.chosen(usable, side.tracks(usable, settings.cleanup, profile))
+    key = side.key, tuple(side.session.digests.values()), side.speaker.layout, names
+    return measured, (key, measured.lengths)
+
+
 def _keep_steps(voice: Voice, frames: AlignedFrames) -> None:
+    sentences = len(frames.target.lengths)  # the source's may be followed by copies
+    owner = frames.source.owner[frames.source_rows]
+    voice.step_counts = torch.bincount(owner, minlength=sentences)[:sentences]
     sides = (frames.source, frames.source_rows), (frames.target, frames.target_rows)
     steps = [rows - side.starts[side.owner[rows]] for side, rows in sides]
-    voice.steps = torch.stack(steps, 1).short()
-    owner = frames.source.owner[frames.source_rows]
-    voice.step_counts = torch.bincount(owner, minlength=len(frames.source.lengths))
+    voice.steps = torch.stack(steps, 1)[owner < sentences].short()
 
 
 def _fit_variance(voice: Voice, source: Streams, target: Streams) -> None:

@@ -9,6 +9,7 @@ from torch import Tensor
 from vtorch.analysis.level import audible
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
+from vtorch.encoder.encoder import Encoder
 from vtorch.errors import SettingsError
 from vtorch.features.speaker import Profile, SpeakerModel
 from vtorch.generate.mlpg import mlpg, smooth
@@ -46,8 +47,9 @@ class Voice(Part):
     def __init__(self, settings: Settings, record: Record) -> None:
         super().__init__(settings)
         self.record = record
-        self.source = SpeakerModel(settings, "source", record.source)
-        self.target = SpeakerModel(settings, "target", record.target)
+        self.encoder = Encoder(settings.encoder) if settings.uses_encoder else None
+        self.source = SpeakerModel(settings, "source", record.source, self.encoder)
+        self.target = SpeakerModel(settings, "target", record.target, self.encoder)
         self.grid = self.source.analyser.grid
         mapper = parts.named("mapper", settings.mapper)
         columns = self.source.columns, self.target.columns
@@ -62,7 +64,7 @@ class Voice(Part):
         """Why the voice can't do without EMA, if it can't."""
         if "ema" not in self.source.columns.streams:
             return None
-        if "mcep" not in self.source.columns.streams:
+        if not self.source.feature.uses_mcep:
             return f"This model (feature={self.settings.feature}) predicts from EMA alone"
         if not self.mapper.handles_missing:
             return f"This model's mapper ({self.settings.mapper}) can't do without EMA"

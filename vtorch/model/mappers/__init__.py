@@ -14,6 +14,7 @@ class Mapper(Part):
     kind = "mapper"
     # If true, `forward` also takes `known` (Dx,), which is false for columns that are missing.
     handles_missing: ClassVar[bool] = False
+    encoder_dimensions: ClassVar[int] = 48  # that it reads of an encoder, unless told otherwise
 
     def __init__(self, settings: Any, inputs: Columns, outputs: Columns) -> None:
         super().__init__(settings)
