@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
@@ -134,3 +136,15 @@ def test_an_own_table_reads_the_same_under_any_named_layout(tmp_path, name):
         assert_same(read_ema(path, each), written, 1e-6)
     in_cm = resolve_layout(path, EmaLayout(units="cm"))  # a value that is given still counts
     assert_allclose(read_ema(path, in_cm).positions, 10 * written.positions, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["synthetic.ema.csv", "synthetic.mat"])
+def test_exports_of_release_0_2_still_read(name):
+    path, times = Path(__file__).parent / "released" / name, np.r_[1:11, 14:21] / 100
+    positions = np.stack([np.c_[100 * times, -50 * times], np.c_[20 + 10 * times, 5 + times]], 1)
+    positions[3, 1] = np.nan
+    assert_same(
+        read_ema(path, EmaLayout()), Articulation(("tt", "upper lip"), positions, times), 1e-9
+    )
+    if path.suffix == ".mat":
+        assert_allclose(read_audio(path).samples, np.linspace(-0.5, 0.5, 800), atol=1e-7)

@@ -15,6 +15,7 @@ COMMANDS = {
         "Train a voice on two speakers' recordings of the same sentences.",
         "feature=ema_projection gmm.M=32",
         "corpus=folders corpus.source=DIR corpus.target=DIR method=paper out=RUN",
+        "corpus=folders corpus.source=ann.wav corpus.target=bob.wav",
         "corpus=stem_e2va corpus.root=DIR corpus.source=CXYF corpus.target=DPM",
         "-m gmm.M=16,32,64 seed=0,1,2 launcher=local out=SWEEP",
     ),
@@ -27,21 +28,31 @@ COMMANDS = {
     "study": (
         "Run a study's cells and write its report. Other settings change every cell.",
         "study=paper out=DIR",
+        "study=ema corpus=stem_e2va corpus.root=DIR out=DIR",
         "study=mine.yaml corpus=folders corpus.source=DIR corpus.target=DIR study.folds=4 out=DIR",
     ),
-    "report": ("Write results.csv and report.html for a sweep or study, finished or not.", "DIR"),
-    "evaluate": ("Score any system's converted audio.", "converted=DIR target=DIR"),
+    "report": ("Write a sweep's or study's page, CSV, LaTeX tables and PDF figures.", "DIR"),
+    "evaluate": (
+        "Score any systems' converted audio, and compare them.",
+        "converted=DIR target=DIR",
+        "'converted=[DIR,DIR]' target=DIR out=SCORES",
+    ),
     "inspect": (
-        "Show what vtorch makes of a recording or a corpus.",
+        "Show what vtorch makes of a recording or a corpus, or animate its EMA.",
         "input=msak0_001.wav plot=msak0_001.png",
         "input=DIR target=DIR ema=stem_e2va",
+        "input=msak0_001.wav predicted=DIR animation=msak0_001.html",
     ),
     "export": (
         "Write recorded or predicted EMA as CSV, as MVIEW, or as a WAV file for Praat.",
         "input=FILE_OR_DIR out=DIR format=mview",
         "input='wavfiles/DPM*' ema=stem_e2va format=wav",
     ),
-    "cache": ("Show the cache's place and size, or clear its features.", "", "clear [cache=DIR]"),
+    "cache": (
+        "Show the cache's place and size, or clear its features and cut takes.",
+        "",
+        "clear [cache=DIR]",
+    ),
 }
 
 
