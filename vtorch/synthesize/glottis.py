@@ -2,44 +2,59 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from vtorch.analysis.grid import Grid
 from vtorch.analysis.streams import Streams
+from vtorch.analysis.waveform import fir_filter, highpass
 from vtorch.analysis.waves import Waves
 from vtorch.runtime import chunks
+from vtorch.synthesize import excitation
 from vtorch.synthesize.mlsa import mlsa_filter, pieces_of, spectra_of
 
 _FOLLOWING_HOPS = 3  # to either side, over which the phase is measured
-_SHAPE_BINS = 9  # over which the shape is smoothed
+_PASSES = 3
+_LOUDEST = 30.0  # of the residual, whose usual size is 1
 
 
-def residual(streams: Streams, waves: Waves) -> Tensor:
-    """(L,) what the frames' filters would have to be given to make the recordings."""
-    return mlsa_filter(waves, -streams["mcep"]).clamp_(-30, 30)
+def find_pulses(streams: Streams, waves: Waves) -> tuple[Tensor, Tensor]:
+    """The phase, with a whole number at each pulse; (fft_size/2 + 1,) their mean phase spectrum.
+
+    The first harmonic tells roughly where the pulses are. That gives their shape, a filter for
+    that shape finds them more exactly, and so on.
+    """
+    grid, voicing = waves.grid, excitation.voicing(streams["f0"], waves)
+    residual = mlsa_filter(highpass(waves), -streams["mcep"]).clamp_(-_LOUDEST, _LOUDEST) * voicing
+    phase, step = excitation.cycle(streams["f0"], waves)
+    phase = _following(residual, phase, grid)
+    phase += (residual.square() * _turned(-phase)).sum().angle() / (2 * torch.pi)
+    for _ in range(_PASSES):
+        shape = _shape(residual, excitation.pulses(phase, step, waves), grid)
+        taps = torch.fft.irfft(shape.conj() / (shape.abs().sqrt() + 1e-9)).roll(grid.hop)
+        taps = taps[: 2 * grid.hop + 1] * torch.hann_window(2 * grid.hop + 1, device=taps.device)
+        phase = _following(fir_filter(residual, taps).clamp_min_(0).square_().square_(), phase, grid)
+    return phase, _shape(residual, excitation.pulses(phase, step, waves), grid).angle()
 
 
-def followed_phase(source: Tensor, phase: Tensor, voicing: Tensor, hop: int) -> Tensor:
-    """`phase`, which runs at about the right rate, put in step with the pulses of `source`."""
-    first = (source * _turned(-phase)).view(-1, hop).mean(1)  # the first harmonic, held still
-    width = 2 * _FOLLOWING_HOPS + 1
-    window = torch.hann_window(width + 2, periodic=False, device=first.device)[1:-1]
-    around = torch.nn.functional.pad(first, (_FOLLOWING_HOPS,) * 2).unfold(0, width, 1)
+def _following(signal: Tensor, phase: Tensor, grid: Grid) -> Tensor:
+    """`phase`, which runs at about the right rate, put in step with the peaks of `signal`."""
+    held_still = (signal * _turned(-phase)).view(-1, grid.hop).mean(1)
+    window = torch.hann_window(2 * _FOLLOWING_HOPS + 2, device=phase.device)[1:]
+    around = pad(held_still, (_FOLLOWING_HOPS, _FOLLOWING_HOPS)).unfold(0, len(window), 1)
     lead = (around * window).sum(1).angle() / (2 * torch.pi)
-    change = lead.diff(append=lead[-1:])
-    along = torch.arange(hop, device=lead.device) / hop
-    lead = (lead[:, None] + (change - change.round())[:, None] * along).flatten().roll(hop // 2)
-    phase = phase + lead
-    # The glottis closes at some steady point of the first harmonic's cycle, where the power peaks.
-    return phase + (source.square() * voicing * _turned(-phase)).sum().angle() / (2 * torch.pi)
+    change, along = lead.diff(append=lead[-1:]), torch.arange(grid.hop, device=lead.device)
+    lead = lead[:, None] + (change - change.round())[:, None] * along / grid.hop
+    return phase + lead.flatten().roll(grid.hop // 2)
 
 
-def pulse_shape(source: Tensor, pulses: Tensor, waves: Waves) -> Tensor:
-    """(fft_size/2 + 1,) complex: the mean filter from `pulses` to `source`."""
-    grid, total = waves.grid, source.new_zeros(())
-    pieces = pieces_of(torch.stack([source, pulses]), grid)
-    for hops in chunks(pieces.shape[1], 4 * grid.fft_size, source.device):
+def _shape(residual: Tensor, pulses: Tensor, grid: Grid) -> Tensor:
+    """(fft_size/2 + 1,) complex: the mean filter from one to the other, at a peak gain of 1."""
+    pieces, parts = pieces_of(torch.stack([residual, pulses]), grid), []
+    for hops in chunks(pieces.shape[1], 4 * grid.fft_size, pulses.device):
         theirs, ours = spectra_of(pieces[:, hops], grid)
-        total = total + (theirs * ours.conj()).sum(0)
-    return total
+        parts.append(torch.linalg.vecdot(ours, theirs, dim=0))
+    total = torch.stack(parts).sum(0)
+    return total / (total.abs().max() + 1e-20)
 
 
 def _turned(phase: Tensor) -> Tensor:

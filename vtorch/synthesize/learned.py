@@ -13,7 +13,6 @@ from vtorch.analysis.f0 import bridged
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import active
 from vtorch.analysis.streams import Streams
-from vtorch.analysis.waveform import highpass
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
 from vtorch.generate.mlpg import smooth
@@ -63,13 +62,9 @@ class Learned(Vocoder):
 
     def fit(self, streams: Streams, waves: Waves) -> None:
         grid, f0, device = waves.grid, streams["f0"], streams.device
-        waves = highpass(waves)
         # With the pulses where the recording has them, its fine detail can be compared too.
-        source = glottis.residual(streams, waves)
-        phase, step = excitation.cycle(f0, waves)
-        phase = glottis.followed_phase(source, phase, excitation.voicing(f0, waves), grid.hop)
-        glottal = _glottal(phase, step, f0, waves)
-        self.pulse_phase = glottis.pulse_shape(source, glottal[0], waves).angle()
+        phase, self.pulse_phase = glottis.find_pulses(streams, waves)
+        glottal = _glottal(phase, excitation.cycle(f0, waves)[1], f0, waves)
 
         mcep = streams.batch("mcep")
         for _ in range(_SMOOTHINGS):
