@@ -1,0 +1,42 @@
+"""The detail of articulation that an encoder's voice misses, taken from the input's own spectrum.
+
+The input's mel-cepstra are warped to fit the prediction. What then differs in a regular way is the
+speaker or the microphone, and is dropped. The rest is mostly what makes the words clear.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from vtorch.analysis.level import active
+from vtorch.analysis.streams import Streams
+from vtorch.encoder.disguise import warping
+from vtorch.generate.mlpg import smooth
+
+_WARPS, _MOST_WARP = 21, 0.2
+_KEPT, _REGULAR = 20, 16  # coefficients
+_RIDGE = 5.0
+
+
+def missed_detail(measured: Streams, predicted: Tensor) -> Tensor:
+    """(N, order) to add to the `predicted` c1 upwards (N, order)."""
+    mcep, speech, device = measured.batch("mcep"), active(measured)[:, None], measured.device
+    kept = min(_KEPT, predicted.shape[1])
+
+    def padded(values: Tensor) -> Tensor:
+        centred = mcep.like(values).centred(speech)
+        return pad_sequence(list(mcep.like(centred.values * speech).split()), batch_first=True)
+
+    heard, said = padded(mcep.values), padded(predicted[:, :kept])
+    alphas = torch.linspace(-_MOST_WARP, _MOST_WARP, _WARPS, device=device)
+    warps = warping(alphas, heard.shape[2])[..., 1 : kept + 1]
+    misfit = ((heard.mT @ heard)[:, None] @ warps - 2 * (heard.mT @ said)[:, None]) * warps
+    difference = heard @ warps[misfit.sum((2, 3)).argmin(1)] - said
+    cause = said[..., :_REGULAR]
+    ridge = _RIDGE * torch.eye(cause.shape[2], device=device)
+    difference -= cause @ torch.linalg.solve(cause.mT @ cause + ridge, cause.mT @ difference)
+
+    detail = torch.zeros_like(predicted)
+    frames = torch.arange(len(detail), device=device) - mcep.starts[mcep.owner]
+    detail[:, :kept] = difference[mcep.owner, frames]
+    return smooth(mcep.like(detail)).values
