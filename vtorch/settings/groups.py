@@ -46,6 +46,21 @@ class NetSettings:
 
 
 @dataclass(frozen=True)
+class ConvSettings:
+    units: int
+    members: int
+    step_ms: float
+    steps: int | None
+
+    def __post_init__(self) -> None:
+        require_within("conv.units", self.units, 8, 2048)
+        require_within("conv.members", self.members, 1, 32)
+        require_within("conv.step_ms", self.step_ms, 5, 80)
+        if self.steps is not None:
+            require_within("conv.steps", self.steps, 1, 200_000)
+
+
+@dataclass(frozen=True)
 class TreeSettings:
     leaf: int
 

@@ -29,6 +29,7 @@ BUILT_IN = {
     },
     "matcher": {"dtw": "training.matching:DTW"},
     "mapper": {
+        "conv": "model.mappers.conv:Conv",
         "gmm": "model.mappers.gmm:GMMMapper",
         "gmm_net": "model.mappers.gmm_net:RefinedGMM",
         "neighbours": "model.mappers.neighbours:Neighbours",

@@ -22,6 +22,7 @@ from vtorch.settings.config import (
 from vtorch.settings.groups import (
     AlignSettings,
     CleanupSettings,
+    ConvSettings,
     EncoderSettings,
     F0Settings,
     GMMSettings,
@@ -55,6 +56,7 @@ class Settings:
     seed: int
     gmm: GMMSettings
     net: NetSettings
+    conv: ConvSettings
     tree: TreeSettings
     encoder: EncoderSettings
     neighbours: NeighboursSettings
@@ -134,6 +136,11 @@ class Settings:
     def any_speaker(self) -> bool:
         """Whether it is a voice that knows its input through the encoder, and not by its sound."""
         return self.task == "voice" and self.uses_encoder
+
+    @property
+    def needs_no_audio(self) -> bool:
+        """Whether it makes speech from EMA alone, pitch and loudness too."""
+        return self.task == "ema_to_speech" and self.prosody == "converted"
 
     @property
     def pairs(self) -> Literal["required", "optional", "unused"]:

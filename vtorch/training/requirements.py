@@ -12,7 +12,7 @@ def require_fitting(corpus: Corpus, settings: Settings) -> tuple[str, ...]:
         require(corpus.alone, f"{task} learns from one speaker. Leave corpus.source out.")
         wanted = "emamcep or ema_projection" if settings.task == "speech_to_ema" else "ema"
         require(
-            settings.uses_ema and _hears(settings) == (settings.task == "speech_to_ema"),
+            settings.uses_ema and _serves(settings),
             f"{task} can't be done with {feature}. Leave that out, or choose {wanted}.",
         )
         corpus.target.require_ema(task)
@@ -34,6 +34,16 @@ def require_fitting(corpus: Corpus, settings: Settings) -> tuple[str, ...]:
         f"Only {corpus.target.name} has EMA, so the voice predicts it, and reads none. "
         f"{corpus.source.no_ema_reason}",
     )
+
+
+def _serves(settings: Settings) -> bool:
+    """Whether an EMA feature is what the task's EMA side needs."""
+    from vtorch.features import Feature
+
+    if settings.task == "ema_to_speech":
+        return not _hears(settings)
+    tells_positions = parts.named("feature", settings.feature).positions is not Feature.positions
+    return tells_positions and _hears(settings)
 
 
 def _hears(settings: Settings) -> bool:

@@ -20,6 +20,7 @@ from vtorch.generate.variance import SentenceVariance
 from vtorch.model.frames import AlignedFrames
 from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
+from vtorch.training.calibration import calibrate
 from vtorch.training.hearing import heard_frames, paired_frames
 from vtorch.training.matching import Simultaneous, Speech
 from vtorch.training.profiles import judge_for_training, profile_of
@@ -72,7 +73,7 @@ def train(
     if settings.any_speaker and corpus.alone:  # nobody else's sensors would lie as the target's do
         profiles = replace(profiles[0], layout=None, reach=None, drift={}), profiles[1]
     names = tuple(sentences.names[index] for index in usable)
-    record = Record(*profiles, corpus.synthetic, names, left_out, notes)
+    record = Record(*profiles, corpus.synthetic, names, left_out, notes, corpus.alone)
 
     with seeded(settings.seed, workspace.device):
         voice = Voice(settings, record)
@@ -99,6 +100,9 @@ def train(
         with workspace.timing("fitting"):
             logger.info("Fitting mapper=%s", settings.mapper)
             voice.mapper.learn(frames)
+        if settings.task == "speech_to_ema":
+            with workspace.timing("calibration"):
+                calibrate(voice, corpus, frames, source, target)
         del frames
         if "mcep" in voice.target.columns.streams:
             with workspace.timing("variance"):

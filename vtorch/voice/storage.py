@@ -116,7 +116,10 @@ def _survives(voice: Voice, tensors: dict[str, Tensor]) -> bool:
     def outputs(each: Voice) -> Tensor:
         with seeded(0, device):
             return torch.cat(
-                [each(measured)["mcep"].flatten(), each.vocoder(measured, measured, waves)]
+                [
+                    each.predict(measured).means.values.flatten(),
+                    each.vocoder(measured, measured, waves),
+                ]
             )
 
     expected = outputs(voice)

@@ -35,6 +35,7 @@ class Record:
     trained_on: tuple[str, ...]  # names of sentences
     left_out: dict[str, str]  # names of others, and why
     notes: tuple[str, ...] = ()
+    alone: bool = False  # whether it learned from the target's recordings only
 
 
 class Voice(Part):
@@ -43,6 +44,7 @@ class Voice(Part):
     settings: Settings
     steps: Tensor  # (K, 2) the source's and the target's frames that training matched
     step_counts: Tensor  # how many of those each sentence has
+    ema_calibration: Tensor  # (S, 2) for speech_to_ema: from the mapper's deviations to mm
 
     def __init__(self, settings: Settings, record: Record) -> None:
         super().__init__(settings)

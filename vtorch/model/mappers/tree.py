@@ -30,9 +30,9 @@ class Tree(Mapper):
         grower = DecisionTreeRegressor(
             min_samples_leaf=self.settings.leaf, random_state=torch.initial_seed()
         )
-        # The splits serve the spectrum. Z-scored EMA would otherwise outweigh it.
-        spectrum = self.outputs.unpack(Batch.of([y]))["mcep"]
-        tree = grower.fit(x.numpy(), spectrum.numpy(), weight.numpy()).tree_
+        # The splits serve the spectrum, if there is one. Z-scored EMA would otherwise outweigh it.
+        served = self.outputs.unpack(Batch.of([y])).get("mcep", y.chunk(2, 1)[0])
+        tree = grower.fit(x.numpy(), served.numpy(), weight.numpy()).tree_
         leaf = torch.from_numpy(grower.apply(x.numpy()))
         counts = torch.from_numpy(tree.weighted_n_node_samples).float()
         share, empty = (weight / counts[leaf])[:, None], y.new_zeros(len(counts), y.shape[1])

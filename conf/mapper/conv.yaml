@@ -1,0 +1,3 @@
+# @package _global_
+# Small convolutional networks with a long view, made for EMA.
+mapper: conv
