@@ -3,12 +3,12 @@ defaults:
   - _self_
 
 model: ???             # a run's folder, or its model.safetensors
-input: ???             # a recording, a folder of them, or a pattern; subfolders are mirrored
+input: ???             # a recording or EMA file, a folder of them, or a pattern; subfolders are mirrored
 out: converted         # the folder to write to
 overwrite: false       # replace earlier outputs; a recording given as input is never replaced
 
 generation: null       # means, mlpg or mlpg_gv; null keeps the model's choice
-synthesis: null        # mlsa, mixed, world or differential; null keeps the model's choice
+synthesis: null        # learned, mlsa, mixed, world or differential; null keeps the model's choice
 pitch: converted       # converted: into the target's range; melody: as it is, every interval kept
 pitch_shift: 0         # semitones
 strength: 1            # 0 keeps the source's voice; 0,0.5,1 writes a folder for each
@@ -21,5 +21,6 @@ out_format: wav        # wav or flac, of 16 bits; wav24 or flac24
 
 save_features: false   # also write <name>.mcep.npy: frames x coefficients, c0 first
 save_ema: false        # also write <name>.ema.csv: the target's predicted EMA, in mm
+save_sd: false         # with a speech_to_ema model, add each coordinate's standard deviation to it
 device: auto           # auto, cpu, cuda or cuda:N
 plugins: []            # your own .py files or modules, for a model that uses their parts

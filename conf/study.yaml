@@ -1,6 +1,7 @@
 defaults:
   - settings
   - method: default
+  - task: voice
   - feature: null
   - mapper: null
   - study: paper

@@ -2,4 +2,6 @@
 # A speaker's speech, from their movements.
 task: ema_to_speech
 feature: ema
+mapper: conv
+gmm: {covariance: full, temperature: 1, iterations: 10}
 room: {steps: 0}

@@ -2,6 +2,11 @@
 # A speaker's movements, from speech.
 task: speech_to_ema
 feature: emamcep
+analysis: baseline
+mapper: conv
 generation: mlpg
 synthesis: mixed       # nothing is sounded
+conv: {step_ms: 40}
+gmm: {covariance: full, temperature: 1, iterations: 10}
+encoder: {layers: [1, 2], copies: 0}
 room: {steps: 0}

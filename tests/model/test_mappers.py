@@ -15,6 +15,7 @@ from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
 
 SETTINGS = Settings.create(gmm={"M": 4}, net={"units": 16, "steps": 300}, tree={"leaf": 10})
+SETTINGS = SETTINGS.changed({"conv": {"units": 16, "steps": 150, "members": 1}})
 COLUMNS = Columns({"mcep": ["c1", "c2"], "ema": ["tt_x"]})
 IS_EMA = [False, False, True] * 2
 every_mapper = pytest.mark.parametrize("name", parts.BUILT_IN["mapper"])

@@ -1,29 +1,29 @@
 """`vtorch convert`: recordings, through a trained voice."""
 
 import io
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.cli.logs import progress_bar
 from vtorch.cli.outputs import Destination, files_of
 from vtorch.conversion.output import OutputSettings
+from vtorch.conversion.result import NO_EMA, NO_SD, Conversion
 from vtorch.conversion.settings import ConversionSettings
-from vtorch.corpus import Recording, find_recordings
+from vtorch.corpus import Recording
 from vtorch.corpus.speaker import require_clear_ema
 from vtorch.errors import DataError, raise_together
 from vtorch.files.atomic import write_atomically
-from vtorch.files.ema import write_ema_csv
 from vtorch.settings.config import require
 from vtorch.study.store import MODEL
 from vtorch.study.values import Machine, take
-
-if TYPE_CHECKING:
-    from vtorch.conversion.result import Conversion
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Files(Destination):
     model: Path
     save_features: bool
     save_ema: bool
+    save_sd: bool
 
 
 def main(arguments: Arguments) -> None:
@@ -41,10 +42,17 @@ def main(arguments: Arguments) -> None:
     if not model.is_file():
         raise DataError(f"{model}: there is no such model. Give model= a finished run's folder.")
     first = next(iter(steps.values()))
-    recordings = find_recordings(files.input, first.channel, first.layout.files)
+    task = _task_of(model)
+    sounds = task != "speech_to_ema"
+    require(
+        sounds or (output == OutputSettings(out_format="wav") and not files.save_features),
+        "This model predicts only EMA. Leave out save_features and the settings of the audio.",
+    )
+    recordings = first.find(files.input, task)
 
     def paths(folder: Path, recording: Recording) -> dict[str, Path]:
-        wanted = {output.suffix: True, ".mcep.npy": files.save_features, ".ema.csv": files.save_ema}
+        wanted = {output.suffix: sounds, ".mcep.npy": files.save_features}
+        wanted[".ema.csv"] = files.save_ema or not sounds
         return {end: folder / f"{recording.name}{end}" for end in wanted if wanted[end]}
 
     outputs = [path for folder in steps for r in recordings for path in paths(folder, r).values()]
@@ -56,7 +64,10 @@ def main(arguments: Arguments) -> None:
     record = converter.voice.record
     if record.source.layout and not first.ignores_ema:
         require_clear_ema(recordings)
+    require(hasattr(converter.voice, "ema_calibration") or not files.save_sd, NO_SD)
     voice = f"{record.target.name} (a synthetic voice)" if record.synthetic else record.target.name
+    if not sounds:
+        voice = f"the movements of {voice}"
     problems: dict[str, DataError] = {}  # by message: a bad input is bad at every strength
     for folder, options in steps.items():
         done, results = 0, converter.convert_all(recordings, options)
@@ -65,13 +76,22 @@ def main(arguments: Arguments) -> None:
                 if isinstance(result, DataError):
                     raise result
                 files.mark()
-                _write(result, paths(folder, recording), output)
+                _write(result, paths(folder, recording), output, files.save_sd)
                 done += 1
             except DataError as problem:
                 problems[str(problem)] = problem
         if done:
             print(f"Converted {done} of {len(recordings)} to {voice}, in {folder}")
+        if done and not sounds:
+            print(f"The positions are those of {record.target.name}'s sensors, whoever speaks.")
     raise_together(list(problems.values()))
+
+
+def _task_of(model: Path) -> str:
+    """Told without loading torch. Opening the model reports any damage."""
+    with suppress(Exception), safe_open(model, "numpy") as file:
+        return str(json.loads(file.metadata()["vtorch"])["voice"]["settings"]["task"])
+    return "voice"
 
 
 def _steps(values: dict[str, Any], out: Path) -> dict[Path, ConversionSettings]:
@@ -85,15 +105,14 @@ def _steps(values: dict[str, Any], out: Path) -> dict[Path, ConversionSettings]:
     return steps
 
 
-def _write(conversion: "Conversion", paths: dict[str, Path], output: OutputSettings) -> None:
-    require(
-        conversion.ema is not None or ".ema.csv" not in paths,
-        "save_ema=true needs a model that predicts the target's EMA. "
-        "Train with an EMA feature, such as feature=emamcep, on two speakers who have EMA.",
-    )
-    output.write(paths[output.suffix], conversion.audio)  # first, as it may be refused
-    if conversion.ema and (path := paths.get(".ema.csv")):
-        write_ema_csv(path, conversion.ema)
+def _write(
+    conversion: Conversion, paths: dict[str, Path], output: OutputSettings, sd: bool
+) -> None:
+    require(conversion.ema is not None or ".ema.csv" not in paths, NO_EMA)
+    if path := paths.get(output.suffix):
+        output.write(path, conversion.audio)  # first, as it may be refused
+    if path := paths.get(".ema.csv"):
+        conversion.save_ema(path, sd)
     if path := paths.get(".mcep.npy"):
         np.save(content := io.BytesIO(), conversion.mcep)
         write_atomically(path, content.getvalue())

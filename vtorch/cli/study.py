@@ -11,7 +11,7 @@ from vtorch.settings.config import build
 from vtorch.study.jobs import require_finished
 from vtorch.study.launch import check_launcher, launch
 from vtorch.study.plan import plan_study
-from vtorch.study.settings import StudySettings, dotted
+from vtorch.study.settings import StudySettings, dotted, variants
 from vtorch.study.values import Data, Machine, take, take_settings
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,9 @@ def main(arguments: Arguments) -> None:
     changes = {key: value for key, value in given.items() if key in arguments.keys}
     folder = out_folder(values["out"], config.hydra.sweep.dir, "study")
     check_launcher(config)
-    jobs = plan_study(study, changes, take(Data, values).load(take(Machine, values)), folder)
+    paired = any(variant.settings.task == "voice" for variant in variants(study, changes))
+    corpus = take(Data, values).load(take(Machine, values), "required" if paired else "unused")
+    jobs = plan_study(study, changes, corpus, folder)
     logger.info("Study %s in %s: %d jobs to run", study.name, folder, len(jobs))
     launch(jobs, config, folder)
     print_report(folder)

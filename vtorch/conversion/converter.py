@@ -8,15 +8,21 @@ from typing import Any
 import torch
 
 from vtorch.analysis.workspace import Workspace
-from vtorch.conversion.inputs import articulation_of, as_array, make_input, require_ema_chosen
+from vtorch.conversion.inputs import (
+    articulation_of,
+    as_array,
+    make_input,
+    read_sound,
+    require_ema_chosen,
+)
 from vtorch.conversion.pipeline import Pipeline
 from vtorch.conversion.result import Conversion
 from vtorch.conversion.settings import ConversionSettings
-from vtorch.corpus import Corpus, Recording, find_recordings
+from vtorch.corpus import Corpus, Recording
 from vtorch.errors import DataError
-from vtorch.evaluate import Score
+from vtorch.evaluate import EmaScore, Score
 from vtorch.evaluate.held_out import score_voice
-from vtorch.files.audio import audio_from_array, read_audio
+from vtorch.files.audio import audio_from_array
 from vtorch.files.ema import Articulation, EmaLayout
 from vtorch.runtime import full_precision, resolve_device, seeded
 from vtorch.settings import Generation, Settings
@@ -70,7 +76,7 @@ class Converter:
 
     def convert(
         self,
-        path: Any,
+        path: Any = None,
         ema: Any = None,
         *,
         rate: int | None = None,
@@ -80,6 +86,7 @@ class Converter:
         """One recording: a file, or an array or tensor of samples at `rate` Hz.
 
         `ema` is a file, or (frames, sensors, 2) mm at `ema_rate` Hz; a file's is found beside it.
+        For `ema_to_speech`, `path` may be the EMA file, or be left out beside an array.
         The other keywords are `ConversionSettings`.
         """
         chosen = _options(options)
@@ -88,12 +95,15 @@ class Converter:
             require(rate is None, "rate= is for an array of samples. A file tells its own.")
             if Path(path).is_dir():
                 raise DataError(f"{path}: is a folder. Give one recording, or use convert_all.")
-            recording, *others = find_recordings(path, ema_files=chosen.layout.files)
+            recording, *others = chosen.find(path, self.settings.task)
             require(not others, f"{path}: matches several recordings. Use convert_all.")
             if ema is None:
                 require_ema_chosen(self.voice, recording, chosen)
-            name, audio = str(path), read_audio(recording.audio, chosen.channel)
+            name, audio = str(path), read_sound(self.voice, recording, chosen)
             ema = recording.ema if ema is None else ema
+        elif path is None:
+            require(ema is not None, "There is nothing to convert. Give a file, or an array.")
+            name, audio = str(ema) if isinstance(ema, str | Path) else "the EMA array", None
         else:
             require(rate is not None, "An array of samples needs its rate in Hz: rate=16000.")
             name, audio = "the array", audio_from_array(as_array(path), rate or 0, chosen.channel)
@@ -113,9 +123,10 @@ class Converter:
         **keywords: Any,
     ) -> Iterator[tuple[Recording, Conversion | DataError]]:
         """A folder or many recordings, in batches. A bad one yields its error; the rest go on."""
+        require(not (options and keywords), "Give options or keywords, not both.")
         pipeline = Pipeline(self.voice, options or _options(keywords), self.device)
         if isinstance(recordings, Path | str):
-            recordings = find_recordings(recordings, ema_files=pipeline.options.layout.files)
+            recordings = pipeline.options.find(recordings, self.settings.task)
         return zip(recordings, pipeline.files(recordings), strict=True)
 
     @full_precision()
@@ -124,8 +135,8 @@ class Converter:
         corpus: Corpus,
         workspace: Workspace | None = None,
         generation: Generation | None = None,
-    ) -> Score:
-        """The distortion of the predicted mel-cepstra on held-out pairs."""
+    ) -> Score | EmaScore:
+        """The distortion of the predicted mel-cepstra on held-out pairs, or the errors of EMA."""
         workspace = workspace or Workspace(self.device)
         require(
             workspace.device == self.device,

@@ -13,10 +13,11 @@ from vtorch.analysis.grid import Grid
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Recording
 from vtorch.errors import DataError
-from vtorch.features.tracks import Track, doing_without, layout_for
-from vtorch.files.audio import Audio, read_audio
-from vtorch.files.ema import Articulation, Dropout, EmaLayout, find_dropouts, read_ema
-from vtorch.files.ema.dropouts import LONGEST_DROPOUT_S
+from vtorch.features.gross_faults import gross_fault
+from vtorch.features.speaker import Profile
+from vtorch.features.tracks import Track, doing_without
+from vtorch.files.audio import MAX_SECONDS, MIN_SECONDS, Audio, has_embedded_audio, read_audio
+from vtorch.files.ema import Articulation, Dropout, EmaLayout, long_dropouts, read_ema
 from vtorch.files.ema.raw import plain
 from vtorch.files.reading import file_digest
 from vtorch.settings.config import require
@@ -30,14 +31,22 @@ _LONGEST_HELD_SECONDS = 0.8  # MOCHA's EMA ends in the silence after the sentenc
 @dataclass
 class Input:
     name: str  # for messages
-    audio: Audio
+    audio: Audio  # silence, for a voice that reads EMA alone
     track: Track | None
 
 
 def read_input(voice: Voice, recording: Recording, options: ConversionSettings) -> Input:
     require_ema_chosen(voice, recording, options)
-    audio = read_audio(recording.audio, options.channel or recording.channel)
+    audio = read_sound(voice, recording, options)
     return make_input(voice, str(recording.audio), audio, recording.ema, options)
+
+
+def read_sound(voice: Voice, recording: Recording, options: ConversionSettings) -> Audio | None:
+    """The audio, unless the voice needs none or an EMA file stands in its place."""
+    path = recording.audio
+    if voice.settings.needs_no_audio or (path == recording.ema and not has_embedded_audio(path)):
+        return None
+    return read_audio(path, options.channel or recording.channel)
 
 
 def require_ema_chosen(voice: Voice, recording: Recording, options: ConversionSettings) -> None:
@@ -48,13 +57,21 @@ def require_ema_chosen(voice: Voice, recording: Recording, options: ConversionSe
 def make_input(
     voice: Voice,
     name: str,
-    audio: Audio,
+    audio: Audio | None,
     ema: Path | Articulation | None,
     options: ConversionSettings,
 ) -> Input:
     """With its EMA if the voice reads it, judged against what the voice was trained on."""
     profile, grid = voice.source.profile, voice.grid
+    if voice.settings.needs_no_audio:
+        audio = None
+    elif audio is None:
+        raise DataError(
+            f"{name}: has no audio, from which this model takes pitch and loudness. Put it beside "
+            "the EMA under the same name, or train with task=ema_to_speech prosody=converted."
+        )
     if profile.layout is None or options.ignores_ema:
+        assert audio
         return Input(name, audio, None)
     if ema is None:
         other = "" if voice.needs_ema else ", or set without_ema=true to do without"
@@ -66,7 +83,13 @@ def make_input(
     if isinstance(ema, Path):
         place, digest = ema, file_digest(ema)
         ema = read_ema(ema, _layout_for(ema, profile.layout, options.layout))
-    positions, gaps = _with_gaps(_in_order(ema, profile.layout.sensors, place), place, audio, grid)
+    ema = _in_order(ema, profile.layout.sensors, place)
+    audio = audio or _silence(ema, place, grid)
+    positions, gaps = _with_gaps(ema, place, audio, grid)
+    if voice.settings.task == "ema_to_speech":
+        if not gaps:
+            _require_sound(positions, profile, place)
+        profile = replace(profile, reach=None)  # edits and predictions are taken as they are
     track = Track.prepared(positions, digest, profile, voice.settings.cleanup, grid, gaps)
     if track.doubt and voice.needs_ema:
         raise DataError(
@@ -77,11 +100,30 @@ def make_input(
     return Input(name, audio, track)
 
 
+def _silence(ema: Articulation, place: Path, grid: Grid) -> Audio:
+    """As long as the EMA."""
+    seconds = ema.times[-1] + grid.frame_seconds
+    if not MIN_SECONDS <= seconds <= MAX_SECONDS:
+        raise DataError(
+            f"{place}: lasts {seconds:.4g} s, and from {MIN_SECONDS} s to {MAX_SECONDS / 3600:g} "
+            "hours can be converted. Check its times and its rate."
+        )
+    return Audio(np.zeros(round(seconds * grid.rate), np.float32), grid.rate)
+
+
+def _require_sound(positions: np.ndarray, profile: Profile, place: Path) -> None:
+    assert profile.reach and profile.layout
+    if fault := gross_fault(positions, profile.reach, profile.layout.sensors):
+        raise DataError(f"{place}: {fault}. Mend the file, or train on its session.")
+    if cause := profile.reach.judge(positions, profile.layout.sensors).cause:
+        logger.warning("%s: %s. It is synthesised as given.", place, cause.partition(", as ")[0])
+
+
 def _with_gaps(
     ema: Articulation, place: Path, audio: Audio, grid: Grid
 ) -> tuple[np.ndarray, list[Dropout]]:
     """(T, S, 2) on the grid, and the stretches that are too long to be bridged or held."""
-    gaps = [gap for gap in find_dropouts(ema) if gap.seconds > LONGEST_DROPOUT_S + 1e-6]
+    gaps = long_dropouts(ema)
     never_seen = np.isnan(ema.positions).all(0)
     positions = on_grid(
         replace(ema, positions=np.where(never_seen, 0, ema.positions)), place, grid, np.inf
@@ -122,7 +164,7 @@ def _layout_for(path: Path, own: EmaLayout, given: EmaLayout) -> EmaLayout:
     if given.name != "auto":
         return given
     changes = {key: value for key, value in asdict(given).items() if value and key != "name"}
-    return replace(replace(layout_for(path, own), lips=None), **changes)
+    return replace(replace(own.for_file(path), lips=None), **changes)
 
 
 def _in_order(found: Articulation, sensors: tuple[str, ...], place: Path) -> Articulation:

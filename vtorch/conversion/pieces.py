@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -61,10 +62,14 @@ def whole_level(wave: Tensor, pieces: list[Piece], grid: Grid) -> float:
     return speech_power(Batch.of([torch.cat(powers)])).item()
 
 
-def cut(wave: Tensor, grid: Grid) -> list[Piece]:
+def cut(wave: Tensor, grid: Grid, positions: np.ndarray | None = None) -> list[Piece]:
+    """Given EMA `positions` (T, S, 2) in place of sound, at moments of stillness."""
     total, cuts = grid.frames(len(wave)), [0]
     if total > LONGEST_FRAMES:
-        power = wave.unfold(0, grid.hop, grid.hop).norm(dim=1).square()
+        if positions is None:
+            power = wave.unfold(0, grid.hop, grid.hop).norm(dim=1).square()
+        else:
+            power = torch.from_numpy(positions).diff(dim=0).square().sum((1, 2))
         loudness = power.unfold(0, _QUIET_FRAMES, 1).sum(1).cpu()
         while total - cuts[-1] > LONGEST_FRAMES:
             first = cuts[-1] + LONGEST_FRAMES // 2

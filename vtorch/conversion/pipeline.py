@@ -19,6 +19,7 @@ from vtorch.conversion.pieces import Piece, cut, whole_level
 from vtorch.conversion.prosody import vocoder_input
 from vtorch.conversion.result import Conversion
 from vtorch.conversion.settings import ConversionSettings
+from vtorch.conversion.unheard import as_predicted, steady_streams
 from vtorch.corpus import Recording
 from vtorch.errors import DataError, attempt
 from vtorch.features.tracks import with_tracks
@@ -27,6 +28,7 @@ from vtorch.files.ema import Articulation
 from vtorch.runtime import batch_seconds, full_precision, read_ahead, seeded
 from vtorch.settings.config import require
 from vtorch.synthesize import Vocoder
+from vtorch.voice.movements import predict_movements
 from vtorch.voice.voice import Voice
 
 logger = logging.getLogger(__name__)
@@ -49,6 +51,7 @@ class Pipeline:
 
     def __init__(self, voice: Voice, options: ConversionSettings, device: torch.device) -> None:
         self.voice, self.options, self.device = voice, options, device
+        options.require_fitting(voice.settings)
         self.vocoder: Vocoder = voice.vocoder_for(options.synthesis).to(device)
         require(
             not (self.vocoder.keeps_pitch and options.pitch_shift),
@@ -86,7 +89,8 @@ class Pipeline:
             if problem and "mcep" in source.columns.streams:
                 works.append(DataError(f"{given.name}: {problem}."))
                 continue
-            pieces = cut(wave, grid)
+            alone = given.track if self.voice.settings.needs_no_audio else None
+            pieces = cut(wave, grid, alone.positions if alone else None)
             level = whole_level(wave, pieces, grid) if len(pieces) > 1 else np.nan
             works.append(_Work(given, wave, pieces, level, torch.empty(len(wave), device="cpu")))
         todo = [(work, piece) for work in works if isinstance(work, _Work) for piece in work.pieces]
@@ -99,33 +103,49 @@ class Pipeline:
         voice, grid = self.voice, self.voice.grid
         waves = Waves.of([work.wave[piece.samples(grid)] for work, piece in batch], grid)
         levels = torch.tensor([work.level for work, _ in batch], device=self.device)
-        if voice.cleaner:
-            waves, _ = voice.cleaner(waves, levels)
-        measured = voice.source.analyser.analyse(waves, levels)
+        if voice.settings.needs_no_audio:
+            measured = steady_streams(waves)
+        else:
+            if voice.cleaner:
+                waves, _ = voice.cleaner(waves, levels)
+            measured = voice.source.analyser.analyse(waves, levels)
         tracks = [w.given.track.at(np.r_[piece.frames]) for w, piece in batch if w.given.track]
         if tracks:
             measured = with_tracks(measured, tracks)
         with seeded(voice.settings.seed, self.device):
-            predicted = voice(measured, self.options.generation)
-            converted = vocoder_input(voice, measured, predicted, self.options)
-            tape = self.vocoder(converted, measured, waves)
-        require(
-            tape.shape == waves.tape.shape,
-            f"{type(self.vocoder).__name__}.forward must give a tape like that of its waves.",
-        )
-        if (positions := voice.target.positions(predicted)) is not None:
-            converted = converted.adding(ema=positions)
+            converted, tape = self._converted(measured, waves)
         converted, outputs = converted.to("cpu"), replace(waves, tape=tape.float().cpu()).split()
         for index, (work, piece) in enumerate(batch):
             piece.paste(work.output, outputs[index], grid)
             own = {k: v[piece.own] for k, v in converted.part(slice(index, index + 1)).items()}
             work.frames.append(Streams(own, (piece.stop - piece.start,)))
 
+    def _converted(self, measured: Streams, waves: Waves) -> tuple[Streams, Tensor]:
+        """The streams of the result, and its tape."""
+        voice, options = self.voice, self.options
+        if voice.settings.task == "speech_to_ema":  # the speech stays as it is
+            movements = predict_movements(voice, measured, options.generation)
+            return movements.adding(mcep=measured["mcep"], f0=measured["f0"]), waves.tape
+        predicted = voice(measured, options.generation)
+        if voice.settings.needs_no_audio:
+            converted = as_predicted(voice, predicted, options.pitch_shift)
+        else:
+            converted = vocoder_input(voice, measured, predicted, options)
+        tape = self.vocoder(converted, measured, waves)
+        require(
+            tape.shape == waves.tape.shape,
+            f"{type(self.vocoder).__name__}.forward must give a tape like that of its waves.",
+        )
+        if (positions := voice.target.positions(predicted)) is not None:
+            converted = converted.adding(ema=positions)
+        return converted, tape
+
     def _finish(self, work: _Work) -> Conversion:
         voice, samples = self.voice, work.output.numpy()
         if not np.isfinite(samples.sum(dtype=np.float64)):
             raise DataError(f"{work.given.name}: its conversion holds NaN. Try another synthesis.")
-        if decibels := limit_peaks(samples, voice.grid.rate):
+        sounded = voice.settings.task != "speech_to_ema"
+        if sounded and (decibels := limit_peaks(samples, voice.grid.rate)):
             logger.info("%s: lowered by %.1f dB so as not to clip", work.given.name, -decibels)
         frames = {name: each.numpy() for name, each in Streams.joined(work.frames).items()}
         times, ema = np.arange(len(frames["f0"])) * voice.grid.frame_seconds, None
@@ -134,5 +154,13 @@ class Pipeline:
             delay = {"keep": 0, "repeat": 1, "delete": -1}[voice.settings.cleanup.first_frame]
             shifted = times - delay * voice.grid.frame_seconds
             ema = Articulation(layout.sensors, frames["ema"].astype(float), shifted)
-        audio = Audio(samples, voice.grid.rate)
-        return Conversion(audio, frames["mcep"], frames["f0"], times, ema, voice.record.synthetic)
+        return Conversion(
+            Audio(samples, voice.grid.rate),
+            frames["mcep"],
+            frames["f0"],
+            times,
+            ema,
+            voice.record.synthetic,
+            ema_sd=frames.get("ema_sd"),
+            ema_only=not sounded,
+        )

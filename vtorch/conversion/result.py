@@ -9,13 +9,21 @@ import numpy as np
 
 from vtorch.conversion.output import OutputSettings
 from vtorch.files.audio import Audio, wav_bytes
-from vtorch.files.ema import Articulation
-from vtorch.settings.config import build
+from vtorch.files.ema import Articulation, write_ema_csv
+from vtorch.settings.config import build, require
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LONGEST_PLAYED_SECONDS = 300  # a notebook holds the sound itself
+NO_EMA = (
+    "save_ema=true needs a model that predicts the target's EMA. "
+    "Train with an EMA feature, such as feature=emamcep, for a target who has EMA."
+)
+NO_SD = (
+    "save_sd=true needs a model that knows its errors. "
+    "Train with task=speech_to_ema, on at least two different sentences."
+)
 
 
 @dataclass(frozen=True)
@@ -28,10 +36,20 @@ class Conversion:
     times: np.ndarray = field(repr=False)  # (T,) s
     ema: Articulation | None = field(repr=False)  # the target's, if the model predicts positions
     synthetic: bool = False  # the voice was trained on synthetic speech
+    ema_sd: np.ndarray | None = field(default=None, repr=False)  # (T, S, 2) mm, of speech_to_ema
+    ema_only: bool = False  # the rest is then the input's own
 
     def save(self, path: Path | str, **options: Any) -> None:
         """Write the audio as WAV or FLAC. The keywords are `OutputSettings`."""
+        require(not self.ema_only, "This model predicts only EMA. Write that with save_ema.")
         build(OutputSettings, options).write(path, self.audio)
+
+    def save_ema(self, path: Path | str, sd: bool = False) -> None:
+        """Write the predicted EMA as CSV. `sd` adds a column such as `tt_x_sd` for each."""
+        require(self.ema is not None, NO_EMA)
+        require(self.ema_sd is not None or not sd, NO_SD)
+        assert self.ema
+        write_ema_csv(Path(path), self.ema, self.ema_sd if sd else None)
 
     def plot(self) -> "Figure":
         """The spectrogram, F0 and any predicted EMA."""

@@ -56,11 +56,8 @@ def evaluate_ema(pairs: Sequence[Pair], layout: EmaLayout | None = None) -> EmaS
 
 
 def _read_both(pair: Pair, layout: EmaLayout) -> tuple[Articulation, Articulation]:
-    def read(path: Path | None) -> Articulation:
-        assert path
-        return read_ema(path, EmaLayout() if path.name.lower().endswith(".ema.csv") else layout)
-
-    return read(pair.source.ema), read(pair.target.ema)
+    assert pair.source.ema and pair.target.ema
+    return read_ema(pair.source.ema, layout), read_ema(pair.target.ema, layout)
 
 
 def _shared_sensors(predicted: Articulation, measured: Articulation, pair: Pair) -> tuple[str, ...]:

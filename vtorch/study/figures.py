@@ -11,7 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from vtorch.conversion.result import Conversion
+from vtorch.evaluate.plots import draw_prediction
 from vtorch.evaluate.statistics import Estimate
+from vtorch.files.ema import Articulation
 from vtorch.study.breakdown import Breakdown
 from vtorch.study.findings import HELPS, HURTS, Comparison, Findings, verdict
 from vtorch.study.results import Cell, group_by
@@ -79,7 +82,7 @@ def mcd_chart(table: Table, findings: Findings) -> Chart | None:
                 matches = [findings.comparisons[c].match for c in line if c in findings.comparisons]
                 if matches and not set(matches) & set(own):
                     [legend["matched mcep"]] = axes.plot(*_points(matches), "--", color="0.55")
-            axes.set(xscale="log", xlabel="M", ylabel="MCD (dB)")
+            axes.set(xscale="log", xlabel="M", ylabel=own[0].ranked_by.label)
             axes.set_title(_folded(direction))
             axes.set_xticks(sizes, map(str, sizes))
             axes.minorticks_off()
@@ -107,7 +110,7 @@ def _dots(cells: list[Cell]) -> Chart | None:
         for axes, (direction, own) in zip(panels, directions.items(), strict=True):
             rows = [names.index(describe(cell.labels)) for cell in own]
             axes.plot([cell.mean() for cell in own], rows, "o", color="0.25", markersize=4)
-            axes.set(title=_folded(direction), xlabel="MCD (dB)")
+            axes.set(title=_folded(direction), xlabel=own[0].ranked_by.label)
             axes.locator_params("x", nbins=4)
         return Chart.of(figure)
 
@@ -146,6 +149,15 @@ def phone_chart(breakdown: Breakdown) -> Chart | None:
         axes.set_ylabel(_folded(CHANGE, 22) if breakdown.family else "MCD (dB)")
         axes.grid()
         return Chart.of(figure)
+
+
+def prediction_picture(conversion: Conversion, measured: Articulation, title: str) -> bytes:
+    """A PNG file of predicted and measured EMA under the spectrogram."""
+    assert conversion.ema
+    with new_figure(10, 2.4 + 1.05 * len(measured.sensors)) as figure:
+        draw_prediction(figure, conversion.audio, conversion.ema, measured, conversion.ema_sd)
+        figure.suptitle(title)
+        return saved(figure, "png", dpi=100)
 
 
 def _draw_estimates(axes: "Axes", estimates: list[Estimate], family: int, across: bool) -> None:

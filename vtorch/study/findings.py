@@ -43,7 +43,7 @@ class Findings:
 def find(experiment: Experiment) -> Findings:
     plain = [cell for cell in experiment.cells if cell.settings["feature"] == "mcep"]
     matches = {_match_identity(cell): cell for cell in plain}
-    added = [cell for cell in experiment.cells if cell.settings["feature"] != "mcep"]
+    added = [c for c in experiment.cells if c.settings["feature"] != "mcep" and c.task == "voice"]
     # Unfinished comparisons count too, so that looking early makes no finding likelier.
     family = len({_identity(cell) for cell in added})
     comparisons, not_compared = {}, {}
@@ -122,8 +122,11 @@ def _lowest_answer(experiment: Experiment) -> str:
         return "no run has a score yet."
     bests = map(lowest, group_by(experiment.finished, lambda c: (c.measure, c.direction)).values())
     parts = [
-        f"with the {measure}, the lowest MCD is "
-        + " and ".join(f"{c.mean():.2f} dB for {c.direction} ({describe(c.labels)})" for c in cells)
+        f"with the {measure}, the lowest {cells[0].ranked_by.name} is "
+        + " and ".join(
+            f"{c.mean():.2f} {c.ranked_by.unit} for {c.direction} ({describe(c.labels)})"
+            for c in cells
+        )
         for measure, cells in group_by(bests, lambda cell: cell.measure).items()
     ]
     return "; ".join(parts) + "."

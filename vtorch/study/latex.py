@@ -102,7 +102,7 @@ def mcd_table(table: Table) -> str:
         [escaped(row), *(rf"\textbf{{{entry(c)}}}" if c in best else entry(c) for c in cells)]
         for row, cells in table.rows.items()
     ]
-    caption = f"{table.title} ({table.subtitle}). Held-out MCD in dB, as mean (std) over frames."
+    caption = f"{table.title} ({table.subtitle}). {table.ranked_by.caption}"
     if any(cell.results and cell.missing for cell in table.cells):
         caption += " A star marks a figure with seeds missing."
     return _floats(caption, [["", *groups], list(map(escaped, headings))], rows)

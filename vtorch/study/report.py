@@ -15,7 +15,7 @@ from vtorch.study.exhibits import (
     phone_exhibits,
     write_exhibits,
 )
-from vtorch.study.findings import Comparison, Findings, find
+from vtorch.study.findings import Comparison, Findings, find, lowest
 from vtorch.study.results import Cell, Experiment, group_by, read_experiment
 from vtorch.study.samples import LONGEST_CLIP_S, samples
 from vtorch.study.settings import as_typed, describe
@@ -75,7 +75,8 @@ def _text(
     breakdowns: list[Breakdown],
     causes: bool,
 ) -> str:
-    parts = ["Held-out MCD in dB, as mean (std) over frames.", *map(str, tables)] if tables else []
+    captions = group_by(tables, lambda table: table.ranked_by.caption)
+    parts = [str(part) for caption, own in captions.items() for part in (caption, *own)]
     if 0 < len(findings.comparisons) <= MOST_PRINTED:
         lines = [
             [cell.name, cell.direction, f"{d.db:+.3f}", interval_text(d), comparison.verdict]
@@ -99,14 +100,24 @@ def _reach(comparisons: list[Comparison]) -> float:
     return round(1.15 * max(map(abs, ends), default=0) + 0.005, 2) or 0.01
 
 
-def _unconverted(cells: list[Cell]) -> str:
-    """The MCD before conversion, or its range where cells scored different frames."""
-    figures = [cell.mean("mcd_unconverted") for cell in cells]
+def _baseline(cells: list[Cell]) -> str:
+    """Such as the MCD before conversion, or its range where cells scored different frames."""
+    figures = [cell.mean(cell.ranked_by.baseline) for cell in cells]
     return " to ".join(dict.fromkeys(f"{end(figures):.2f}" for end in (min, max)))
 
 
+def _coordinates(experiment: Experiment) -> dict[str, list[list[str]]]:
+    """For each speaker's best prediction of EMA, a table of its first seed."""
+    cells = (cell for cell in experiment.finished if cell.task == "speech_to_ema")
+    bests = map(lowest, group_by(cells, lambda cell: cell.direction).values())
+    return {f"{c.heading}: {c.name}": next(iter(c.scores.values())).lines for c in bests}
+
+
 def _notes(experiment: Experiment) -> list[str]:
-    lines = (line for result in experiment.results for line in remarks(result.metrics))
+    runs = [result.metrics for result in experiment.results]
+    lines = [line for run in runs for line in remarks(run)]
+    if not experiment.cells or not experiment.cells[0].study:  # a study has them in its own notes
+        lines += [note for run in runs for note in run["corpus"].get("notes", [])]
     return list(dict.fromkeys(lines))
 
 
@@ -147,7 +158,13 @@ def _page(
         problems=_problems(experiment, findings),
         tables=tables,
         breakdowns=breakdowns,
-        unconverted={name: _unconverted(cells) for name, cells in before.items()},
+        measures=group_by((cell.ranked_by for cell in experiment.cells), lambda m: m.title),
+        baselines=[
+            f"{by.baseline_name.capitalize()}: {_baseline(cells)} {by.unit} ({name})."
+            for name, cells in before.items()
+            for by in [cells[0].ranked_by]
+        ],
+        coordinates=_coordinates(experiment),
         reach=_reach(list(findings.comparisons.values())),
         samples=samples(experiment, findings),
         notes=experiment.notes + _notes(experiment),

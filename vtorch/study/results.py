@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from vtorch.errors import DataError
 from vtorch.evaluate.score import Score
+from vtorch.study.measures import MEASURES, Measure, direction_of
 from vtorch.study.settings import ROW, as_typed, describe, dotted
 from vtorch.study.store import MANIFEST, PENDING, Result, Store, key_of, read_manifest, stores_in
 
@@ -34,8 +35,16 @@ class Cell:
     missing: dict[int, str] = field(default_factory=dict)  # other seeds: PENDING or "failed: ..."
 
     @property
+    def task(self) -> str:
+        return self.settings.get("task", "voice")
+
+    @property
+    def ranked_by(self) -> Measure:
+        return MEASURES[self.task]
+
+    @property
     def direction(self) -> str:
-        return f"{self.source} to {self.target}"
+        return direction_of(self.task, self.source, self.target)
 
     @property
     def heading(self) -> str:
@@ -43,7 +52,9 @@ class Cell:
 
     @property
     def measure(self) -> str:
-        """Two MCDs can be set side by side only if this is the same."""
+        """Two figures can be set side by side only if this is the same."""
+        if self.task == "speech_to_ema":
+            return "unfiltered EMA"
         return f"{self.settings['analysis']} analysis at {self.settings['rate'] / 1000:g} kHz"
 
     @property
@@ -57,19 +68,22 @@ class Cell:
         return next(iter(self.results.values()))[0]
 
     @cached_property
-    def scores(self) -> dict[int, Score]:
-        """Each finished seed's score, pooled over the folds."""
-        return {
-            seed: Score(tuple(s for r in folds for s in r.score.sentences), folds[0].score.recipe)
-            for seed, folds in self.results.items()
-        }
+    def scores(self) -> dict[int, Any]:
+        """Each finished seed's score, of its task's kind, pooled over the folds."""
+        pooled = {}
+        for seed, folds in self.results.items():
+            sentences: Any = tuple(s for result in folds for s in result.score.sentences)
+            pooled[seed] = replace(folds[0].score, sentences=sentences)
+        return pooled
 
     def fold_scores(self, seeds: Iterable[int]) -> list[list[Score]]:
-        return [[result.score for result in self.results[seed]] for seed in seeds]
+        """Those of MCD."""
+        each = ([result.score for result in self.results[seed]] for seed in seeds)
+        return [[score for score in folds if isinstance(score, Score)] for folds in each]
 
-    def mean(self, figure: str = "mcd") -> float:
-        """One of `Score`'s figures in dB, averaged over the finished seeds."""
-        return fmean(getattr(score, figure) for score in self.scores.values())
+    def mean(self, figure: str | None = None) -> float:
+        """A figure of the scores, by default the one that ranks them, over the finished seeds."""
+        return fmean(getattr(s, figure or self.ranked_by.figure) for s in self.scores.values())
 
 
 @dataclass
@@ -135,7 +149,9 @@ def _read_sweep(folder: Path) -> Experiment:
         elif isinstance(result, str):
             sweep.unscored[name] = result
         elif not result.score.sentences:
-            sweep.unscored[name] = "not scored: no sentences were held out"
+            sweep.unscored[name] = (
+                f"not scored: {result.metrics.get('unscored') or 'no sentences were held out'}"
+            )
         else:
             corpus, settings = result.metrics["corpus"], dotted(result.metrics["settings"])
             settings |= {f"corpus.{k}": corpus[k] for k in ("name", "train", "test", "digest")}
@@ -162,15 +178,18 @@ def _labelled(cells: list[Cell]) -> list[Cell]:
         if key == "corpus.digest":
             fixed = ["corpus.name", "corpus.train", "corpus.test"]
         known = (cell for cell in cells if key in cell.settings)
-        peers = group_by(known, lambda c: (data and c.direction, *(c.settings[k] for k in fixed)))
+        peers = group_by(
+            known, lambda c: (c.task, data and c.direction, *map(c.settings.get, fixed))
+        )
         return any(len({as_typed(c.settings[key]) for c in p}) > 1 for p in peers.values())
 
     def order(value: Any) -> tuple[bool, bool, Any]:
         number = isinstance(value, int | float)
         return value not in ("mcep", None), number, value if number else as_typed(value)
 
+    usual = "feature" if all(cell.task == "voice" for cell in cells) else "mapper"
     known = dict.fromkeys(["gmm.M", *(key for cell in cells for key in cell.settings)])
-    keys = sorted(filter(varies, known), key=lambda key: key == "feature") or ["feature"]
+    keys = sorted(filter(varies, known), key=lambda key: key == "feature") or [usual]
     # A table has room for one setting across; any others are spelled out in the rows.
     for cell in cells:
         labels = {key: as_typed(cell.settings.get(key)) for key in keys} | cell.labels

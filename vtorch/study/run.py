@@ -11,17 +11,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import vtorch
+from vtorch.conversion.result import Conversion
 from vtorch.conversion.settings import ConversionSettings
-from vtorch.corpus import Corpus
+from vtorch.corpus import Corpus, Recording
 from vtorch.errors import DataError, TrainingError, attempt
+from vtorch.evaluate import EmaScore, Score
 from vtorch.evaluate.phones import COLUMNS, by_phone
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio, write_audio
+from vtorch.files.ema import read_ema
 from vtorch.files.labels import find_labels
 from vtorch.files.reading import file_digest
 from vtorch.files.tables import write_csv
 from vtorch.settings import Settings, parts
 from vtorch.settings.code import LIBRARIES, code_digest
+from vtorch.study.figures import prediction_picture
 from vtorch.study.store import (
     CONFIG,
     FINISHED,
@@ -40,6 +44,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 FIGURES = ("mcd", "mcd_std", "mcd_unconverted", "mcd_unconverted_std", "recipe")
+NO_PAIRS = "the target alone has no pairs to score; give corpus.source=DIR with the same sentences"
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,10 @@ class Run:
     @property
     def store(self) -> Store:
         return Store(self.folder, "" if self.config else self.key)
+
+    @property
+    def scorable(self) -> bool:
+        return self.settings.task != "voice" or not self.split.train.alone
 
     def status(self) -> str:
         """FINISHED, PENDING, or what went wrong."""
@@ -138,10 +147,11 @@ class Run:
     def _record(self, converter: "Converter") -> dict[str, Any]:
         """The metrics of a run that has no score yet."""
         train, versions = self.split.train, {name: version(name) for name in LIBRARIES}
+        unpaired = self.settings.task == "voice" and converter.voice.record.alone
         return (
             dict.fromkeys(FIGURES)
             | {
-                "unscored": "no sentences were held out",
+                "unscored": NO_PAIRS if unpaired else "no sentences were held out",
                 "sentences": [],
                 "left_out": dict(converter.left_out),
                 "left_out_of_test": {},
@@ -158,6 +168,7 @@ class Run:
                     "train": len(train.pairs),
                     "test": len(self.split.test.pairs),
                     "digest": self.split.digest,
+                    "notes": list(train.notes),
                     "sensors": {
                         speaker.name: speaker.layout.sensors if speaker.layout else ()
                         for speaker in (train.source, train.target)
@@ -177,17 +188,21 @@ class Run:
     def _score(
         self, converter: "Converter", workspace: "Workspace", metrics: dict[str, Any], stage: Store
     ) -> None:
-        if not self.split.test.pairs:
+        if not self.split.test.pairs or metrics["unscored"] == NO_PAIRS:
             return
         logger.info("Scoring %d held-out sentences", len(self.split.test.pairs))
         score = converter.score(self.split.test, workspace, generation=self.settings.generation)
-        metrics |= {name: getattr(score, name) for name in FIGURES} | {
+        if isinstance(score, EmaScore):
+            metrics |= score.values() | {"sensors": score.sensors, "recipe": score.recipe}
+        else:
+            metrics |= {name: getattr(score, name) for name in FIGURES}
+        metrics |= {
             "unscored": None,
             "sentences": [asdict(sentence) for sentence in score.sentences],
             "left_out_of_test": score.left_out,
             "notes": [*metrics["notes"], *score.notes],
         }
-        if self.config and (phones := by_phone(score)):
+        if self.config and isinstance(score, Score) and (phones := by_phone(score)):
             write_csv(stage.path(PHONES), COLUMNS, [phone.row() for phone in phones])
 
     def _sample(self, converter: "Converter", names: list[str], folder: Path) -> dict[str, str]:
@@ -200,13 +215,25 @@ class Run:
             if isinstance(conversion, DataError):
                 raise conversion
             pair = pairs[source]
-            sounds = {"converted": conversion.audio}
-            for role, recording in ("source", pair.source), ("target", pair.target):
-                sounds[role] = read_audio(recording.audio, recording.channel)
             sample = samples[pair.name] = {"name": pair.name}
-            for role, audio in sounds.items():
-                # A study's runs share their copies of the two recordings.
-                owner = self.key if role == "converted" else key_of(self.split.digest, pair.name)
-                sample[role] = f"{SAMPLES}/{pair.name if self.config else owner}.{role}.wav"
-                write_audio(folder / sample[role], audio)
+            # A study's runs share their copies of the recordings.
+            owners = self.key, key_of(self.split.digest, pair.name)
+            own, shared = (f"{SAMPLES}/{pair.name if self.config else each}" for each in owners)
+            roles = ["source", "target"] if settings.task == "voice" else ["target"]
+            for role in roles:
+                recording, sample[role] = getattr(pair, role), f"{shared}.{role}.wav"
+                write_audio(folder / sample[role], read_audio(recording.audio, recording.channel))
+            if conversion.ema_only:
+                conversion.save_ema(folder / f"{own}.ema.csv", conversion.ema_sd is not None)
+                sample["plot"] = f"{own}.tracks.png"
+                write_atomically(folder / sample["plot"], self._plot(conversion, pair.target))
+            else:
+                sample["converted"] = f"{own}.converted.wav"
+                conversion.save(folder / sample["converted"])
         return samples[names[0]] if names else {}
+
+    def _plot(self, conversion: Conversion, recording: Recording) -> bytes:
+        corpus = self.split.test
+        assert recording.ema and corpus.target.layout
+        title = recording.name + (" (synthetic)" if corpus.synthetic else "")
+        return prediction_picture(conversion, read_ema(recording.ema, corpus.target.layout), title)

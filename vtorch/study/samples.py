@@ -35,19 +35,28 @@ def samples(experiment: Experiment, findings: Findings) -> dict[str, list[Clip]]
     for cells in list(groups.values())[:MOST_SAMPLES]:
         compared = [cell for cell in cells if cell in findings.comparisons]
         best = lowest(compared or cells)
-        chosen = {f"Lowest MCD with {findings.subject}" if compared else "Lowest MCD": best}
+        by = best.ranked_by
+        chosen = {f"Lowest {by.name}" + (f" with {findings.subject}" if compared else ""): best}
         if compared and (match := findings.comparisons[best].match) in cells:
             chosen["Its match, with MCEPs alone"] = match
         files = best.first.sample
-        clips = [("Source", best.source, files["source"]), ("Target", best.target, files["target"])]
-        clips += [
-            (title, f"{cell.name}, {cell.mean():.2f} dB", cell.first.sample["converted"])
-            for title, cell in chosen.items()
-        ]
+        recorded = (
+            {"Source": "source", "Target": "target"}
+            if "source" in files
+            else {"Recorded": "target"}
+        )
+        clips = [(title, getattr(best, role), files[role], "") for title, role in recorded.items()]
+        for title, cell in chosen.items():
+            own, detail = cell.first.sample, f"{cell.name}, {cell.mean():.2f} {by.unit}"
+            if "plot" in own:  # predicted EMA has no sound but the recording's
+                clips = [(title, detail, own["target"], own["plot"])]
+            else:
+                clips.append((title, detail, own["converted"], ""))
         synthetic = ", synthetic" if best.synthetic else ""
         try:
             shown[f"{best.direction}, sentence {files['name']} ({best.measure}{synthetic})"] = [
-                (title, detail, *_sound(Path(file))) for title, detail, file in clips
+                (title, detail, plot and _plot(Path(plot)), *_sound(Path(file)))
+                for title, detail, file, plot in clips
             ]
             top_hz = max(top_hz, best.settings["rate"] / 2)  # the band that was converted
         except DataError as error:  # the figures don't depend on the sounds
@@ -55,8 +64,8 @@ def samples(experiment: Experiment, findings: Findings) -> dict[str, list[Clip]]
     seconds = max((audio.seconds for clips in shown.values() for *_, audio in clips), default=0)
     return {
         heading: [
-            Clip(title, detail, sound, _picture(audio, seconds, top_hz))
-            for title, detail, sound, audio in clips
+            Clip(title, detail, sound, plot or _picture(audio, seconds, top_hz))
+            for title, detail, plot, sound, audio in clips
         ]
         for heading, clips in shown.items()
     }
@@ -77,6 +86,13 @@ def _sound(path: Path) -> tuple[str, Audio]:
     except (OSError, EOFError, ValueError, wave.Error, av.FFmpegError) as error:
         raise DataError(f"{path.name} is missing or damaged.") from error
     return data_uri("audio/flac", sound.getvalue()), audio
+
+
+def _plot(path: Path) -> str:
+    try:
+        return data_uri("image/png", path.read_bytes())
+    except OSError as error:
+        raise DataError(f"{path.name} is missing.") from error
 
 
 def _picture(audio: Audio, seconds: float, top_hz: float) -> str:

@@ -113,6 +113,8 @@ def variants(study: StudySettings, changes: Mapping[str, Any]) -> list[Variant]:
     )
     present = {canonical(variant.settings) for variant in found}
     for variant in list(found):
+        if variant.settings.task != "voice":  # there, EMA is no addition
+            continue
         if (match := variant.settings.changed(MCEP_ONLY)) not in present:
             present.add(match)
             labels = {ROW: f"for {variant.table}: {describe(variant.labels)}", "feature": "mcep"}

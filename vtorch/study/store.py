@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from vtorch.errors import DataError, VtorchError
+from vtorch.evaluate.ema_score import EmaScore, SentenceErrors
 from vtorch.evaluate.score import PhoneScore, Score, SentenceScore
 from vtorch.files.atomic import write_atomically
 
@@ -32,8 +33,8 @@ class Result:
     """What a run gave. `metrics` is its whole file."""
 
     metrics: dict[str, Any]
-    score: Score  # without sentences if none were scored
-    sample: dict[str, str]  # a test sentence's "name", and each role's WAV file
+    score: Score | EmaScore  # without sentences if none were scored
+    sample: dict[str, str]  # a test sentence's "name", each role's WAV file, and any "plot"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Store:
         """Those that a new result replaces, the metrics first."""
         files = [self.path(name) for name in (METRICS, MODEL, CONFIG, FAILURE, PHONES)]
         if not self.key:
-            files += [f for role in ROLES for f in self.path(SAMPLES).rglob(f"*.{role}.wav")]
+            ends = [*(f"{role}.wav" for role in ROLES), "ema.csv", "tracks.png"]
+            files += [file for end in ends for file in self.path(SAMPLES).rglob(f"*.{end}")]
         return [file for file in files if file.exists()]
 
     def read(self) -> Result | str:
@@ -133,11 +135,16 @@ class Store:
     def _result(self, metrics: dict[str, Any]) -> Result:
         if "code" not in metrics:
             metrics = _from_first_release(metrics)
-        sentences = tuple(map(_sentence, metrics["sentences"]))
-        score = Score(sentences, metrics["recipe"], metrics["left_out_of_test"])
-        sample = dict(metrics["sample"])
-        sample |= {role: str(self.folder / sample[role]) for role in ROLES if sample}
-        return Result(metrics, score, sample)
+        score: Score | EmaScore
+        rest = metrics["recipe"], metrics["left_out_of_test"]
+        if "coordinates" in metrics:
+            errors = tuple(SentenceErrors(**each) for each in metrics["sentences"])
+            score = EmaScore(errors, tuple(metrics["sensors"]), *rest)
+        else:
+            score = Score(tuple(map(_sentence, metrics["sentences"])), *rest)
+        sample = metrics["sample"]
+        files = {role: str(self.folder / sample[role]) for role in sample.keys() - {"name"}}
+        return Result(metrics, score, sample | files)
 
 
 def _sentence(stored: dict[str, Any]) -> SentenceScore:

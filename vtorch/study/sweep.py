@@ -17,27 +17,33 @@ from vtorch.settings.parts import load_plugins
 from vtorch.study.hydra_adapter import MOST_JOBS, Config
 from vtorch.study.jobs import Job, queue
 from vtorch.study.launch import execute_on_worker, fetch_encoders, launch, workers
-from vtorch.study.run import Run, Split, code_of
+from vtorch.study.measures import MEASURES
+from vtorch.study.run import NO_PAIRS, Run, Split, code_of
 from vtorch.study.store import FINISHED, METRICS, SWEEP_CODE, key_of, read_json, read_sweep_code
 from vtorch.study.values import Data, Machine, take, take_settings
 from vtorch.training.requirements import require_fitting
 
 logger = logging.getLogger(__name__)
 
+Splits = dict[tuple[Data, str], Split]  # by the data, and what is needed of its pairs
 
-def plan_run(values: Mapping[str, Any], folder: Path, splits: dict[Data, Split]) -> Run:
+
+def plan_run(values: Mapping[str, Any], folder: Path, splits: Splits) -> Run:
     """A checked run. Through `splits`, a sweep's runs share the reading of their corpus."""
     settings, data = take_settings(values), take(Data, values)
-    if data not in splits:
-        [splits[data]] = Split.each(data.load(take(Machine, values)))
-    require_fitting(splits[data].train, settings)
+    if (key := (data, settings.pairs)) not in splits:
+        corpus = data.load(take(Machine, values), settings.pairs)
+        if corpus.alone and settings.task == "voice" and corpus.test is None:
+            corpus = replace(corpus, test=0)  # there is no source to score
+        [splits[key]] = Split.each(corpus)
+    require_fitting(splits[key].train, settings)
     config = yaml.safe_dump(dict(values), sort_keys=False, allow_unicode=True)
-    return Run(settings.values(), splits[data], code_of(settings), folder, config)
+    return Run(settings.values(), splits[key], code_of(settings), folder, config)
 
 
 def run_grid(config: Config, folder: Path, overwrite: bool) -> list[Job]:
     """Check every combination, run the unfinished ones, and return the jobs of all."""
-    splits: dict[Data, Split] = {}
+    splits: Splits = {}
     planned = [_job(values, folder, splits, swept) for swept, values in config.combinations()]
     jobs = list({job.runs[0].folder: job for job in planned}.values())
     if repeats := len(planned) - len(jobs):
@@ -49,8 +55,9 @@ def run_grid(config: Config, folder: Path, overwrite: bool) -> list[Job]:
 
 
 def run_search(config: Config, folder: Path) -> None:
-    """Let a sweeper such as Optuna's choose the jobs, each of which returns its MCD."""
+    """Let a sweeper such as Optuna's choose the jobs, each of which returns its error."""
     first = plan_run(config.values, folder, {})
+    require(first.scorable, f"A search needs a score, and {NO_PAIRS}.")
     require(bool(first.split.test.pairs), "A search needs held-out sentences. Set corpus.test.")
     fetch_encoders([first.settings])
     with workers(config, config.hydra.sweeper.get("n_jobs", MOST_JOBS)) as worker:
@@ -64,14 +71,18 @@ def _trial(folder: Path, values: dict[str, Any]) -> float:
         execute_on_worker(waiting, machine)
     if (status := job.status()) != FINISHED:
         raise TrainingError(f"{job.name}: {status}")
-    return float(read_json(job.runs[0].store.path(METRICS))["mcd"])
+    return float(
+        read_json(job.runs[0].store.path(METRICS))[MEASURES[job.runs[0].settings.task].figure]
+    )
 
 
-def _job(values: dict[str, Any], sweep: Path, splits: dict[Data, Split], swept: str = "") -> Job:
+def _job(values: dict[str, Any], sweep: Path, splits: Splits, swept: str = "") -> Job:
     """Its folder is named after its settings, so it is found again if the sweep grows."""
     run = plan_run(values, sweep, splits)
     settings, data = run.settings, json.dumps(asdict(take(Data, values)), default=_whole_path)
     label = f"{settings.method}-{settings.feature}-M{settings.gmm.M}-seed{settings.seed}"
+    if settings.task != "voice":
+        label = f"{settings.task}-{settings.method}-{settings.mapper}-seed{settings.seed}"
     name = f"{label}-{key_of(run.values, data)[:8]}"
     # One thread gives the same figures under every launcher, however many cores a job gets.
     return Job(f"{name} ({swept})" if swept else name, [replace(run, folder=sweep / name)], 1)

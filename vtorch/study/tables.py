@@ -7,8 +7,10 @@ from typing import Any
 
 import yaml
 
+from vtorch.evaluate.ema_score import FIGURES, EmaScore
 from vtorch.evaluate.statistics import DIFFERENCE_COLUMNS, Estimate
 from vtorch.study.findings import Findings, lowest
+from vtorch.study.measures import Measure
 from vtorch.study.results import Cell, Experiment, group_by
 from vtorch.study.settings import ROW, as_typed, describe
 from vtorch.study.store import PENDING
@@ -38,6 +40,10 @@ class Table:
         methods = dict.fromkeys(cell.settings["method"] for cell in self.cells)
         synthetic = ", synthetic data" if any(cell.synthetic for cell in self.cells) else ""
         return f"method {' and '.join(methods)}, {self.cells[0].measure}{synthetic}"
+
+    @property
+    def ranked_by(self) -> Measure:
+        return self.cells[0].ranked_by
 
     @property
     def corner(self) -> str:
@@ -81,7 +87,7 @@ class Table:
 
 
 def _column(cell: Cell) -> str:
-    return describe(dict(list(cell.labels.items())[1:])) or "MCD"
+    return describe(dict(list(cell.labels.items())[1:])) or cell.ranked_by.name
 
 
 def lay_out(experiment: Experiment) -> list[Table]:
@@ -90,12 +96,14 @@ def lay_out(experiment: Experiment) -> list[Table]:
 
 
 def entry(cell: Cell | None) -> str:
-    """`mean (std)` in dB, starred if some seeds are missing, or why there is no figure."""
+    """Such as `mean (std)`, starred if some seeds are missing, or why there is no figure."""
     if cell is None:
         return ""
     if not cell.results:
         return PENDING if set(cell.missing.values()) == {PENDING} else "failed"
-    return f"{cell.mean():.2f} ({cell.mean('mcd_std'):.2f})" + ("*" if cell.missing else "")
+    return f"{cell.mean():.2f} ({cell.mean(cell.ranked_by.beside):.2f})" + (
+        "*" if cell.missing else ""
+    )
 
 
 def interval_text(estimate: Estimate, form: str = "+.3f") -> str:
@@ -142,7 +150,10 @@ def csv_table(experiment: Experiment, findings: Findings) -> tuple[list[str], li
         ]
     records += [{"label": name, "status": status} for name, status in experiment.unscored.items()]
     records += [{"label": name, "status": "made by other code"} for name in experiment.outdated]
-    header = list(dict.fromkeys([*CSV_COLUMNS, *(key for record in records for key in record)]))
+    of_ema = FIGURES if any(cell.task == "speech_to_ema" for cell in experiment.cells) else ()
+    header = list(
+        dict.fromkeys([*CSV_COLUMNS, *of_ema, *(key for record in records for key in record)])
+    )
     return header, [[record.get(key, "") for key in header] for record in records]
 
 
@@ -150,9 +161,13 @@ def _figures(cell: Cell, seed: int, findings: Findings) -> dict[str, Any]:
     if seed in cell.missing:
         return {"status": cell.missing[seed]}
     score = cell.scores[seed]
-    db = {"mcd_mean": score.mcd, "mcd_std": score.mcd_std, "mcd_unconverted": score.mcd_unconverted}
+    if isinstance(score, EmaScore):
+        figures = {key: value for key, value in score.values().items() if isinstance(value, float)}
+    else:
+        figures = {key: getattr(score, key) for key in ("mcd_std", "mcd_unconverted")}
+        figures["mcd_mean"] = score.mcd
     other = {"sentences": len(score.sentences), "status": "done"}
     if comparison := findings.comparisons.get(cell):
         other["verdict"] = comparison.verdict
         other.update(zip(DIFFERENCE_COLUMNS, comparison.difference.row(), strict=True))
-    return other | {key: round(value, 4) for key, value in db.items()}
+    return other | {key: round(value, 4) for key, value in figures.items()}

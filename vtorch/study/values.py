@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import vtorch
 from vtorch.corpus import Corpus, CorpusSettings, load_corpus
+from vtorch.corpus.loading import Pairs
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
 from vtorch.settings import Settings
@@ -45,8 +46,8 @@ class Data:
     ema: EmaLayout
     target_ema: EmaLayout | None = None
 
-    def load(self, machine: Machine) -> Corpus:
-        corpus = load_corpus(self.corpus, self.ema, self.target_ema, machine.cache_folder)
+    def load(self, machine: Machine, pairs: Pairs = "required") -> Corpus:
+        corpus = load_corpus(self.corpus, self.ema, self.target_ema, machine.cache_folder, pairs)
         for note in corpus.notes:
             logger.warning("%s", note)
         return corpus

@@ -40,9 +40,12 @@ def calibrate(
     rehearsal = Voice(voice.settings.changed({"conv.members": 1}), voice.record)
     rehearsal.source, rehearsal.target = voice.source, voice.target
     rehearsal.mapper.to(source.device).learn(_without(frames, held))
-    positions, doubt = positions_and_doubt(rehearsal, source.chosen(held))
+    unheard = source.chosen(held)
+    positions, doubt = positions_and_doubt(rehearsal, unheard)
     errors = (positions - target.chosen(held)["ema"]).abs() / doubt
-    voice.ema_calibration = errors.sort(0).values[int(0.9 * len(errors))] / INTERVAL
+    needed = errors.sort(0).values[int(0.9 * len(errors))] / INTERVAL
+    # With more to learn, the first fits its training data less well, and so doubts more.
+    voice.ema_calibration = needed * doubt.mean(0) / positions_and_doubt(voice, unheard)[1].mean(0)
 
 
 def _without(frames: AlignedFrames, sentences: Sequence[int]) -> AlignedFrames:

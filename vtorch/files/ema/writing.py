@@ -20,11 +20,17 @@ from vtorch.files.tables import write_csv
 CHANNELS_SUFFIX = ".channels.txt"
 
 
-def write_ema_csv(path: Path, articulation: Articulation) -> None:
-    """Columns: time in s, then `<sensor>_x` (forwards) and `<sensor>_y` (up) in mm."""
-    times = articulation.times
-    rows = np.column_stack([times, articulation.positions.reshape(len(times), -1)]).round(6)
+def write_ema_csv(path: Path, articulation: Articulation, sd: np.ndarray | None = None) -> None:
+    """Columns: time in s, then `<sensor>_x` (forwards) and `<sensor>_y` (up) in mm.
+
+    Standard deviations `sd` (T, S, 2) follow, as `<sensor>_x_sd` and `<sensor>_y_sd`.
+    """
+    times, parts = articulation.times, [articulation.positions]
     header = ["time", *column_names(articulation.sensors, "xy")]
+    if sd is not None:
+        parts.append(sd)
+        header += column_names(articulation.sensors, ["x_sd", "y_sd"])
+    rows = np.column_stack([times, *(part.reshape(len(times), -1) for part in parts)]).round(6)
     write_csv(path, header, (row.tolist() for row in rows))
 
 

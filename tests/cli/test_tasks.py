@@ -1,0 +1,90 @@
+"""The commands, for speech to EMA and for EMA to speech."""
+
+import csv
+import shlex
+from pathlib import Path
+
+import pytest
+import soundfile
+import yaml
+
+from vtorch import Settings
+from vtorch.study.values import take_settings
+
+TINY = "conv.steps=20", "conv.units=8", "conv.members=1", "gmm.M=2", "gmm.iterations=2"
+
+
+@pytest.fixture(scope="module")
+def alone(data):
+    return [word for word in (*data, *TINY) if not word.startswith("corpus.source")]
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+def test_from_speech_to_ema_and_back(vtorch, alone, speakers, metrics):
+    result = vtorch("train", "task=speech_to_ema", *alone, "out=inverse")
+    assert result.status == 0, result.err
+    found = metrics(Path("inverse"))
+    assert f"{found['coordinates']['tt_y']['r']:.3f}" in result.out
+    assert found["rmse"] < 2 * found["rmse_of_mean"]
+    assert (found["mcd"], found["notes"]) == (None, [])
+    assert Path("inverse", found["sample"]["plot"]).read_bytes().startswith(b"\x89PNG")
+    chosen = take_settings(yaml.safe_load(Path("inverse/config.yaml").read_text()))
+    tiny = {key: int(value) for key, value in (word.split("=") for word in TINY)}
+    assert chosen == Settings.create(task="speech_to_ema", **tiny)
+
+    words = "convert", "model=inverse", f"input={speakers[0]}", "out=predicted"
+    assert "only EMA" in vtorch(*words, "loudness=-23").err
+    assert "synthetic_high's sensors" in vtorch(*words, "save_sd=true").out
+    assert [path.suffixes for path in Path("predicted").iterdir()] == [[".ema", ".csv"]] * 8
+
+    result = vtorch("train", "task=ema_to_speech", *alone, "learned.steps=2", "out=forward")
+    assert "mean spectrum" in result.out, result.err
+    assert vtorch(*shlex.split(result.out.splitlines()[-1])[1:]).status == 0
+    words = "convert", "model=forward", "input=predicted", "out=heard"
+    assert "knows its errors" in vtorch(*words, "save_sd=true").err
+    assert (result := vtorch(*words)).status == 0, result.err
+    for path in speakers[0].glob("*.wav"):
+        made = soundfile.info(Path("heard", path.name))
+        assert made.duration == pytest.approx(soundfile.info(path).duration, abs=0.01)
+
+
+def test_a_sweep_over_both_tasks_has_a_table_for_each(vtorch, data, metrics):
+    swept = "task=speech_to_ema,ema_to_speech", "mapper=gmm,conv", "synthesis=mixed"
+    result = vtorch("train", "-m", *swept, *data, *TINY, "out=sweep")
+    assert result.status == 0, result.err
+    assert "Held-out RMSE in mm" in result.out
+    assert "Held-out MCD in dB" in result.out
+    assert "not compared" not in result.out
+    [folder] = Path("sweep").glob("speech_to_ema-*-conv-*")
+    [row] = [r for r in rows("sweep/results.csv") if r["rmse"] and r["mapper"] == "conv"]
+    assert (row["label"], float(row["r"])) == ("mapper=conv", round(metrics(folder)["r"], 4))
+    assert vtorch("report", "sweep").status == 0
+    page = Path("sweep/report.html").read_text()
+    assert all(text in page for text in ("tt_y", "data:image/png", "Predicting the mean"))
+
+
+def test_a_study_pools_its_folds(vtorch, alone):
+    study = {
+        "folds": 2,
+        "directions": "forward",
+        "tables": {"mappers": {"grid": {"mapper": ["gmm", "tree"]}}},
+    }
+    Path("mine.yaml").write_text(yaml.safe_dump(study))
+    result = vtorch("study", "study=mine.yaml", "task=speech_to_ema", *alone, "out=study")
+    assert result.status == 0, result.err
+    assert [(row["mapper"], row["sentences"]) for row in rows("study/results.csv")] == [
+        ("gmm", "8"),
+        ("tree", "8"),
+    ]
+    assert "lowest RMSE" in result.out
+
+
+def test_a_voice_from_the_target_alone_trains_on_all_and_has_no_mcd(vtorch, alone, tiny_encoder):
+    words = [word for word in alone if not word.startswith("corpus.test")]
+    words += ["method=encoder", f"encoder.name={tiny_encoder()}", "encoder.copies=0"]
+    result = vtorch("train", *words, "neighbours.steps=2", "synthesis=mixed")
+    assert "Trained synthetic_high's voice (synthetic speech) on 8 recordings" in result.out
+    assert "There is no MCD: the target alone" in result.out
