@@ -29,7 +29,7 @@ FAMILIES = [
 
 
 def opened(folder, layers=(1, 3)):
-    return Encoder.pretrained(EncoderSettings(folder, layers, None, 0))
+    return Encoder.pretrained(EncoderSettings(folder, layers, None, 0, 0))
 
 
 @torch.no_grad()
@@ -103,7 +103,7 @@ class Clock:
 
 @pytest.mark.parametrize("rate", [16000, 22050, 44100])
 def test_a_long_recording_keeps_time_and_has_no_seam(tape, monkeypatch, rate):
-    grid, encoder = Grid("world", rate), Encoder(EncoderSettings("any", (1,), None, 0))
+    grid, encoder = Grid("world", rate), Encoder(EncoderSettings("any", (1,), None, 0, 0))
     monkeypatch.setattr(Encoder, "_network", lambda *_: Clock())
     [vectors] = heard(encoder, tape(np.sin(np.arange(40 * rate) / grid.hop / 50), grid=grid))
     expected = np.sin(4 * np.arange(len(vectors)) / 50)

@@ -16,11 +16,13 @@ from vtorch.generate.mlpg import smooth
 _WARPS, _MOST_WARP = 21, 0.2
 _KEPT, _REGULAR = 20, 16  # coefficients
 _RIDGE = 5.0
+_QUIETEST = 10  # the noise is what one frame in so many lies under
+_CLEAR_DB = 3.0, 15.0  # above it
 
 
 def missed_detail(measured: Streams, predicted: Tensor) -> Tensor:
     """(N, order) to add to the `predicted` c1 upwards (N, order)."""
-    mcep, speech, device = measured.batch("mcep"), active(measured)[:, None], measured.device
+    mcep, speech, device = measured.batch("mcep"), _clear(measured)[:, None], measured.device
     kept = min(_KEPT, predicted.shape[1])
 
     def padded(values: Tensor) -> Tensor:
@@ -40,3 +42,13 @@ def missed_detail(measured: Streams, predicted: Tensor) -> Tensor:
     frames = torch.arange(len(detail), device=device) - mcep.starts[mcep.owner]
     detail[:, :kept] = difference[mcep.owner, frames]
     return smooth(mcep.like(detail)).values
+
+
+def _clear(measured: Streams) -> Tensor:
+    """(N,) from 0 in pauses and noise, to 1 in speech that stands well above it."""
+    power = measured.batch("power")
+    order = power.values.argsort(stable=True)
+    order = order[power.owner[order].argsort(stable=True)]
+    noise = power.values[order[power.starts + power.sizes // _QUIETEST]]
+    above, (low, high) = 10 * (power.values / noise[power.owner]).log10(), _CLEAR_DB
+    return active(measured) * ((above - low) / (high - low)).clamp(0, 1)

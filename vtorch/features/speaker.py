@@ -29,6 +29,7 @@ from vtorch.part import Part
 from vtorch.settings import F0Range, Settings, parts
 from vtorch.settings.code import code_digest
 from vtorch.settings.config import require
+from vtorch.synthesize.mlsa import log_energy
 
 Role = Literal["source", "target"]
 
@@ -85,6 +86,8 @@ class SpeakerModel(Part):
         self.analyser = make_analyser(settings, role, profile.f0_range, profile.bandwidth, encoder)
         # Resamplers and codecs differ at the edge of the spectrum.
         self._ignores_edge = role == "source" and settings.analysis == "world"
+        # An encoder's voice changes the predicted spectrum a lot, which would change what c0 means.
+        self._whole_energy = settings.any_speaker
         kind = parts.named("feature", settings.feature)
         self.feature: Feature = kind(kind.own_settings(settings), profile.layout)
         self.feature_stream = ""  # its name, if this speaker has one
@@ -131,14 +134,15 @@ class SpeakerModel(Part):
         nearest = _nearest(Batch(audible(measured), measured.lengths))
         streams["mcep"] = mcep[nearest, 1:]
         if "prosody" in self.columns.streams:
-            energy = mcep[:, 0] - 0.5 * measured["level"].log()
+            energy = log_energy(mcep, self.analyser.grid) if self._whole_energy else mcep[:, 0]
+            energy = energy - 0.5 * measured["level"].log()
             pitch = _PITCH_SCALE * self.pitch.contour(measured.batch("f0"))
             voicing = _VOICING_SCALE * (measured["periodicity"] + (measured["f0"] > 0)) / 2
             streams["prosody"] = torch.stack([energy, pitch, voicing], 1)[nearest]
         return streams
 
     def prosody(self, predicted: Streams, level: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """(N,) each: c0 in speech of that level, the pitch contour, and voicing."""
+        """(N,) each: c0 (or `log_energy`) in speech of that level, the pitch contour, voicing."""
         energy, pitch, voicing = predicted["prosody"].unbind(1)
         return energy + 0.5 * level.log(), pitch / _PITCH_SCALE, voicing / _VOICING_SCALE
 

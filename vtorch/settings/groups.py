@@ -74,6 +74,7 @@ class EncoderSettings:
     layers: tuple[int, ...]
     dimensions: int | None
     copies: int
+    detail: float
 
     def __post_init__(self) -> None:
         require(self.name != "", "encoder.name needs a Hugging Face name or a folder.")
@@ -84,6 +85,7 @@ class EncoderSettings:
         if self.dimensions is not None:
             require_within("encoder.dimensions", self.dimensions, 1, 1024)
         require_within("encoder.copies", self.copies, 0, 20)
+        require_within("encoder.detail", self.detail, 0, 1)
 
 
 @dataclass(frozen=True)
