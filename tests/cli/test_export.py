@@ -95,3 +95,8 @@ def test_the_library_asks_too_and_saves_stimuli(trained):
     assert next(voice.convert_all("wav/1*", layout=chosen))[1].ema
     voice.convert("wav/1.wav", layout=chosen).save("a.flac", loudness=-26, out_rate=8000)
     assert (soundfile.info("a.flac").format, soundfile.info("a.flac").samplerate) == ("FLAC", 8000)
+
+
+def test_synthetic_data_stays_marked(vtorch, speakers):
+    assert vtorch("export", f"input={speakers[0]}/*1.wav", "out=tables").status == 0
+    assert "(synthetic)" in vtorch("inspect", "input=tables").out

@@ -58,7 +58,7 @@ def test_slipped_files_are_paired_by_content(numbered, ours, theirs, samples):
 def test_mended_pairs_have_the_texts_numbers_and_the_skipped_file_is_named(numbered):
     corpus = numbered(ALL, without(5))
     assert [int(pair.name) for pair in corpus.pairs] == without(5)
-    assert corpus.notes[-1] == "Left out of ann, having no partner: ann_05."
+    assert corpus.notes[-1] == "Left out of ann's pairs, having no partner: ann_05."
     assert numbered(ALL, without(5)) == corpus  # from the cache
 
 

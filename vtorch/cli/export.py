@@ -9,7 +9,9 @@ from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.cli.logs import progress_bar
 from vtorch.cli.outputs import Destination, files_of
+from vtorch.corpus.demo.writing import NOTE
 from vtorch.corpus.ema_search import EXPORT_MARK
+from vtorch.corpus.folders import SYNTHETIC_NOTE, is_synthetic
 from vtorch.corpus.names import some_of
 from vtorch.corpus.recordings import find_ema
 from vtorch.corpus.speaker import no_ema_advice, require_clear_ema
@@ -61,6 +63,8 @@ def main(arguments: Arguments) -> None:
             request.mark()
             if is_new:
                 write_atomically(request.out / EXPORT_MARK, "")
+                if is_synthetic(request.input):
+                    write_atomically(request.out / SYNTHETIC_NOTE, NOTE)
     if done := len(tracks) - len(problems):
         print(f"Exported {done} of {len(tracks)} as {request.format}, in {request.out}")
         if request.format == "wav":

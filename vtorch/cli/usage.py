@@ -12,17 +12,21 @@ from vtorch.settings.config import CONF, entries
 # What each command does, and examples of it.
 COMMANDS = {
     "train": (
-        "Train a voice on two speakers' recordings of the same sentences.",
+        "Train a voice, or a model from speech to EMA or back.",
         "feature=ema_projection gmm.M=32",
         "corpus=folders corpus.source=DIR corpus.target=DIR method=paper out=RUN",
         "corpus=folders corpus.source=ann.wav corpus.target=bob.wav",
         "corpus=stem_e2va corpus.root=DIR corpus.source=CXYF corpus.target=DPM",
+        "method=encoder corpus=folders corpus.target=DIR out=RUN",
+        "task=speech_to_ema corpus=folders corpus.target=DIR ema=stem_e2va out=RUN",
+        "task=ema_to_speech corpus=mocha corpus.root=DIR corpus.target=fsew0 out=RUN",
         "-m gmm.M=16,32,64 seed=0,1,2 launcher=local out=SWEEP",
     ),
     "convert": (
-        "Convert recordings with a trained voice.",
+        "Convert recordings, or EMA files, with a trained model.",
         "model=RUN input=FILE_OR_DIR out=DIR",
         "model=RUN input=talk.wav pitch_shift=2 save_features=true",
+        "model=SPEECH_TO_EMA_RUN input=DIR out=predicted save_sd=true",
         "model=RUN input=DIR strength=0,0.25,0.5,0.75,1 loudness=-23 out_rate=44100",
     ),
     "study": (
@@ -33,7 +37,7 @@ COMMANDS = {
     ),
     "report": ("Write a sweep's or study's page, CSV, LaTeX tables and PDF figures.", "DIR"),
     "evaluate": (
-        "Score any systems' converted audio, and compare them.",
+        "Score any systems' converted audio or predicted EMA, and compare them.",
         "converted=DIR target=DIR",
         "'converted=[DIR,DIR]' target=DIR out=SCORES",
     ),

@@ -69,7 +69,8 @@ def assemble(
     alone = set(unpaired)
     for speaker in speakers:
         if names := [recording.name for recording in speaker.recordings if recording in alone]:
-            notes.append(f"Left out of {speaker.name}, having no partner: {some_of(names, 50)}.")
+            listed = some_of(names, 50)
+            notes.append(f"Left out of {speaker.name}'s pairs, having no partner: {listed}.")
         if not speaker.layout and any(r.ema or r.ema_problem for r in speaker.recordings):
             notes.append(f"{speaker.name}'s EMA is not used. {speaker.no_ema_reason}")
     corpus = Corpus(
