@@ -46,8 +46,8 @@ class Cleaner(Part):
         For pieces of longer recordings, `levels` (B,) are those of the wholes, or else NaN.
         """
         heard = _bands(waves, levels)
-        gains = self._gains(heard.like(_inputs(heard)))
-        decibels = 4.343 * heard.like(gains.square().mean((1, 2))).mean().sqrt()
+        gains = self._cleaned(heard.values, heard.like(_inputs(heard))) - heard.values
+        decibels = 4.343 * heard.like(gains.abs().mean((1, 2))).mean()
         frames = waves.frames
         place = Batch.counting(frames.lengths, gains.device).values
         place = (place / _STRIDE).minimum(_STACKED * heard.sizes[frames.owner] - 1)
@@ -83,15 +83,16 @@ class Cleaner(Part):
 
         def loss(step: int) -> Tensor:
             rows = (copies[step] * each + firsts[step] + along).flatten()
-            gains = self._gains(Batch(given[rows], (_EXAMPLE_STEPS,) * _EXAMPLES))
-            return ((had[rows] + gains).exp().add(_FLOOR).log() - wanted[rows]).abs().mean()
+            cleaned = self._cleaned(had[rows], Batch(given[rows], (_EXAMPLE_STEPS,) * _EXAMPLES))
+            return (cleaned - wanted[rows]).abs().mean()
 
         optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True)
 
-    def _gains(self, inputs: Batch) -> Tensor:
-        """(N, stacked, bands) of log power: a gentle correction, and a gate that can shut hard."""
+    def _cleaned(self, bands: Tensor, inputs: Batch) -> Tensor:
+        """`bands` after a gentle correction, and a gate that can shut hard."""
         correction, gate = self.net(inputs).unflatten(1, (2, _STACKED, _BANDS)).unbind(1)
-        return correction + 2 * logsigmoid(3 * gate + 2)
+        gain = (correction + 2 * logsigmoid(3 * gate + 2)).exp()
+        return ((bands.exp() - _FLOOR).clamp_min(0) * gain + _FLOOR).log()
 
 
 def _bands(waves: Waves, levels: Tensor | None = None) -> Batch:

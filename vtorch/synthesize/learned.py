@@ -30,7 +30,7 @@ _TERMS = 32  # of each curve over frequency
 _DILATIONS = 1, 2, 4
 _CROSSOVER_HZ, _CROSSOVER_WIDTH_HZ = 5500.0, 750.0  # where noise takes over, before training
 _EXAMPLES, _EXAMPLE_HOPS, _SETTLING_HOPS = 10, 48, 4
-_LEARNING_RATE = 2e-3
+_LEARNING_RATE = 6e-3
 # Predicted features are smoother than measured ones, and somewhat wrong. So are those trained on.
 _SMOOTHINGS = 2
 _INPUT_NOISE = 0.15
@@ -99,7 +99,7 @@ class Learned(Vocoder):
             gain = streams["level"][rows[:, len(along) // 2, None]].rsqrt()
             return energy_distance(real * gain, made * gain, grid)
 
-        optimise(self, loss, steps, _LEARNING_RATE)
+        optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True)
 
     def _spectra(
         self,
