@@ -9,7 +9,7 @@ prosody: converted     # converted: energy, pitch and voicing are mapped too; so
 matcher: dtw           # how the two speakers' frames are matched
 mapper: gmm_net
 generation: mlpg_gv    # means, mlpg or mlpg_gv (MLPG with global variance)
-gv: speech             # restore the variance of all speech, or of each sentence
+gv: detail             # restore the variance of each sentence, of all speech, or that with the source's detail
 synthesis: learned     # learned, mlsa, mixed (MLSA with noise in the voice), world, or differential
 seed: 0
 

@@ -14,15 +14,17 @@ from vtorch.synthesize.mlsa import log_energy, with_energy
 from vtorch.voice.voice import Voice
 
 _PREDICTED_PITCH = 0.9  # its share; the rest is the source's own contour, which keeps its detail
+_LIVELINESS = 1.25  # predictions keep nearer to the mean than any speaker does
 _FOLLOWED_SEMITONES = 8.0  # a register this far off is followed, however lively the speaker was
 _SUNG_HZ = 40.0, 2000.0
 # Voicing above this is sounded. RAPT and Harvest call more of a vowel's faint edges voiced.
 _VOICED = {"torch": 0.25, "rapt": 0.6, "harvest": 0.6}
 _VOICING_REACH = 10  # frames by which predicted voicing may go beyond the source's
 _SURELY_VOICED = 0.9  # periodicity
-# Energy is converted in loud frames alone. In bursts and pauses the source's own is clearer.
-_QUIET_DB, _LOUD_DB = -15.0, 0.0
+# Under this, energy stays the source's: digital silence is not filled.
+_QUIET_DB, _LOUD_DB = -90.0, -75.0
 _TREND_FRAMES = 60  # to either side
+_PAUSE = 3e-3  # of the speech level; what is fainter has no trend, and gets the target's own quiet
 _MOST_TREND = 0.03  # nepers: a quarter of a dB
 
 
@@ -47,9 +49,10 @@ def _energy_change(voice: Voice, source: Streams, predicted: Streams, energy: Te
     # The mapper would bring every stretch to the usual loudness, so its trend is taken out.
     power = source.batch("power")
     weight = power.values / source["level"]
+    before = power.like(weight + _PAUSE).sum_within(_TREND_FRAMES)
     for _ in range(2):  # once leaves some of a trend that one loud syllable makes
-        gain = power.like((2 * change).exp()).mean_within(_TREND_FRAMES, weight)
-        change -= softshrink(0.5 * gain.log().where(gain > 1e-6, 0), _MOST_TREND)
+        after = power.like(weight * (2 * change).exp() + _PAUSE).sum_within(_TREND_FRAMES)
+        change -= softshrink(0.5 * (after / before).log().float(), _MOST_TREND)
     return change
 
 
@@ -60,7 +63,7 @@ def _f0(voice: Voice, source: Streams, predicted: Streams, options: ConversionSe
     voiced = f0.values > 0
     if "prosody" in predicted:
         _, pitch, voicing = voice.target.prosody(predicted, source["level"])
-        new_contour = torch.lerp(contour, pitch, _PREDICTED_PITCH)
+        new_contour = torch.lerp(contour, _LIVELINESS * pitch, _PREDICTED_PITCH)
         sure = voiced & (source["periodicity"] > _SURELY_VOICED)
         near = f0.like(voiced).sum_within(_VOICING_REACH) > _VOICING_REACH / 2
         share = min(options.strength, 1) * (1 - unusual) * (near | voiced) * ~sure

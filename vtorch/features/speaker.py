@@ -126,6 +126,12 @@ class SpeakerModel(Part):
             streams[self.feature_stream] = (values - self.mean) / self.deviation
         return self.columns.pack(Streams(streams, measured.lengths))
 
+    def spectrum(self, measured: Streams) -> Batch | None:
+        """(N, order) the mel-cepstra as they are modelled, if they are."""
+        if "mcep" not in self.columns.streams:
+            return None
+        return Batch(self._acoustics(measured)["mcep"], measured.lengths)
+
     def _acoustics(self, measured: Streams) -> dict[str, Tensor]:
         mcep, streams = measured["mcep"], {}
         if self._ignores_edge:

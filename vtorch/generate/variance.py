@@ -11,6 +11,8 @@ _LARGEST_STRETCH = 4.0
 _SHORTFALL = 0.5  # standard deviations
 _SHARPENING = 1.0
 _BLUR_PASSES = 6
+_CARRIED, _RIDGE = 0.25, 1e-3
+_COARSE_COEFFICIENTS, _COARSE_STRETCH, _FINE_STRETCH = 7, 1.02, 1.14
 _SHRINKAGE = 0.15  # of correlations, which a few dozen sentences tell only roughly
 
 
@@ -28,7 +30,7 @@ class SentenceVariance(Part):
         deviation, mean = torch.std_mean(target.variance(audible[:, None]), 0, correction=0)
         self.goal = (mean - _SHORTFALL * deviation).maximum(mean / 2)
 
-    def forward(self, trajectory: Batch, audible: Tensor) -> Batch:
+    def forward(self, trajectory: Batch, audible: Tensor, source: Batch | None = None) -> Batch:
         extra = _stretch(self.goal, trajectory.variance(audible[:, None]))[trajectory.owner] - 1
         centred = trajectory.centred(audible[:, None])
         return smooth(trajectory.like(trajectory.values + extra * centred.values))
@@ -43,21 +45,71 @@ class SpeechVariance(Part):
     centre: Tensor  # (D,)
     stretch: Tensor  # (D, D)
 
-    def fit(self, converted: Batch, speech: Tensor, target_speech: Tensor) -> None:
+    def fit(
+        self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Batch | None = None
+    ) -> None:
         """The least change that gives converted training speech the target's covariance.
 
         `speech` (N,) marks its frames of speech, and `target_speech` (K, D) holds the target's.
         Stretching each coefficient alone would pile their changes up into false peaks.
         """
-        frames = _sharpen(converted)[speech]
+        frames = self._with_detail(converted, source)[speech]
         goal, present = _covariance(target_speech), _covariance(frames)
         root, inverse_root = _power(present, 0.5), _power(present, -0.5)
         stretch = inverse_root @ _power(root @ goal @ root, 0.5) @ inverse_root
         self.centre = frames.mean(0)
         self.stretch = _power(stretch, 1, _LARGEST_STRETCH).to(frames.dtype)
 
-    def forward(self, trajectory: Batch, audible: Tensor) -> Batch:
-        return trajectory.like(self.centre + (_sharpen(trajectory) - self.centre) @ self.stretch)
+    def forward(self, trajectory: Batch, audible: Tensor, source: Batch | None = None) -> Batch:
+        frames = self._with_detail(trajectory, source)
+        return trajectory.like(self.centre + (frames - self.centre) @ self.stretch)
+
+    def _with_detail(self, trajectory: Batch, source: Batch | None) -> Tensor:
+        sharp = blurred = smooth(trajectory)
+        for _ in range(_BLUR_PASSES):
+            blurred = smooth(blurred)
+        return sharp.values + _SHARPENING * (sharp.values - blurred.values)
+
+
+class DetailVariance(SpeechVariance):
+    """The like, but what the mapper averaged away is taken from the `source`'s mel-cepstra.
+
+    A plain linear map of those is far from the target's voice, but it loses nothing of the words.
+    """
+
+    carried: Tensor  # (D, D)
+    goal: Tensor  # (D,) the mean of converted speech
+
+    def fit(
+        self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Batch | None = None
+    ) -> None:
+        if source:
+            # The rotation that brings one nearest to the other, when both have been whitened.
+            x, y = source.values[speech].double(), converted.values[speech].double()
+            joint, width = torch.cat([x, y], 1).T.cov(correction=0), x.shape[1]
+            ridge = _RIDGE * torch.eye(width, device=x.device)
+            white = _power(joint[:width, :width] + ridge, -0.5)
+            colour = _power(joint[width:, width:], 0.5)
+            left, _, right = torch.linalg.svd(white @ joint[:width, width:] @ colour)
+            self.carried = (white @ left @ right @ colour).float()
+        super().fit(converted, speech, target_speech, source)
+        # New sentences come out flatter than those of training, above all in their formants.
+        fine = torch.arange(len(self.stretch), device=speech.device) >= _COARSE_COEFFICIENTS
+        self.stretch = self.stretch * torch.where(fine, _FINE_STRETCH, _COARSE_STRETCH)
+        self.goal = converted.values[speech].mean(0)
+
+    def forward(self, trajectory: Batch, audible: Tensor, source: Batch | None = None) -> Batch:
+        frames = self._with_detail(trajectory, source)
+        return trajectory.like(self.goal + (frames - self.centre) @ self.stretch)
+
+    def _with_detail(self, trajectory: Batch, source: Batch | None) -> Tensor:
+        frames = smooth(trajectory).values
+        if not source:
+            return frames
+        return frames.lerp_(smooth(smooth(source)).values @ self.carried, _CARRIED)
+
+
+KINDS = {"sentence": SentenceVariance, "speech": SpeechVariance, "detail": DetailVariance}
 
 
 def _covariance(frames: Tensor) -> Tensor:
@@ -72,10 +124,3 @@ def _power(symmetric: Tensor, exponent: float, most: float | None = None) -> Ten
 
 def _stretch(goal: Tensor, variance: Tensor) -> Tensor:
     return (goal / variance.clamp_min(1e-20)).sqrt().clamp(1, _LARGEST_STRETCH)
-
-
-def _sharpen(trajectory: Batch) -> Tensor:
-    sharp = blurred = smooth(trajectory)
-    for _ in range(_BLUR_PASSES):
-        blurred = smooth(blurred)
-    return sharp.values + _SHARPENING * (sharp.values - blurred.values)

@@ -4,6 +4,7 @@ A small network learns from spoiled copies of the source's sentences what gain e
 each moment. Those gains become a filter, so everything later sees an ordinary recording.
 """
 
+from dataclasses import replace
 from functools import cache
 
 import torch
@@ -32,7 +33,10 @@ _COPY_SECONDS = 2.5
 _STEPS_PER_COPY = 1.25
 _EXAMPLES, _EXAMPLE_STEPS = 16, 48
 _LEARNING_RATE = 1e-2
-_UNSPOILED = 0.1  # share of the copies
+_UNSPOILED = 0.22  # share of the copies
+# Some of those repeat a short stretch, or a single word or a held vowel would pass for a microphone.
+_LOOPED, _SHORTEST_LOOP = 0.12, 0.015
+_CLEAN_DB, _SPOILED_DB = 1.5, 3.0  # of the mean change that is wanted
 
 
 class Cleaner(Part):
@@ -40,21 +44,27 @@ class Cleaner(Part):
         super().__init__(settings)
         self.net = Convolutions((_STACKED + 3) * _BANDS, 2 * _STACKED * _BANDS, _UNITS, _DILATIONS)
 
-    def forward(self, waves: Waves, levels: Tensor) -> tuple[Waves, Tensor]:
-        """The cleaned waves, and (B,) by how many dB each was wrong. Clean ones are left alone.
+    def forward(self, waves: Waves, levels: Tensor) -> Waves:
+        """Recordings that need little are left exactly as they are.
 
         For pieces of longer recordings, `levels` (B,) are those of the wholes, or else NaN.
         """
         heard = _bands(waves, levels)
         gains = self._cleaned(heard.values, heard.like(_inputs(heard))) - heard.values
         decibels = 4.343 * heard.like(gains.abs().mean((1, 2))).mean()
+        self.last = decibels.tolist()
+        strength = ((decibels - _CLEAN_DB) / (_SPOILED_DB - _CLEAN_DB)).clamp(0, 1)
+        if not any(spoiled := strength.tolist()):
+            return waves
+        gains *= strength[heard.owner, None, None]
         frames = waves.frames
         place = Batch.counting(frames.lengths, gains.device).values
         place = (place / _STRIDE).minimum(_STACKED * heard.sizes[frames.owner] - 1)
         place += _STACKED * heard.starts[frames.owner]
         mcep = gains.flatten(0, 1) @ _transforms(waves.grid, gains.device)[1]
         mcep = torch.lerp(mcep[place.floor().long()], mcep[place.ceil().long()], 0.5)
-        return waves.like(mlsa_filter(waves, mcep)), decibels
+        both = waves.split(), replace(waves, tape=mlsa_filter(waves, mcep)).split()
+        return Waves.of([both[each > 0][at] for at, each in enumerate(spoiled)], waves.grid)
 
     def fit(self, streams: Streams, waves: Waves) -> None:
         draws, steps = generator(torch.initial_seed(), "cleaner"), self.settings.steps
@@ -66,10 +76,11 @@ class Cleaner(Part):
         starts = torch.randint(len(speech), (count, 1), generator=draws, device="cpu").to(device)
         inputs, goals, spoilt = [], [], []
         for some in chunks(count, length, device):
-            clean = speech[(starts[some] + torch.arange(length, device=device)) % len(speech)]
-            heard = spoil(clean, grid.rate, draws)
-            kept = torch.rand(len(clean), 1, generator=draws, device="cpu").to(device) < _UNSPOILED
-            heard = _bands(Waves.of(clean.where(kept, heard).unbind(), grid))
+            kind, share = torch.rand(2, len(starts[some]), 1, generator=draws, device="cpu").to(device)
+            loop = (length * _SHORTEST_LOOP**share).long().where(kind < _LOOPED, length)
+            clean = speech[(starts[some] + torch.arange(length, device=device) % loop) % len(speech)]
+            heard = clean.where(kind < _UNSPOILED, spoil(clean, grid.rate, draws))
+            heard = _bands(Waves.of(heard.unbind(), grid))
             inputs.append(_inputs(heard))
             spoilt.append(heard.values)
             goals.append(_bands(Waves.of(clean.unbind(), grid)).values)

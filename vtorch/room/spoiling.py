@@ -13,6 +13,7 @@ _FIRST_ECHO_SECONDS = 0.002, 0.012
 _SPEECH_DB = 6.0, 34.0  # above the noise
 _NOISE_SLOPE_DB = -7.0, 1.0  # in an octave
 _MICROPHONE_SLOPE_DB = -2.5, 2.5
+_WITHOUT = 0.2  # share of the rooms with no echo, and of those with no noise
 _RIPPLE_DB, _RIPPLES = 3.0, 9  # of microphones and of noise, at so many frequencies
 
 
@@ -26,6 +27,9 @@ def spoil(clean: Tensor, rate: int, draws: torch.Generator) -> Tensor:
     def between(low: float, high: float) -> Tensor:
         return (low + (high - low) * torch.rand(count, 1, generator=draws, device="cpu")).to(device)
 
+    def sometimes() -> Tensor:
+        return between(0, 1) > _WITHOUT
+
     def normal(width: int) -> Tensor:
         return torch.randn(count, width, generator=draws, device="cpu").to(device)
 
@@ -37,11 +41,12 @@ def spoil(clean: Tensor, rate: int, draws: torch.Generator) -> Tensor:
     times = torch.arange(echo_length, device=device) / rate
     echo = normal(echo_length) * _amplitude(-60 * times / between(*_REVERBERATION_SECONDS))
     echo *= times > between(*_FIRST_ECHO_SECONDS)
-    echo *= _amplitude(-between(*_DIRECT_DB)) / echo.norm(dim=1, keepdim=True)
+    echo *= sometimes() * _amplitude(-between(*_DIRECT_DB)) / echo.norm(dim=1, keepdim=True)
     heard = torch.fft.rfft(clean, size) * (1 + torch.fft.rfft(echo, size))
     heard = _as_strong(torch.fft.irfft(heard * colour(_MICROPHONE_SLOPE_DB))[:, :length], clean)
     noise = torch.fft.irfft(torch.fft.rfft(normal(size)) * colour(_NOISE_SLOPE_DB))[:, :length]
-    return _as_strong(heard + _amplitude(-between(*_SPEECH_DB)) * _as_strong(noise, clean), clean)
+    noise = sometimes() * _amplitude(-between(*_SPEECH_DB)) * _as_strong(noise, clean)
+    return _as_strong(heard + noise, clean)
 
 
 def spoiled(waves: Waves, draws: torch.Generator) -> Waves:

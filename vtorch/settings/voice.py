@@ -51,7 +51,7 @@ class Settings:
     matcher: str
     mapper: str
     generation: Generation
-    gv: Literal["sentence", "speech"]
+    gv: Literal["sentence", "speech", "detail"]
     synthesis: str
     seed: int
     gmm: GMMSettings

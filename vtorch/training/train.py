@@ -153,4 +153,4 @@ def _fit_variance(voice: Voice, source: Streams, target: Streams) -> None:
     prediction = voice.predict(source)
     converted = voice.target.columns.unpack(mlpg(prediction.means, prediction.variances))
     spoken = target["mcep"][level.active(target), 1:]
-    voice.variance.fit(converted.batch("mcep"), level.active(source), spoken)
+    voice.variance.fit(converted.batch("mcep"), level.active(source), spoken, voice.source.spectrum(source))

@@ -12,8 +12,8 @@ from vtorch.batch import Batch
 from vtorch.encoder.encoder import Encoder
 from vtorch.errors import SettingsError
 from vtorch.features.speaker import Profile, SpeakerModel
+from vtorch.generate import variance
 from vtorch.generate.mlpg import mlpg, smooth
-from vtorch.generate.variance import SentenceVariance, SpeechVariance
 from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
 from vtorch.part import Part
@@ -56,7 +56,7 @@ class Voice(Part):
         mapper = parts.named("mapper", settings.mapper)
         columns = self.source.columns, self.target.columns
         self.mapper: Mapper = mapper(mapper.own_settings(settings), *columns)
-        self.variance = SentenceVariance() if settings.gv == "sentence" else SpeechVariance()
+        self.variance = variance.KINDS[settings.gv]()
         vocoder = parts.named("synthesis", settings.synthesis)
         self.vocoder: Vocoder = vocoder(vocoder.own_settings(settings))
         self.cleaner = Cleaner(settings.room) if settings.room.steps else None
@@ -95,7 +95,8 @@ class Voice(Part):
         if generation == "mlpg" or "mcep" not in streams:
             return streams
         mcep = self.target.columns.unpack(trajectory).batch("mcep")
-        return streams.adding(mcep=self.variance(mcep, audible(measured)).values)
+        restored = self.variance(mcep, audible(measured), self.source.spectrum(measured))
+        return streams.adding(mcep=restored.values)
 
     def predict(self, measured: Streams) -> Prediction:
         """Each frame's distribution. Where EMA is absent or not trusted, it is marginalised."""

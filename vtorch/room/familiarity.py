@@ -1,0 +1,92 @@
+"""Telling when an input is beyond what a model has heard, and why."""
+
+import torch
+from torch import Tensor
+
+from vtorch.analysis.streams import Streams
+from vtorch.analysis.waves import Waves
+from vtorch.batch import Batch
+from vtorch.part import Part
+from vtorch.runtime import chunks
+
+MUSIC = "hardly sounds like speech: it may be music, or another speaker in a bad room"
+ROOM = "has so much noise or echo that words will be lost"
+STRANGER = "doesn't sound like {}: it may be another speaker or microphone, or song or music"
+
+_LOUD = 0.1  # of the speech level; quieter frames tell of the room
+_EXEMPLARS = 1024
+_SENTENCES, _LEAST_SENTENCES = 100, 6
+_PITCH_WEIGHT = 0.12  # of a deviation, beside mel-cepstra
+_SPREADS, _LEAST_EXCESS = 4.0, 0.1  # past the usual distance
+_LEAST_FRAMES = 30
+_FALL_FRAMES, _LEAST_FALL_DB = 16, 2.8
+_HELD_VOWEL = 0.9  # periodicity, which noise and echo would lower
+
+
+class Familiarity(Part):
+    """A recording is strange if its frames lie far from any of the source's in training."""
+
+    exemplars: Tensor  # (K, order + 1)
+    usual: Tensor  # (3,) over sentences: the median distance, its spread, and the loud frames
+
+    def fit(self, spectrum: Batch, contour: Tensor, measured: Streams) -> None:
+        """`spectrum` (N, order) and `contour` (N,) are the source's, as they are modelled."""
+        if len(spectrum.lengths) < _LEAST_SENTENCES:
+            return
+        frames, loud = _frames(spectrum, contour), _loud(measured)
+        rows = loud.nonzero()[:, 0]
+        rows = rows[:: -(-len(rows) // _EXEMPLARS)]
+        self.exemplars = frames.values[rows]
+        # Each sentence is measured against the others, as a new one would be.
+        some, sentences = frames.part(slice(_SENTENCES)), frames.owner[rows]
+        loud = loud[: len(some.values)]
+        distances = some.like(self._distances(some, sentences)).mean(loud)
+        middle = distances.median()
+        counts = some.like(loud.float()).mean() * some.sizes
+        spread = (distances - middle).square().mean().sqrt()
+        self.usual = torch.stack([middle, spread, counts.median()])
+
+    def forward(
+        self, spectrum: Batch, contour: Tensor, measured: Streams, heard: Waves
+    ) -> list[str | None]:
+        """What is wrong with each recording, if anything. `heard` is before any cleaning."""
+        if not hasattr(self, "usual"):
+            return [None] * len(measured.lengths)
+        frames, loud = _frames(spectrum, contour), _loud(measured)
+        middle, spread, usual_count = self.usual
+        counts = frames.like(loud.float()).mean() * frames.sizes
+        allowed = (_SPREADS * spread).maximum(_LEAST_EXCESS * middle)
+        allowed = allowed * (usual_count / counts).clamp_min(1).sqrt()  # a word tells less
+        strange = frames.like(self._distances(frames)).mean(loud) > middle + allowed
+        held = measured.batch("periodicity").mean(loud) > _HELD_VOWEL
+        dull = (_fall(heard, loud) < _LEAST_FALL_DB) & ~held
+        found = torch.stack([dull & strange, dull, strange], 1) & (counts > _LEAST_FRAMES)[:, None]
+        causes = MUSIC, ROOM, STRANGER
+        return [causes[each.index(True)] if any(each) else None for each in found.tolist()]
+
+    def _distances(self, frames: Batch, sentences: Tensor | None = None) -> Tensor:
+        """(N,) to the nearest exemplar, leaving out those whose `sentences` (K,) are the same."""
+        parts, lengths = [], self.exemplars.square().sum(1)
+        for rows in chunks(len(frames.values), len(lengths), lengths.device):
+            squares = lengths.addmm(frames.values[rows], self.exemplars.T, alpha=-2)
+            if sentences is not None:
+                squares.masked_fill_(frames.owner[rows, None] == sentences, torch.inf)
+            parts.append(squares.amin(1))
+        return (torch.cat(parts) + frames.values.square().sum(1)).clamp(0, 1e4).sqrt()
+
+
+def _frames(spectrum: Batch, contour: Tensor) -> Batch:
+    return spectrum.like(torch.cat([spectrum.values, _PITCH_WEIGHT * contour[:, None]], 1))
+
+
+def _loud(measured: Streams) -> Tensor:
+    return measured["power"] > _LOUD * measured["level"]
+
+
+def _fall(waves: Waves, loud: Tensor) -> Tensor:
+    """(B,) dB by which the sound falls soon after its `loud` frames. Noise and echo fill it in."""
+    emphasised = waves.tape - 0.9 * waves.tape.roll(1)
+    power = waves.frames.like(emphasised.view(-1, waves.grid.hop).norm(dim=1)[waves.frames.values])
+    decibels = 10 * power.like(power.values.square()).sum_within(2).clamp_min(1e-20).log10().float()
+    later = decibels[power.neighbours([_FALL_FRAMES])[:, 0]]
+    return power.like((decibels - later).clamp(0, 30).square()).mean(loud).sqrt()
