@@ -5,7 +5,7 @@ feature: mcep
 analysis: world        # world: mel-cepstra of WORLD's envelope; baseline: SPTK's, as in the paper
 rate: 16000            # Hz; recordings are resampled to it
 frames: all            # train on all frames but long pauses, or on speech alone
-prosody: converted     # converted: energy, pitch and voicing are mapped too; source: as in the paper
+prosody: full          # full: energy, pitch and voicing are mapped; converted: cautiously; source: as in the paper
 matcher: dtw           # how the two speakers' frames are matched
 mapper: gmm_net
 generation: mlpg_gv    # means, mlpg or mlpg_gv (MLPG with global variance)
@@ -55,7 +55,7 @@ learned:               # the vocoder
   steps: 300           # of training
 
 room:                  # the cleaner of recordings from other rooms and microphones
-  steps: 0             # of training; 0 does without it
+  steps: 1000          # of training; 0 does without it
 
 align:
   features: mcep       # what DTW compares: mcep, or all (EMA too)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import ndimage
 
 from vtorch.batch import Batch
-from vtorch.generate.variance import SentenceVariance, SpeechVariance
+from vtorch.generate.variance import DetailVariance, SentenceVariance, SpeechVariance
 
 FLATTENING = np.array([0.8, 0.6, 0.5])
 CENTRE = np.array([1.5, -0.5, 0.0])
@@ -107,3 +107,19 @@ def test_a_batch_equals_its_sentences_restored_singly(either, muffled):
 def test_a_steady_sound_is_not_blown_up(tensor, rng, either, frames):
     steady = rng.normal(CENTRE, 1e-4, (frames, 3))
     assert_allclose(either.restore(Batch.of([tensor(steady)])).values.cpu(), steady, atol=0.01)
+
+
+def test_detail_that_the_mapper_lost_comes_back_from_the_source(tensor, rng, sentences, target):
+    blurred = [ndimage.gaussian_filter1d(each, 25, axis=0) for each in sentences]
+    mixing = rng.normal(size=(3, 3))
+    converted = Batch.of([tensor(CENTRE + each) for each in blurred])
+    source = Batch.of([tensor(each / [1, 0.5, 0.1] @ mixing) for each in sentences])
+    errors = []
+    for given in None, source:
+        part = DetailVariance()
+        part.fit(converted, audible(converted), target.values, given)
+        restored = part(converted, audible(converted), given).values.cpu().numpy()
+        assert_allclose(restored.mean(0), CENTRE + np.concatenate(blurred).mean(0), atol=1e-3)
+        assert_allclose(restored.std(0), [1, 0.5, 0.1], rtol=0.1)
+        errors.append(((restored - target.values.cpu().numpy()) / [1, 0.5, 0.1]).std())
+    assert errors[1] < 0.85 * errors[0]

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 
@@ -25,3 +26,14 @@ def test_the_rate_warms_up_and_then_decays_and_each_step_is_shown(tensor):
     rates = torch.tensor(seen).diff()[[0, 4, 50, 98]].tolist()
     assert rates == pytest.approx([0.002, 0.0096, 0.005, 0.0002], rel=0.01)
     assert labels == ["Training ParameterList"]
+
+
+def test_an_orthogonal_step_moves_every_direction_about_equally(tensor, rng):
+    module = torch.nn.ModuleDict({"hidden": torch.nn.Linear(12, 6)}).to(tensor([0.0]).device)
+    slope, before = rng.normal(size=(6, 12)), module.hidden.weight.detach().cpu().numpy().copy()
+    optimise(
+        module, lambda _: (module.hidden.weight * tensor(slope)).sum(), 1, 0.1, orthogonal=True
+    )
+    left, _, right = np.linalg.svd(slope, full_matrices=False)
+    moved = left.T @ (before - module.hidden.weight.detach().cpu().numpy()) @ right.T
+    np.testing.assert_allclose(moved / (0.1 * 0.2 * 12**0.5), np.eye(6), atol=0.35)

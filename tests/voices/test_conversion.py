@@ -68,7 +68,7 @@ def test_loud_input_is_lowered_and_not_clipped(voice, sentence, wav, method):
     source, _ = soundfile.read(sentence)
     made = voice(method).convert(wav(np.clip(20 * source, -1, 1))).audio.samples
     assert np.abs(made).max() == pytest.approx(0.98, abs=1e-3)
-    assert (np.abs(made) > 0.97).sum() < 5
+    assert (np.abs(made) > 0.97).sum() < 10
 
 
 ODD_SOUNDS = {

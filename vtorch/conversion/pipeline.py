@@ -25,6 +25,7 @@ from vtorch.errors import DataError, attempt
 from vtorch.features.tracks import with_tracks
 from vtorch.files.audio import Audio
 from vtorch.files.ema import Articulation
+from vtorch.room.familiarity import REMEDY
 from vtorch.runtime import batch_seconds, full_precision, read_ahead, seeded
 from vtorch.settings.config import require
 from vtorch.synthesize import Vocoder
@@ -44,6 +45,7 @@ class _Work:
     level: float  # of the speech; NaN if there is one piece, which can tell it itself
     output: Tensor  # on the CPU
     frames: list[Streams] = field(default_factory=list)  # each piece's mcep, f0 and ema
+    doubt: str | None = None  # why the first piece that is beyond the model is so
 
 
 class Pipeline:
@@ -106,9 +108,12 @@ class Pipeline:
         if voice.settings.needs_no_audio:
             measured = steady_streams(waves)
         else:
-            if voice.cleaner:
-                waves, _ = voice.cleaner(waves, levels)
+            heard, waves = waves, voice.cleaner(waves, levels) if voice.cleaner else waves
             measured = voice.source.analyser.analyse(waves, levels)
+            doubts = voice.familiarity(voice.source, measured, heard)
+            for (work, piece), doubt in zip(batch, doubts, strict=True):
+                place = f"from {piece.start * grid.frame_seconds:.0f} s, it " if piece.start else ""
+                work.doubt = work.doubt or (doubt and place + doubt)
         tracks = [w.given.track.at(np.r_[piece.frames]) for w, piece in batch if w.given.track]
         if tracks:
             measured = with_tracks(measured, tracks)
@@ -144,6 +149,8 @@ class Pipeline:
         voice, samples = self.voice, work.output.numpy()
         if not np.isfinite(samples.sum(dtype=np.float64)):
             raise DataError(f"{work.given.name}: its conversion holds NaN. Try another synthesis.")
+        if work.doubt:
+            logger.warning("%s: %s. %s", work.given.name, work.doubt, REMEDY)
         sounded = voice.settings.task != "speech_to_ema"
         if sounded and (decibels := limit_peaks(samples, voice.grid.rate)):
             logger.info("%s: lowered by %.1f dB so as not to clip", work.given.name, -decibels)
@@ -163,4 +170,5 @@ class Pipeline:
             voice.record.synthetic,
             ema_sd=frames.get("ema_sd"),
             ema_only=not sounded,
+            doubt=work.doubt,
         )

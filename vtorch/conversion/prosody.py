@@ -14,15 +14,18 @@ from vtorch.synthesize.mlsa import log_energy, with_energy
 from vtorch.voice.voice import Voice
 
 _PREDICTED_PITCH = 0.9  # its share; the rest is the source's own contour, which keeps its detail
-_LIVELINESS = 1.25  # predictions keep nearer to the mean than any speaker does
+_LIVELINESS = {
+    "converted": 1.0,
+    "full": 1.25,
+}  # predictions keep nearer to the mean than speech does
 _FOLLOWED_SEMITONES = 8.0  # a register this far off is followed, however lively the speaker was
 _SUNG_HZ = 40.0, 2000.0
 # Voicing above this is sounded. RAPT and Harvest call more of a vowel's faint edges voiced.
 _VOICED = {"torch": 0.25, "rapt": 0.6, "harvest": 0.6}
 _VOICING_REACH = 10  # frames by which predicted voicing may go beyond the source's
 _SURELY_VOICED = 0.9  # periodicity
-# Under this, energy stays the source's: digital silence is not filled.
-_QUIET_DB, _LOUD_DB = -90.0, -75.0
+# Under the first, energy stays the source's: in all but loud frames, or in digital silence alone.
+_PREDICTED_DB = {"converted": (-15.0, 0.0), "full": (-90.0, -75.0)}
 _TREND_FRAMES = 60  # to either side
 _PAUSE = 3e-3  # of the speech level; what is fainter has no trend, and gets the target's own quiet
 _MOST_TREND = 0.03  # nepers: a quarter of a dB
@@ -45,7 +48,8 @@ def _energy_change(voice: Voice, source: Streams, predicted: Streams, energy: Te
     c0, _, _ = voice.target.prosody(predicted, source["level"])
     change = log_energy(torch.cat([c0[:, None], predicted["mcep"]], 1), voice.grid) - energy
     decibels = 10 * (source["power"] / source["level"]).log10()
-    change *= ((decibels - _QUIET_DB) / (_LOUD_DB - _QUIET_DB)).clamp(0, 1)
+    quiet, loud = _PREDICTED_DB[voice.settings.prosody]
+    change *= ((decibels - quiet) / (loud - quiet)).clamp(0, 1)
     # The mapper would bring every stretch to the usual loudness, so its trend is taken out.
     power = source.batch("power")
     weight = power.values / source["level"]
@@ -63,7 +67,8 @@ def _f0(voice: Voice, source: Streams, predicted: Streams, options: ConversionSe
     voiced = f0.values > 0
     if "prosody" in predicted:
         _, pitch, voicing = voice.target.prosody(predicted, source["level"])
-        new_contour = torch.lerp(contour, _LIVELINESS * pitch, _PREDICTED_PITCH)
+        pitch = _LIVELINESS[voice.settings.prosody] * pitch
+        new_contour = torch.lerp(contour, pitch, _PREDICTED_PITCH)
         sure = voiced & (source["periodicity"] > _SURELY_VOICED)
         near = f0.like(voiced).sum_within(_VOICING_REACH) > _VOICING_REACH / 2
         share = min(options.strength, 1) * (1 - unusual) * (near | voiced) * ~sure

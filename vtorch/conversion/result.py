@@ -38,6 +38,7 @@ class Conversion:
     synthetic: bool = False  # the voice was trained on synthetic speech
     ema_sd: np.ndarray | None = field(default=None, repr=False)  # (T, S, 2) mm, of speech_to_ema
     ema_only: bool = False  # the rest is then the input's own
+    doubt: str | None = None  # why the input seems beyond the model, if it does
 
     def save(self, path: Path | str, **options: Any) -> None:
         """Write the audio as WAV or FLAC. The keywords are `OutputSettings`."""

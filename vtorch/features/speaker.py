@@ -95,7 +95,7 @@ class SpeakerModel(Part):
         by_sound = kind.uses_mcep and not settings.any_speaker
         if by_sound if role == "source" else settings.task != "speech_to_ema":
             streams["mcep"] = [f"c{index + 1}" for index in range(self.analyser.grid.order)]
-            if settings.prosody == "converted":
+            if settings.prosody != "source":
                 streams["prosody"] = ["energy", "pitch", "voicing"]
         self.content = None
         if role == "source" and encoder:

@@ -34,7 +34,7 @@ _STEPS_PER_COPY = 1.25
 _EXAMPLES, _EXAMPLE_STEPS = 16, 48
 _LEARNING_RATE = 1e-2
 _UNSPOILED = 0.22  # share of the copies
-# Some of those repeat a short stretch, or a single word or a held vowel would pass for a microphone.
+# Some of those repeat a short stretch, or one word or a held vowel would pass for a microphone.
 _LOOPED, _SHORTEST_LOOP = 0.12, 0.015
 _CLEAN_DB, _SPOILED_DB = 1.5, 3.0  # of the mean change that is wanted
 
@@ -52,7 +52,6 @@ class Cleaner(Part):
         heard = _bands(waves, levels)
         gains = self._cleaned(heard.values, heard.like(_inputs(heard))) - heard.values
         decibels = 4.343 * heard.like(gains.abs().mean((1, 2))).mean()
-        self.last = decibels.tolist()
         strength = ((decibels - _CLEAN_DB) / (_SPOILED_DB - _CLEAN_DB)).clamp(0, 1)
         if not any(spoiled := strength.tolist()):
             return waves
@@ -76,9 +75,13 @@ class Cleaner(Part):
         starts = torch.randint(len(speech), (count, 1), generator=draws, device="cpu").to(device)
         inputs, goals, spoilt = [], [], []
         for some in chunks(count, length, device):
-            kind, share = torch.rand(2, len(starts[some]), 1, generator=draws, device="cpu").to(device)
+            kind, share = torch.rand(2, len(starts[some]), 1, generator=draws, device="cpu").to(
+                device
+            )
             loop = (length * _SHORTEST_LOOP**share).long().where(kind < _LOOPED, length)
-            clean = speech[(starts[some] + torch.arange(length, device=device) % loop) % len(speech)]
+            clean = speech[
+                (starts[some] + torch.arange(length, device=device) % loop) % len(speech)
+            ]
             heard = clean.where(kind < _UNSPOILED, spoil(clean, grid.rate, draws))
             heard = _bands(Waves.of(heard.unbind(), grid))
             inputs.append(_inputs(heard))

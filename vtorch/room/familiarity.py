@@ -6,12 +6,15 @@ from torch import Tensor
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
+from vtorch.features.speaker import SpeakerModel
 from vtorch.part import Part
 from vtorch.runtime import chunks
 
-MUSIC = "hardly sounds like speech: it may be music, or another speaker in a bad room"
+MUSIC = "hardly sounds like speech: it may be music, or lost in noise or echo"
 ROOM = "has so much noise or echo that words will be lost"
 STRANGER = "doesn't sound like {}: it may be another speaker or microphone, or song or music"
+
+REMEDY = "A voice trained with method=encoder takes any speaker, and worse rooms."
 
 _LOUD = 0.1  # of the speech level; quieter frames tell of the room
 _EXEMPLARS = 1024
@@ -29,30 +32,28 @@ class Familiarity(Part):
     exemplars: Tensor  # (K, order + 1)
     usual: Tensor  # (3,) over sentences: the median distance, its spread, and the loud frames
 
-    def fit(self, spectrum: Batch, contour: Tensor, measured: Streams) -> None:
-        """`spectrum` (N, order) and `contour` (N,) are the source's, as they are modelled."""
-        if len(spectrum.lengths) < _LEAST_SENTENCES:
+    def fit(self, speaker: SpeakerModel, measured: Streams) -> None:
+        if len(measured.lengths) < _LEAST_SENTENCES or "mcep" not in speaker.columns.streams:
             return
-        frames, loud = _frames(spectrum, contour), _loud(measured)
+        measured = measured.chosen(
+            range(0, len(measured.lengths), len(measured.lengths) // _SENTENCES + 1)
+        )
+        frames, loud = _frames(speaker, measured), _loud(measured)
         rows = loud.nonzero()[:, 0]
         rows = rows[:: -(-len(rows) // _EXEMPLARS)]
         self.exemplars = frames.values[rows]
         # Each sentence is measured against the others, as a new one would be.
-        some, sentences = frames.part(slice(_SENTENCES)), frames.owner[rows]
-        loud = loud[: len(some.values)]
-        distances = some.like(self._distances(some, sentences)).mean(loud)
+        distances = frames.like(self._distances(frames, frames.owner[rows])).mean(loud)
         middle = distances.median()
-        counts = some.like(loud.float()).mean() * some.sizes
+        counts = frames.like(loud.float()).mean() * frames.sizes
         spread = (distances - middle).square().mean().sqrt()
         self.usual = torch.stack([middle, spread, counts.median()])
 
-    def forward(
-        self, spectrum: Batch, contour: Tensor, measured: Streams, heard: Waves
-    ) -> list[str | None]:
+    def forward(self, speaker: SpeakerModel, measured: Streams, heard: Waves) -> list[str | None]:
         """What is wrong with each recording, if anything. `heard` is before any cleaning."""
         if not hasattr(self, "usual"):
             return [None] * len(measured.lengths)
-        frames, loud = _frames(spectrum, contour), _loud(measured)
+        frames, loud = _frames(speaker, measured), _loud(measured)
         middle, spread, usual_count = self.usual
         counts = frames.like(loud.float()).mean() * frames.sizes
         allowed = (_SPREADS * spread).maximum(_LEAST_EXCESS * middle)
@@ -61,7 +62,7 @@ class Familiarity(Part):
         held = measured.batch("periodicity").mean(loud) > _HELD_VOWEL
         dull = (_fall(heard, loud) < _LEAST_FALL_DB) & ~held
         found = torch.stack([dull & strange, dull, strange], 1) & (counts > _LEAST_FRAMES)[:, None]
-        causes = MUSIC, ROOM, STRANGER
+        causes = MUSIC, ROOM, STRANGER.format(speaker.profile.name)
         return [causes[each.index(True)] if any(each) else None for each in found.tolist()]
 
     def _distances(self, frames: Batch, sentences: Tensor | None = None) -> Tensor:
@@ -75,7 +76,9 @@ class Familiarity(Part):
         return (torch.cat(parts) + frames.values.square().sum(1)).clamp(0, 1e4).sqrt()
 
 
-def _frames(spectrum: Batch, contour: Tensor) -> Batch:
+def _frames(speaker: SpeakerModel, measured: Streams) -> Batch:
+    spectrum, contour = speaker.spectrum(measured), speaker.pitch.contour(measured.batch("f0"))
+    assert spectrum
     return spectrum.like(torch.cat([spectrum.values, _PITCH_WEIGHT * contour[:, None]], 1))
 
 

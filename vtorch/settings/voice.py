@@ -47,7 +47,7 @@ class Settings:
     analysis: Analysis
     rate: int
     frames: Literal["speech", "all"]
-    prosody: Literal["source", "converted"]
+    prosody: Literal["source", "converted", "full"]
     matcher: str
     mapper: str
     generation: Generation
@@ -140,7 +140,7 @@ class Settings:
     @property
     def needs_no_audio(self) -> bool:
         """Whether it makes speech from EMA alone, pitch and loudness too."""
-        return self.task == "ema_to_speech" and self.prosody == "converted"
+        return self.task == "ema_to_speech" and self.prosody != "source"
 
     @property
     def pairs(self) -> Literal["required", "optional", "unused"]:

@@ -17,6 +17,7 @@ from vtorch.study.report import write_report
 from vtorch.study.run import Run, Split, code_of
 from vtorch.study.settings import StudySettings, canonical, describe, dotted, variants
 from vtorch.study.store import MANIFEST, METRICS, read_manifest
+from vtorch.training.requirements import require_fitting
 
 
 def run_study(
@@ -48,11 +49,19 @@ def plan_study(
     code, so other results stay in the folder but are never taken for these.
     """
     out, planned = Path(out).absolute(), variants(study, changes)
-    directions = [corpus, corpus.reversed()] if study.directions == "both" else [corpus]
+    directions = (
+        [corpus, corpus.reversed()] if study.directions == "both" and not corpus.alone else [corpus]
+    )
     for source in (each.source for each in directions):
         if not source.layout and any(variant.settings.uses_ema for variant in planned):
             remedy = "" if source is corpus.source else " Or set study.directions=forward."
             source.require_ema("The study", remedy)
+    for variant in planned:
+        require_fitting(corpus, variant.settings)
+        require(
+            variant.settings.task != "voice" or not corpus.alone,
+            "A study of voices scores pairs. Give corpus.source=DIR with the same sentences.",
+        )
     names = sorted([corpus.source.name, corpus.target.name])
     _require_own_folder(out, study.name, names)
 

@@ -32,7 +32,9 @@ def find_pulses(streams: Streams, waves: Waves) -> tuple[Tensor, Tensor]:
         shape = _shape(residual, excitation.pulses(phase, step, waves), grid)
         taps = torch.fft.irfft(shape.conj() / (shape.abs().sqrt() + 1e-9)).roll(grid.hop)
         taps = taps[: 2 * grid.hop + 1] * torch.hann_window(2 * grid.hop + 1, device=taps.device)
-        phase = _following(fir_filter(residual, taps).clamp_min_(0).square_().square_(), phase, grid)
+        phase = _following(
+            fir_filter(residual, taps).clamp_min_(0).square_().square_(), phase, grid
+        )
     return phase, _shape(residual, excitation.pulses(phase, step, waves), grid).angle()
 
 

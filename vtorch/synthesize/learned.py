@@ -26,7 +26,7 @@ from vtorch.synthesize.spectral_distance import energy_distance
 from vtorch.synthesize.vocoder import Vocoder
 
 _COEFFICIENTS = 19  # of the mel-cepstrum that the network sees, which every rate has
-_TERMS = 32  # of each curve over frequency
+_TERMS, _TERM_SIZE = 32, 0.2  # of each curve over frequency
 _DILATIONS = 1, 2, 4
 _CROSSOVER_HZ, _CROSSOVER_WIDTH_HZ = 5500.0, 750.0  # where noise takes over, before training
 _EXAMPLES, _EXAMPLE_HOPS, _SETTLING_HOPS = 10, 48, 4
@@ -158,8 +158,5 @@ def _curves(grid: Grid, device: torch.device) -> tuple[Tensor, ...]:
     hertz = torch.fft.rfftfreq(grid.fft_size, 1 / grid.rate, device=device)
     noisy = torch.sigmoid((hertz - _CROSSOVER_HZ) / _CROSSOVER_WIDTH_HZ)
     delayed = torch.polar(torch.ones_like(hertz), -2 * torch.pi * _delay(grid) / grid.rate * hertz)
-    size = _TERM_SIZE
-    return size * (orders * warped).cos(), size * ((orders + 1) * warped).sin(), noisy, delayed
-
-
-_TERM_SIZE = 0.2
+    cosines, sines = (orders * warped).cos(), ((orders + 1) * warped).sin()
+    return _TERM_SIZE * cosines, _TERM_SIZE * sines, noisy, delayed

@@ -107,6 +107,8 @@ def train(
         if "mcep" in voice.target.columns.streams:
             with workspace.timing("variance"):
                 _fit_variance(voice, source, target)
+        if settings.task == "voice":
+            voice.familiarity.fit(voice.source, source)
         if voice.vocoder.learns():
             with workspace.timing("vocoder"):
                 learn_from_waves(voice.vocoder, own, own_usable, settings.seed, workspace)
@@ -153,4 +155,6 @@ def _fit_variance(voice: Voice, source: Streams, target: Streams) -> None:
     prediction = voice.predict(source)
     converted = voice.target.columns.unpack(mlpg(prediction.means, prediction.variances))
     spoken = target["mcep"][level.active(target), 1:]
-    voice.variance.fit(converted.batch("mcep"), level.active(source), spoken, voice.source.spectrum(source))
+    voice.variance.fit(
+        converted.batch("mcep"), level.active(source), spoken, voice.source.spectrum(source)
+    )

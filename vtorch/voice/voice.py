@@ -18,6 +18,7 @@ from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
 from vtorch.part import Part
 from vtorch.room.cleaner import Cleaner
+from vtorch.room.familiarity import Familiarity
 from vtorch.settings import Generation, Settings, parts
 from vtorch.settings.config import require, require_choice
 from vtorch.synthesize import Vocoder
@@ -60,6 +61,7 @@ class Voice(Part):
         vocoder = parts.named("synthesis", settings.synthesis)
         self.vocoder: Vocoder = vocoder(vocoder.own_settings(settings))
         self.cleaner = Cleaner(settings.room) if settings.room.steps else None
+        self.familiarity = Familiarity()
 
     @property
     def needs_ema(self) -> str | None:

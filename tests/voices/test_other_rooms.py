@@ -1,0 +1,97 @@
+"""Input from another room, microphone or speaker. The rooms here share no code with training's."""
+
+import numpy as np
+import pytest
+import soundfile
+from scipy import signal
+
+from vtorch import Converter, Workspace, train
+from vtorch.errors import SettingsError
+from vtorch.room.cleaner import Cleaner
+from vtorch.synthesize.learned import Learned
+
+
+def in_room(samples, seconds, echo, noise_db):
+    rng, times = np.random.default_rng(3), np.arange(round(seconds * 16000)) / 16000
+    tail = rng.normal(size=len(times)) * 1000 ** (-times / seconds)
+    heard = signal.fftconvolve(samples, np.r_[1, echo * tail / np.linalg.norm(tail)])
+    noise = signal.lfilter([1], [1, -0.8], rng.normal(size=len(samples)))
+    return heard[: len(samples)] + noise * heard.std() / noise.std() * 10 ** (noise_db / 20)
+
+
+def chords():
+    rng, times = np.random.default_rng(0), np.arange(8000) / 16000
+    notes = 130 * 2 ** (rng.integers(0, 24, (6, 3, 1, 1)) / 12)
+    harmonics = np.arange(1, 14)[:, None]
+    played = (np.sin(2 * np.pi * notes * harmonics * times) / harmonics).sum((1, 2)).ravel()
+    return 0.05 * played + rng.normal(0, 1e-3, len(played))
+
+
+@pytest.fixture(scope="module")
+def voices(demo, opened, small, cache_folder):
+    """Without a cleaner, and with one."""
+    corpus, workspace = opened(demo).split()[0], Workspace("cpu", cache_folder / "cpu")
+    return [train(corpus, small(room={"steps": steps}), workspace) for steps in (0, 300)]
+
+
+def test_the_cleaner_brings_a_room_nearer_to_the_clean_result(voices, sentence):
+    clean, errors, pauses = soundfile.read(sentence)[0], [], []
+    for voice in voices:
+        wanted, made = (
+            voice.convert(x, rate=16000) for x in (clean, in_room(clean, 0.3, 0.4, -18))
+        )
+        errors.append(np.linalg.norm((made.mcep - wanted.mcep)[:, 1:], axis=1).mean())
+        pauses.append(made.audio.samples[:800].std() / made.audio.samples.std())
+    assert errors[1] < 0.8 * errors[0]
+    assert pauses[1] < 0.03  # the input's noise is at 0.125
+
+
+def test_clean_sentences_are_neither_cleaned_nor_doubted(voices, held_out, caplog):
+    for pair in held_out.pairs:
+        plain, made = (voice.convert(pair.source.audio) for voice in voices)
+        assert np.array_equal(made.audio.samples, plain.audio.samples)
+        assert made.doubt is None
+    assert "method=encoder" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "cause"), [("speaker", "another speaker"), ("music", "music"), ("hall", "echo")]
+)
+def test_what_is_beyond_the_model_is_converted_and_named(
+    voices, held_out, wav, caplog, kind, cause
+):
+    own, other = (
+        soundfile.read(r.audio)[0] for r in (held_out.pairs[0].source, held_out.pairs[0].target)
+    )
+    samples = {"speaker": other, "music": chords(), "hall": in_room(own, 1.5, 2.5, -3)}[kind]
+    made = voices[1].convert(wav(samples, name="odd.wav"))
+    assert len(made.audio.samples) == len(samples) and cause in made.doubt
+    assert f"odd.wav: {made.doubt}" in caplog.text and "method=encoder" in caplog.text
+
+
+def test_a_long_recording_says_where(voices, held_out):
+    own, other = (
+        soundfile.read(r.audio)[0] for r in (held_out.pairs[0].source, held_out.pairs[0].target)
+    )
+    samples = np.r_[np.resize(own, 31 * 16000), np.resize(other, 31 * 16000)]
+    assert voices[0].convert(samples, rate=16000).doubt.startswith("from ")
+
+
+def test_runs_share_a_vocoder_and_a_cleaner(demo, opened, small, tmp_path, monkeypatch):
+    def trained(cache, **changes):
+        settings = small(room={"steps": 2}, net={"steps": 2}, **changes)
+        converter = train(opened(demo, train=3).split()[0], settings, Workspace("cpu", cache))
+        converter.save(tmp_path / "model.safetensors")
+        return (tmp_path / "model.safetensors").read_bytes()
+
+    alone = trained(tmp_path / "one", mapper="net")
+    trained(tmp_path / "other", mapper="gmm")
+    for part in Learned, Cleaner:
+        monkeypatch.setattr(part, "fit", lambda *given: pytest.fail("It was trained again."))
+    assert trained(tmp_path / "other", mapper="net") == alone
+    assert isinstance(Converter.load(tmp_path, "cpu").voice.vocoder, Learned)
+
+
+def test_a_model_without_a_learned_vocoder_gives_the_remedy(voice, sentence):
+    with pytest.raises(SettingsError, match="Train again with synthesis=learned"):
+        voice("paper").convert(sentence, synthesis="learned")
