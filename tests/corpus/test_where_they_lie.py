@@ -222,3 +222,11 @@ def test_stem_e2va_takes_changes_and_names_what_is_there(stem):
         stem(source="CXY")
     with pytest.raises(DataError, match=r"Set corpus\.root"):
         stem(root="wavfiles")
+
+
+def test_another_speakers_ema_is_not_taken_though_their_audio_is_absent(touch):
+    touch("bob_ema", ["001.pos"])
+    folder = touch("ann_wav", ["001.wav"])
+    assert find_recordings(folder)[0].ema is None
+    own = touch("ann_ema_250", ["001.pos"])
+    assert find_recordings(folder)[0].ema == own / "001.pos"

@@ -121,9 +121,10 @@ class EmaSearch:
         """Each folder to search, and its top: for `wav/ann`, `pos/ann` and `pos`."""
         siblings, inner = self._list(own.parent), self._list(own).folders
         words = _words(own)
-        if own in siblings.named_for_audio:  # `wav` has any; `ann_wav` all but `bob_ema`
+        if own in siblings.named_for_audio:  # `wav` has any; `ann_wav` has `ema`, not `bob_ema`
             theirs = set().union(*map(_words, siblings.named_for_audio)) - words
-            near = [own.parent, *(f for f, named in siblings.folders.items() if not named & theirs)]
+            near = [f for f, named in siblings.folders.items() if not named & theirs]
+            near = [own.parent, *(f for f in near if _may_share_owner(words, _words(f)))]
         else:  # `ann` has `ann_ema`, and `ema` unless that goes with a `wav`
             near = [f for f, named in siblings.folders.items() if words and words < named]
             if not siblings.named_for_audio:
@@ -212,6 +213,12 @@ def _list(folder: Path) -> _Listing:
 
 def _words(folder: Path) -> set[str]:
     return set(re.findall(r"[^\W_]+", folded(folder.name)))
+
+
+def _may_share_owner(*folders: set[str]) -> bool:
+    """By their words, less those for a kind of file or a rate."""
+    ours, theirs = ({w for w in f if not is_kind(w) and not w[0].isdigit()} for f in folders)
+    return ours <= theirs or theirs <= ours
 
 
 def _absolute(path: Path) -> Path:
