@@ -11,11 +11,11 @@ from vtorch.synthesize.glottis import find_pulses
 from vtorch.synthesize.learned import Learned
 
 
-def vowel(rng, rate=16000, hertz=120, breath=0.02, seconds=1.5):
+def vowel(rng, rate=16000, hertz=120, seconds=1.5):
     """Jittering pulses and noise through two resonances, and the places of the pulses."""
     periods = rate / hertz * (1 + 0.005 * rng.normal(size=round(seconds * hertz)))
     places = np.cumsum(periods).round().astype(int)
-    source = breath * rng.normal(size=places[-1] + 1)
+    source = 0.02 * rng.normal(size=places[-1] + 1)
     source[places] += (rate / hertz) ** 0.5
     for centre in 600, 1700:
         radius = np.exp(-np.pi * 150 / rate)
@@ -24,17 +24,15 @@ def vowel(rng, rate=16000, hertz=120, breath=0.02, seconds=1.5):
     return 0.1 * source / source.std(), places
 
 
-def repetition(samples, rate, hertz=120):
-    """How like itself the band from 2 to 3.5 kHz is, a period later."""
-    band = signal.sosfiltfilt(
-        signal.butter(4, [2000, 3500], "band", fs=rate, output="sos"), samples
-    )
-    lags = range(round(0.95 * rate / hertz), round(1.05 * rate / hertz))
-    return max(np.corrcoef(band[lag:], band[:-lag])[0, 1] for lag in lags)
+def misfit(made, samples, rate=16000):
+    """The largest difference between their mean spectra, in dB."""
+    hertz, powers = signal.welch(np.stack([made, samples]), rate, nperseg=rate // 125)
+    return np.abs(10 * np.log10(powers[0] / powers[1]))[(hertz > 300) & (hertz < 3500)].max()
 
 
-def copied(waves, steps):
+def copied(waves, steps, tilt=0):
     streams = Analyser(waves.grid).analyse(waves)
+    streams["mcep"][:, 1] += tilt
     with seeded(0, streams.device), torch.no_grad():
         vocoder = Learned(LearnedSettings(16, steps)).to(streams.device)
         vocoder.learn(streams, waves)
@@ -55,18 +53,14 @@ def test_the_pulses_are_found_where_they_were_put(tape, rng, hertz, polarity):
 def test_a_copy_has_the_spectrum_and_the_level_of_the_recording(tape, rng, rate):
     samples, _ = vowel(rng, rate)
     [made] = copied(tape(samples, grid=Grid("world", rate)), steps=2)
-    (hertz, ours), (_, theirs) = (
-        signal.welch(x, rate, nperseg=rate // 125) for x in (made, samples)
-    )
-    assert np.abs(10 * np.log10(ours / theirs))[(hertz > 300) & (hertz < 3500)].max() < 3
+    assert misfit(made, samples, rate) < 3
 
 
-def test_it_learns_how_breathy_the_voice_is(tape, rng):
-    clear, breathy = (vowel(rng, breath=breath)[0] for breath in (0.02, 0.55))
-    grid = Grid("world", 16000)
-    made = [repetition(copied(tape(each, grid=grid), 40)[0], 16000) for each in (clear, breathy)]
-    untrained = repetition(copied(tape(breathy, grid=grid), 1)[0], 16000)
-    assert made[1] < min(made[0], untrained) - 0.08
+def test_it_learns_what_the_features_get_wrong(tape, rng):
+    samples, _ = vowel(rng)
+    waves = tape(samples, grid=Grid("world", 16000))
+    untrained, trained = (misfit(copied(waves, steps, tilt=0.7)[0], samples) for steps in (1, 60))
+    assert untrained > 4 and trained < 2.5
 
 
 def test_chunks_leave_no_trace(tape, rng, shrink_chunks):

@@ -21,7 +21,8 @@ _LIVELINESS = {
 _FOLLOWED_SEMITONES = 8.0  # a register this far off is followed, however lively the speaker was
 _SUNG_HZ = 40.0, 2000.0
 # Voicing above this is sounded. RAPT and Harvest call more of a vowel's faint edges voiced.
-_VOICED = {"torch": 0.25, "rapt": 0.6, "harvest": 0.6}
+_VOICED = {"converted": 0.25, "full": 0.5}
+_VOICED_BY_OTHERS = 0.6
 _VOICING_REACH = 10  # frames by which predicted voicing may go beyond the source's
 _SURELY_VOICED = 0.9  # periodicity
 # Under the first, energy stays the source's: in all but loud frames, or in digital silence alone.
@@ -72,7 +73,9 @@ def _f0(voice: Voice, source: Streams, predicted: Streams, options: ConversionSe
         sure = voiced & (source["periodicity"] > _SURELY_VOICED)
         near = f0.like(voiced).sum_within(_VOICING_REACH) > _VOICING_REACH / 2
         share = min(options.strength, 1) * (1 - unusual) * (near | voiced) * ~sure
-        voiced = torch.lerp(voiced.float(), voicing, share) > _VOICED[voice.settings.f0.tracker]
+        own_tracker = voice.settings.f0.tracker == "torch"
+        least = _VOICED[voice.settings.prosody] if own_tracker else _VOICED_BY_OTHERS
+        voiced = torch.lerp(voiced.float(), voicing, share) > least
     new_contour = torch.lerp(new_contour, contour * old.deviation / new.deviation, unusual)
     before = old.hertz(contour)
     return before * (new.hertz(new_contour) / before) ** options.strength * voiced
