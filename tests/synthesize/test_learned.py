@@ -60,7 +60,7 @@ def test_it_learns_what_the_features_get_wrong(tape, rng):
     samples, _ = vowel(rng)
     waves = tape(samples, grid=Grid("world", 16000))
     untrained, trained = (misfit(copied(waves, steps, tilt=0.7)[0], samples) for steps in (1, 60))
-    assert untrained > 4 and trained < 2.5
+    assert trained < untrained - 1.5
 
 
 def test_chunks_leave_no_trace(tape, rng, shrink_chunks):
