@@ -46,6 +46,13 @@ def test_the_cleaner_brings_a_room_nearer_to_the_clean_result(voices, sentence):
     assert pauses[1] < 0.03  # the input's noise is at 0.125
 
 
+def test_digital_silence_around_a_noisy_recording_does_not_hide_the_noise(voices, sentence):
+    noisy = in_room(soundfile.read(sentence)[0], 0.3, 0.4, -18)
+    plain, padded = (voices[1].convert(np.pad(noisy, n), rate=16000) for n in (0, 32000))
+    change = (plain.mcep - padded.mcep[400:][: len(plain.f0)])[plain.f0 > 0, 1:]
+    assert np.median(np.linalg.norm(change, axis=1)) < 0.2
+
+
 def test_clean_sentences_are_neither_cleaned_nor_doubted(voices, held_out, caplog):
     for pair in held_out.pairs:
         plain, made = (voice.convert(pair.source.audio) for voice in voices)

@@ -109,7 +109,11 @@ class DetailVariance(SpeechVariance):
         return frames.lerp_(smooth(smooth(source)).values @ self.carried, _CARRIED)
 
 
-KINDS = {"sentence": SentenceVariance, "speech": SpeechVariance, "detail": DetailVariance}
+KINDS: dict[str, type[SentenceVariance | SpeechVariance]] = {
+    "sentence": SentenceVariance,
+    "speech": SpeechVariance,
+    "detail": DetailVariance,
+}
 
 
 def _covariance(frames: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ A small network learns from spoiled copies of the source's sentences what gain e
 each moment. Those gains become a filter, so everything later sees an ordinary recording.
 """
 
+import math
 from dataclasses import replace
 from functools import cache
 
@@ -30,7 +31,7 @@ _FRAMES = _STRIDE * _STACKED
 _UNITS, _DILATIONS = 64, (1, 2, 4, 1)
 _FLOOR = 2e-6  # of the speech level
 _COPY_SECONDS = 2.5
-_STEPS_PER_COPY = 1.25
+_STEPS_PER_COPY, _MOST_COPIES = 1.25, 4000
 _EXAMPLES, _EXAMPLE_STEPS = 16, 48
 _LEARNING_RATE = 1e-2
 _UNSPOILED = 0.22  # share of the copies
@@ -67,27 +68,8 @@ class Cleaner(Part):
 
     def fit(self, streams: Streams, waves: Waves) -> None:
         draws, steps = generator(torch.initial_seed(), "cleaner"), self.settings.steps
-        grid, device = waves.grid, streams.device
-        # Cut from the sentences joined, each at its own level, with their own pauses.
-        levels = streams["level"][streams.batch("level").starts]
-        speech = torch.cat(list(map(torch.div, waves.split(), levels.sqrt())))
-        length, count = round(_COPY_SECONDS * grid.rate), round(steps / _STEPS_PER_COPY) + 1
-        starts = torch.randint(len(speech), (count, 1), generator=draws, device="cpu").to(device)
-        inputs, goals, spoilt = [], [], []
-        for some in chunks(count, length, device):
-            kind, share = torch.rand(2, len(starts[some]), 1, generator=draws, device="cpu").to(
-                device
-            )
-            loop = (length * _SHORTEST_LOOP**share).long().where(kind < _LOOPED, length)
-            clean = speech[
-                (starts[some] + torch.arange(length, device=device) % loop) % len(speech)
-            ]
-            heard = clean.where(kind < _UNSPOILED, spoil(clean, grid.rate, draws))
-            heard = _bands(Waves.of(heard.unbind(), grid))
-            inputs.append(_inputs(heard))
-            spoilt.append(heard.values)
-            goals.append(_bands(Waves.of(clean.unbind(), grid)).values)
-        given, had, wanted = torch.cat(inputs), torch.cat(spoilt), torch.cat(goals)
+        count, device = min(round(steps / _STEPS_PER_COPY) + 1, _MOST_COPIES), streams.device
+        given, had, wanted = _lessons(streams, waves, count, draws)
         each = len(given) // count
         copies, firsts = (
             torch.randint(most, (steps, _EXAMPLES, 1), generator=draws, device="cpu").to(device)
@@ -107,6 +89,25 @@ class Cleaner(Part):
         correction, gate = self.net(inputs).unflatten(1, (2, _STACKED, _BANDS)).unbind(1)
         gain = (correction + 2 * logsigmoid(3 * gate + 2)).exp()
         return ((bands.exp() - _FLOOR).clamp_min(0) * gain + _FLOOR).log()
+
+
+def _lessons(streams: Streams, waves: Waves, count: int, draws: torch.Generator) -> list[Tensor]:
+    """For `count` equally long copies in a row: the inputs, the bands, and the clean bands."""
+    grid, device = waves.grid, streams.device
+    # They are cut from the sentences joined, each at a level of 1 and with its own pauses.
+    levels = streams["level"][streams.batch("level").starts]
+    speech = torch.cat(list(map(torch.div, waves.split(), levels.sqrt())))
+    along = torch.arange(length := round(_COPY_SECONDS * grid.rate), device=device)
+    place, kind, share = torch.rand(3, count, 1, generator=draws, device="cpu").to(device)
+    starts = (place * len(speech)).long()
+    loops = (length * _SHORTEST_LOOP**share).long().where(kind < _LOOPED, length)
+    parts = []
+    for some in chunks(count, length, device):
+        clean = speech[(starts[some] + along % loops[some]) % len(speech)]
+        heard = clean.where(kind[some] < _UNSPOILED, spoil(clean, grid.rate, draws))
+        had, wanted = (_bands(Waves.of(each.unbind(), grid)) for each in (heard, clean))
+        parts.append((_inputs(had), had.values, wanted.values))
+    return list(map(torch.cat, zip(*parts, strict=True)))
 
 
 def _bands(waves: Waves, levels: Tensor | None = None) -> Batch:
@@ -134,8 +135,11 @@ def _inputs(bands: Batch) -> Tensor:
     That of its power tells of the microphone, and that of its reciprocal of the noise.
     """
     first = bands.values[:, 0]
-    loud, quiet = (sign * bands.like((sign * first).exp()).mean().log() for sign in (1, -1))
-    means = torch.stack([loud, bands.like(first).mean(), quiet], 1)[bands.owner]
+    # Digital silence, with the fade beside it, was added by an editor and says nothing of the room.
+    sounding = first.amax(1) > math.log(1.001 * _FLOOR)
+    weight = sounding[bands.neighbours([-2, 0, 2])].all(1, keepdim=True) + 1e-12
+    loud, quiet = (sign * bands.like((sign * first).exp()).mean(weight).log() for sign in (1, -1))
+    means = torch.stack([loud, bands.like(first).mean(weight), quiet], 1)[bands.owner]
     return (torch.cat([bands.values, means], 1).flatten(1) + 5) / 3
 
 

@@ -51,7 +51,8 @@ def spoil(clean: Tensor, rate: int, draws: torch.Generator) -> Tensor:
 
 def spoiled(waves: Waves, draws: torch.Generator) -> Waves:
     """Each recording in a random room of its own."""
-    each, longest, results = waves.split(), max(waves.lengths), []
+    each, longest = waves.split(), max(waves.lengths)
+    results: list[Tensor] = []
     for some in chunks(len(each), longest, waves.tape.device):
         # Noise is set against the speech, so a short recording is repeated and not padded.
         rows = [wave.repeat(-(-longest // len(wave)))[:longest] for wave in each[some]]

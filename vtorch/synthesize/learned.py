@@ -30,6 +30,8 @@ _TERMS, _TERM_SIZE = 32, 0.2  # of each curve over frequency
 _DILATIONS = 1, 2, 4
 _CROSSOVER_HZ, _CROSSOVER_WIDTH_HZ = 5500.0, 750.0  # where noise takes over, before training
 _EXAMPLES, _EXAMPLE_HOPS, _SETTLING_HOPS = 10, 48, 4
+_PAUSE_FRAMES = 20  # beside speech, that an example may be centred on
+_NOISE_HOPS = 4000
 _LEARNING_RATE = 6e-3
 # Predicted features are smoother than measured ones, and somewhat wrong. So are those trained on.
 _SMOOTHINGS = 2
@@ -75,25 +77,21 @@ class Learned(Vocoder):
         inputs = (inputs - self.mean) / self.scale
 
         draws, steps = generator(torch.initial_seed(), "vocoder"), self.settings.steps
-        spoken = waves.frames.values[
-            streams.batch("power").like(active(streams)).sum_within(20) > 0
-        ]
-        chosen = torch.randint(len(spoken), (steps, _EXAMPLES), generator=draws, device="cpu")
-        last = len(waves.frame_of_hop) - _EXAMPLE_HOPS
-        starts = (spoken[chosen.to(device)] - _EXAMPLE_HOPS // 2).clamp(0, max(last, 0))
-        along = torch.arange(min(_EXAMPLE_HOPS, len(waves.frame_of_hop)), device=device)
-        store = torch.randn(4096 * grid.hop, generator=draws, device="cpu").to(device)
-        places = torch.randint(4000, (steps, 3, _EXAMPLES, 1), generator=draws, device="cpu")
-        places, hiss, glottal = places.to(device), pieces_of(store, grid), pieces_of(glottal, grid)
-        recorded = waves.tape.view(-1, grid.hop)
+        examples, along = _examples(streams, waves, steps, draws)
+        # Slices of one store of noise: for each of the two tries, and for the inputs.
+        store = torch.randn((_NOISE_HOPS + len(along)) * grid.hop, generator=draws, device="cpu")
+        places = torch.randint(_NOISE_HOPS, (steps, 3, _EXAMPLES, 1), generator=draws, device="cpu")
+        places, hiss = places.to(device), pieces_of(store.to(device), grid)
+        glottal, recorded = pieces_of(glottal, grid), waves.tape.view(-1, grid.hop)
 
         def loss(step: int) -> Tensor:
-            hops, noise = starts[step, :, None] + along, hiss[places[step] + along]
+            hops, noise = examples[step] + along, hiss[places[step] + along]
             rows = waves.frame_of_hop[hops]
             noisy = inputs[rows] + _INPUT_NOISE * noise[2, ..., grid.hop :][..., : inputs.shape[1]]
             steering = self.net(Batch(noisy.flatten(0, 1), (len(along),) * _EXAMPLES))
             frames = mcep.values[rows], f0[rows], steering.unflatten(0, rows.shape)
-            made = overlap_add(self._spectra(*glottal[:, hops], noise[:2], *frames, grid), grid)
+            pulses, puffs = glottal[:, hops]
+            made = overlap_add(self._spectra(pulses, puffs, noise[:2], *frames, grid), grid)
             real = recorded[hops[:, _SETTLING_HOPS:-1]].flatten(1)
             made = made[..., (_SETTLING_HOPS + 1) * grid.hop + _delay(grid) :][..., : real.shape[1]]
             gain = streams["level"][rows[:, len(along) // 2, None]].rsqrt()
@@ -126,6 +124,17 @@ class Learned(Vocoder):
         parts = [torch.view_as_real(each) for each in (shaped, breath, noise)]
         mixed = parts[0] + parts[1] * gains[1][..., None] + parts[2] * gains[2][..., None]
         return torch.view_as_complex(mixed)
+
+
+def _examples(
+    streams: Streams, waves: Waves, steps: int, draws: torch.Generator
+) -> tuple[Tensor, Tensor]:
+    """(steps, examples, 1) the hops where stretches around speech start, and (T,) those of one."""
+    near = Batch(active(streams), streams.lengths).sum_within(_PAUSE_FRAMES) > 0
+    spoken, hops = waves.frames.values[near], len(waves.frame_of_hop)
+    chosen = torch.randint(len(spoken), (steps, _EXAMPLES, 1), generator=draws, device="cpu")
+    along = torch.arange(min(_EXAMPLE_HOPS, hops), device=spoken.device)
+    return (spoken[chosen.to(spoken.device)] - len(along) // 2).clamp(0, hops - len(along)), along
 
 
 def _inputs(mcep: Tensor, f0: Batch, level: Tensor) -> Tensor:

@@ -12,8 +12,8 @@ from vtorch.batch import Batch
 from vtorch.encoder.encoder import Encoder
 from vtorch.errors import SettingsError
 from vtorch.features.speaker import Profile, SpeakerModel
-from vtorch.generate import variance
 from vtorch.generate.mlpg import mlpg, smooth
+from vtorch.generate.variance import KINDS
 from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
 from vtorch.part import Part
@@ -57,7 +57,7 @@ class Voice(Part):
         mapper = parts.named("mapper", settings.mapper)
         columns = self.source.columns, self.target.columns
         self.mapper: Mapper = mapper(mapper.own_settings(settings), *columns)
-        self.variance = variance.KINDS[settings.gv]()
+        self.variance = KINDS[settings.gv]()
         vocoder = parts.named("synthesis", settings.synthesis)
         self.vocoder: Vocoder = vocoder(vocoder.own_settings(settings))
         self.cleaner = Cleaner(settings.room) if settings.room.steps else None
