@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import softshrink
 
 from vtorch.analysis.streams import Streams
+from vtorch.conversion import any_speaker
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.synthesize.mlsa import log_energy, with_energy
 from vtorch.voice.voice import Voice
@@ -36,13 +37,21 @@ def vocoder_input(
     voice: Voice, source: Streams, predicted: Streams, options: ConversionSettings
 ) -> Streams:
     """`mcep` (N, order + 1) and `f0` (N,) Hz, from the source's measured streams."""
+    choose = any_speaker.shape_energy_f0 if voice.settings.any_speaker else _shape_energy_f0
+    shape, energy, f0 = choose(voice, source, predicted, options)
+    f0 = (f0 * 2 ** (options.pitch_shift / 12)).clamp(*_SUNG_HZ) * (f0 > 0)
+    return Streams({"mcep": with_energy(shape, energy, voice.grid), "f0": f0}, source.lengths)
+
+
+def _shape_energy_f0(
+    voice: Voice, source: Streams, predicted: Streams, options: ConversionSettings
+) -> tuple[Tensor, Tensor, Tensor]:
     shape = torch.lerp(source["mcep"][:, 1:], predicted["mcep"], options.strength)
     energy = log_energy(source["mcep"], voice.grid)
     if "prosody" in predicted:
         energy += min(options.strength, 1) * _energy_change(voice, source, predicted, energy)
     f0 = source["f0"] if options.pitch == "melody" else _f0(voice, source, predicted, options)
-    f0 = (f0 * 2 ** (options.pitch_shift / 12)).clamp(*_SUNG_HZ) * (f0 > 0)
-    return Streams({"mcep": with_energy(shape, energy, voice.grid), "f0": f0}, source.lengths)
+    return shape, energy, f0
 
 
 def _energy_change(voice: Voice, source: Streams, predicted: Streams, energy: Tensor) -> Tensor:
