@@ -52,7 +52,7 @@ neighbours:            # method=encoder's mapper
 
 learned:               # the vocoder
   units: 128           # in each layer
-  steps: 300           # of training
+  steps: 450           # of training
 
 room:                  # the cleaner of recordings from other rooms and microphones
   steps: 1000          # of training; 0 does without it

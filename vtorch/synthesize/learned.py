@@ -27,8 +27,9 @@ from vtorch.synthesize.vocoder import Vocoder
 
 _COEFFICIENTS = 19  # of the mel-cepstrum that the network sees, which every rate has
 _TERMS, _TERM_SIZE = 32, 0.2  # of each curve over frequency
+_MOST_GAIN = 5.0  # nepers
 _DILATIONS = 1, 2, 4
-_CROSSOVER_HZ, _CROSSOVER_WIDTH_HZ = 5500.0, 750.0  # where noise takes over, before training
+_CROSSOVER_HZ, _CROSSOVER_WIDTH_HZ = 6500.0, 750.0  # where noise takes over, before training
 _EXAMPLES, _EXAMPLE_HOPS, _SETTLING_HOPS = 10, 48, 4
 _PAUSE_FRAMES = 20  # beside speech, that an example may be centred on
 _NOISE_HOPS = 4000
@@ -111,19 +112,17 @@ class Learned(Vocoder):
     ) -> Tensor:
         """(..., T, fft_size/2 + 1) the speech, from pieces (..., T, 2 hop) of its sources."""
         cosines, sines, noisy, delayed = _curves(grid, mcep.device)
-        terms = steering.unflatten(-1, (4, _TERMS))
-        gains = (terms[..., :3, :] @ cosines).clamp_max(5).exp().unbind(-2)
-        phase = self.pulse_phase + terms[..., 3, :] @ sines
+        *levels, turn = steering.split(_TERMS, -1)
+        gains = [(terms @ cosines).clamp_max(_MOST_GAIN).exp() for terms in levels]
+        phase = self.pulse_phase + turn @ sines
         tract = response(mcep, grid).mul_(delayed)
         steady = torch.where(f0[..., None] > 0, (noisy / 2).sqrt(), 1)
         voice = spectra_of(pulses, grid).mul_(tract).mul_((1 - noisy).sqrt())
         # Any other noise would do for the puffs; the same, backwards, is at hand.
         breath = spectra_of(puffs * hiss.flip(-1), grid).mul_(tract).mul_((noisy / 2).sqrt())
         noise = spectra_of(hiss, grid).mul_(tract).mul_(steady)
-        shaped = voice * torch.complex(gains[0] * phase.cos(), gains[0] * phase.sin())
-        parts = [torch.view_as_real(each) for each in (shaped, breath, noise)]
-        mixed = parts[0] + parts[1] * gains[1][..., None] + parts[2] * gains[2][..., None]
-        return torch.view_as_complex(mixed)
+        shape = torch.complex(gains[0] * phase.cos(), gains[0] * phase.sin())
+        return voice * shape + breath * gains[1] + noise * gains[2]
 
 
 def _examples(

@@ -28,4 +28,4 @@ def energy_distance(real: Tensor, made: Tensor, grid: Grid) -> Tensor:
 def _log_spectra(waves: Tensor, size: int) -> Tensor:
     window = torch.hann_window(size, device=waves.device)
     spectra = torch.fft.rfft(waves.unfold(-1, size, size // 2) * (window / window.norm()))
-    return (spectra.real.square() + spectra.imag.square() + _FLOOR).log()
+    return ((spectra * spectra.conj()).real + _FLOOR).log()
