@@ -42,7 +42,7 @@ encoder:               # the pretrained one of method=encoder
   layers: [3, 4]       # whose outputs are used; 0 is the input of the first
   dimensions: null     # principal components that the mapper reads; null suits the mapper
   copies: 3            # of the target's speech, in other rooms and voices, to learn from too
-  detail: 0.4          # share of the input's own fine spectrum that is kept; more is clearer
+  detail: 0.5          # share of the input's own fine spectrum that is kept; more is clearer
 
 neighbours:            # method=encoder's mapper
   k: 12                # of the target's frames that are averaged

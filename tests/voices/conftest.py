@@ -12,6 +12,7 @@ from vtorch.settings.config import merged
 
 SMALL = {"gmm": {"M": 4}, "net": {"units": 32, "steps": 200}, "align": {"realignments": 1}}
 SMALL |= {"learned": {"units": 16, "steps": 3}, "room": {"steps": 0}}
+SMALL |= {"neighbours": {"units": 16, "steps": 20}, "conv": {"units": 16, "steps": 60}}
 
 
 @pytest.fixture(scope="session")

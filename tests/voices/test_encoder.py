@@ -4,16 +4,17 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 
-from vtorch import Converter, open_corpus, train
+from vtorch import Converter, Workspace, open_corpus, train
+from vtorch.errors import DataError, SettingsError
 
 
 @pytest.fixture(scope="session")
 def heard(small, tiny_encoder):
     def settings(family="whisper", **changes):
         tiny = {"encoder.name": tiny_encoder(family), "encoder.layers": [1, 2], "encoder.copies": 0}
-        tiny |= {"neighbours.units": 16, "neighbours.steps": 20, "synthesis": "mixed"}
-        return small("encoder", **tiny | changes)
+        return small("encoder", **tiny | {"synthesis": "mixed"} | changes)
 
     return settings
 
@@ -63,3 +64,73 @@ def test_the_encoder_serves_speech_to_ema(heard, alone, workspace):
     voice = train(alone, heard(task="speech_to_ema", mapper="gmm"), workspace).voice
     assert list(voice.source.columns.streams) == ["mcep", "prosody", "encoder"]
     assert list(voice.target.columns.streams) == ["ema"]
+
+
+def test_unparallel_sentences_under_like_names(heard, small, copy, opened, workspace):
+    files = sorted((copy / "synthetic_low").glob("*.wav"))
+    contents = [file.read_bytes() for file in files]
+    for file, content in zip(files, contents[5:] + contents[:5], strict=True):
+        file.write_bytes(content)
+    corpus = opened(copy, ema="none", test=0)
+    with pytest.raises(DataError, match="method=encoder"):
+        train(corpus, small(), workspace)
+    voice = train(corpus, heard(), workspace)
+    assert voice.notes[0].startswith("Only synthetic_high's recordings are used")
+    assert len(voice.trained_on) == len(files)
+
+
+def test_the_default_method_points_here_when_given_one_speaker(small, alone, workspace):
+    with pytest.raises(SettingsError, match="method=encoder"):
+        train(alone, small(), workspace)
+
+
+def test_recordings_without_a_partner_train_too(heard, copy, opened, workspace):
+    for file in sorted((copy / "synthetic_low").glob("*.wav"))[6:]:
+        file.unlink()
+    voice = train(opened(copy, ema="none", test=0), heard(), workspace)
+    assert len(voice.trained_on) == 6
+    assert len(voice.voice.mapper.sentence.unique()) == 14
+
+
+@pytest.fixture(scope="session")
+def anyones(heard, alone, cache_folder):
+    return train(alone, heard(), Workspace("cpu", cache_folder / "cpu"))
+
+
+def tune(mean, seconds=3.0):
+    """A buzz whose pitch swings about `mean` Hz, and its log F0 in each frame."""
+    pitch = np.log(mean) + 0.15 * np.sin(np.arange(int(16000 * seconds)) / 2000)
+    return 0.3 * (np.cumsum(np.exp(pitch)) / 16000 % 1 - 0.5), pitch[::80]
+
+
+@pytest.mark.parametrize("hertz", [80, 330])
+def test_pitch_goes_to_the_targets_range_from_the_inputs_own(anyones, hertz):
+    wave, melody = tune(hertz)
+    f0 = anyones.convert(wave, rate=16000).f0
+    pitch, target = np.log(f0[f0 > 0]), anyones.voice.target.pitch
+    assert pitch.mean() == pytest.approx(target.mean, abs=0.08)
+    assert np.corrcoef(pitch, melody[f0 > 0])[0, 1] > 0.8
+    for options in {"pitch": "melody"}, {"strength": 0}:
+        kept = anyones.convert(wave, rate=16000, **options).f0
+        assert np.median(abs(np.log(kept[kept > 0]) - melody[kept > 0])) < 0.01
+
+
+def test_silence_stays_silent_and_gain_passes_through(anyones, sentence):
+    wave = np.pad(soundfile.read(sentence)[0], 16000)
+    loud, quiet = (anyones.convert(gain * wave, rate=16000).audio.samples for gain in (0.3, 0.003))
+    assert abs(loud[:14000]).max() < 1e-3 * loud.std()
+    assert quiet.std() / loud.std() == pytest.approx(0.01, rel=0.05)
+    assert abs(anyones.convert(np.zeros(8000), rate=16000).audio.samples).max() < 1e-4
+
+
+def test_a_training_sentence_may_not_copy_its_own_frames(anyones, alone):
+    voice, pair = anyones.voice, alone.pairs[0]
+    before = anyones.convert(pair.target.audio).mcep
+    spoken = voice.mapper.spoken
+    try:
+        voice.mapper.spoken = spoken + 9 * (voice.mapper.sentence == 0)[:, None]
+        np.testing.assert_array_equal(anyones.convert(pair.target.audio).mcep, before)
+        voice.mapper.spoken = spoken + 9 * (voice.mapper.sentence == 1)[:, None]
+        assert not np.allclose(anyones.convert(pair.target.audio).mcep, before)
+    finally:
+        voice.mapper.spoken = spoken

@@ -16,7 +16,7 @@ from vtorch.errors import DataError, attempt
 from vtorch.features.cleanup import clean, drift
 from vtorch.features.loose_sensors import faulty_in_session
 from vtorch.features.speaker import Profile
-from vtorch.files.ema import Dropout, EmaLayout, LongDropout, read_ema
+from vtorch.files.ema import Dropout, LongDropout, read_ema
 from vtorch.files.reading import file_digest
 from vtorch.settings import CleanupSettings
 
@@ -111,11 +111,6 @@ class Track:
         """Those frames, holding the last where the EMA ends before the audio."""
         rows = frames.clip(max=len(self.positions) - 1), frames.clip(max=len(self.trusted) - 1)
         return Track(self.positions[rows[0]], self.trusted[rows[1]])
-
-
-def layout_for(path: Path, trained: EmaLayout) -> EmaLayout:
-    """A model's own layout, unless the file is in the form that vtorch writes."""
-    return EmaLayout(sensors=trained.sensors) if path.name.lower().endswith(".ema.csv") else trained
 
 
 def with_tracks(streams: Streams, tracks: Sequence[Track]) -> Streams:

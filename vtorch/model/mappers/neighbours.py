@@ -15,6 +15,7 @@ from vtorch.encoder.encoder import STEP
 from vtorch.features.columns import Columns
 from vtorch.model.convolutions import Convolutions
 from vtorch.model.frames import AlignedFrames, Prediction
+from vtorch.model.gmm.mixture import TINY_VARIANCE
 from vtorch.model.learning import optimise
 from vtorch.model.mappers import Mapper
 from vtorch.runtime import chunks, generator
@@ -23,7 +24,8 @@ from vtorch.settings import NeighboursSettings
 _DILATIONS = 1, 2, 1
 _CROPS, _CROP_STEPS = 16, 32
 _LEARNING_RATE, _WEIGHT_DECAY, _RIDGE = 0.004, 0.1, 0.1
-_NOISE, _OFFSET = 1.3, 0.2  # added to the inputs in training
+# Added to the inputs in training. The encoder's many columns say much the same, so they get more.
+_ENCODER_NOISE, _NOISE, _OFFSET = 1.3, 0.3, 0.2
 _OTHER_OUTPUTS = 0.35  # weight of all that is not the spectrum
 _AGREEMENT = 0.15 / STEP  # weight of the squared distance between the decoder's predictions
 _SAME = 0.9999
@@ -46,6 +48,7 @@ class Neighbours(Mapper):
     output_mean: Tensor  # (Dy / 2,)
     output_scale: Tensor
     output_weight: Tensor
+    variances: Tensor  # (Dy,) of the decoder's errors in training
     linear: Tensor  # (Dx / 2, 4 Dy / 2) the regression that the decoder adds to
     # For each of the target's steps that is kept, in half precision:
     keys: Tensor  # (S, K)
@@ -68,7 +71,10 @@ class Neighbours(Mapper):
         [rows] = own.matched[: len(inputs.values)].nonzero().T
         rows = rows[:_MOST_STEPS]
         self.keys, self.spoken = self._keys(inputs)[rows].half(), own.outputs[rows].half()
-        self.decoded = self._gist(self._decode(inputs))[rows].half()
+        decoded = self._decode(inputs)[rows]
+        self.decoded = self._gist(decoded).half()
+        errors = (decoded - own.outputs[rows]).view(-1, len(self.output_mean))
+        self.variances = errors.square().mean(0).clamp_min(TINY_VARIANCE).repeat(2)
         self.sentence = inputs.owner[rows].int()
 
     def forward(self, source: Batch, known: Tensor | None = None) -> Prediction:
@@ -82,8 +88,7 @@ class Neighbours(Mapper):
         place = (frames.values + 1).minimum(STEP * inputs.sizes[frames.owner] - 1)
         statics = steps.view(-1, len(self.output_mean))[STEP * inputs.starts[frames.owner] + place]
         means = source.like(statics + self.output_mean).with_deltas()
-        variances = self.output_scale.square().repeat(2).expand_as(means.values)
-        return Prediction(means, source.like(variances))
+        return Prediction(means, source.like(self.variances.expand_as(means.values)))
 
     def _fit_scales(self, frames: AlignedFrames) -> None:
         source, target = (side.chunk(2, 1)[0] for side in frames.thinned(20_000).pairs())
@@ -130,11 +135,12 @@ class Neighbours(Mapper):
         noise = torch.randn(5 * size, generator=draws, device="cpu").to(device)
         starts = torch.randint(4 * size, (steps, 2), generator=draws, device="cpu").tolist()
         spectrum = self.outputs.mask("mcep", device=device)
+        strength = torch.where(self.inputs.mask("encoder", device=device), _ENCODER_NOISE, _NOISE)
 
         def loss(step: int) -> Tensor:
             rows = (centres[step] + span - _CROP_STEPS // 2) % len(inputs)
             first, second = (noise[at : at + size].view(*rows.shape, -1) for at in starts[step])
-            crops = inputs[rows].add_(first, alpha=_NOISE).add_(second[:, :1], alpha=_OFFSET)
+            crops = inputs[rows].addcmul_(first, strength).add_(second[:, :1], alpha=_OFFSET)
             predicted = self._decode(Batch(crops.flatten(0, 1), (_CROP_STEPS,) * _CROPS))
             error = (predicted - outputs[rows.flatten()]).unflatten(1, (STEP, -1))
             error = error * self.output_weight
