@@ -2,6 +2,5 @@
 # Any speaker in any room, from the target's recordings alone. It downloads a pretrained encoder.
 method: encoder
 mapper: neighbours
-gv: speech
 encoder: {name: openai/whisper-base}
 room: {steps: 0}
