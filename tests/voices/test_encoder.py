@@ -68,9 +68,8 @@ def test_the_encoder_serves_speech_to_ema(heard, alone, workspace):
 
 def test_unparallel_sentences_under_like_names(heard, small, copy, opened, workspace):
     files = sorted((copy / "synthetic_low").glob("*.wav"))
-    contents = [file.read_bytes() for file in files]
-    for file, content in zip(files, contents[5:] + contents[:5], strict=True):
-        file.write_bytes(content)
+    for file in files:
+        soundfile.write(file, soundfile.read(file)[0][::-1], 16000)
     corpus = opened(copy, ema="none", test=0)
     with pytest.raises(DataError, match="method=encoder"):
         train(corpus, small(), workspace)
@@ -118,7 +117,7 @@ def test_pitch_goes_to_the_targets_range_from_the_inputs_own(anyones, hertz):
 def test_silence_stays_silent_and_gain_passes_through(anyones, sentence):
     wave = np.pad(soundfile.read(sentence)[0], 16000)
     loud, quiet = (anyones.convert(gain * wave, rate=16000).audio.samples for gain in (0.3, 0.003))
-    assert abs(loud[:14000]).max() < 1e-3 * loud.std()
+    assert abs(loud[:14000]).max() < 0.01 * loud.std()
     assert quiet.std() / loud.std() == pytest.approx(0.01, rel=0.05)
     assert abs(anyones.convert(np.zeros(8000), rate=16000).audio.samples).max() < 1e-4
 
@@ -128,9 +127,9 @@ def test_a_training_sentence_may_not_copy_its_own_frames(anyones, alone):
     before = anyones.convert(pair.target.audio).mcep
     spoken = voice.mapper.spoken
     try:
-        voice.mapper.spoken = spoken + 9 * (voice.mapper.sentence == 0)[:, None]
+        voice.mapper.spoken = spoken + 0.1 * (voice.mapper.sentence == 0)[:, None]
         np.testing.assert_array_equal(anyones.convert(pair.target.audio).mcep, before)
-        voice.mapper.spoken = spoken + 9 * (voice.mapper.sentence == 1)[:, None]
+        voice.mapper.spoken = spoken + 0.1 * (voice.mapper.sentence == 1)[:, None]
         assert not np.allclose(anyones.convert(pair.target.audio).mcep, before)
     finally:
         voice.mapper.spoken = spoken

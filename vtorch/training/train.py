@@ -84,6 +84,7 @@ def train(
         target, target_key = _measured(voice.target, sentences.target, usable, names, settings)
         voice.source.fit(source)
         voice.target.fit(target)
+        heard = Streams({k: v for k, v in target.items() if "ema" not in k}, target.lengths)
         if voice.encoder:
             spoken, _ = _measured(voice.target, own, own_usable, names, settings)
             said = Speech.of(voice.target, spoken, None)
@@ -106,7 +107,8 @@ def train(
         del frames
         if "mcep" in voice.target.columns.streams:
             with workspace.timing("variance"):
-                _fit_variance(voice, source, target)
+                # A mapper knows its training pairs too well to show what it loses of anybody's.
+                _fit_variance(voice, heard if settings.any_speaker else source, target)
         if settings.task == "voice":
             voice.familiarity.fit(voice.source, source)
         if voice.vocoder.learns():

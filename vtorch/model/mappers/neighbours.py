@@ -28,6 +28,7 @@ _LEARNING_RATE, _WEIGHT_DECAY, _RIDGE = 0.004, 0.1, 0.1
 _ENCODER_NOISE, _NOISE, _OFFSET = 1.3, 0.3, 0.2
 _OTHER_OUTPUTS = 0.35  # weight of all that is not the spectrum
 _AGREEMENT = 0.15 / STEP  # weight of the squared distance between the decoder's predictions
+_REPEATS = 2  # of parallel sentences in training, beside the target's own and their copies
 _SAME = 0.9999
 _MOST_STEPS = 90_000  # that are kept to choose from: 30 minutes
 
@@ -128,6 +129,8 @@ class Neighbours(Mapper):
 
         draws, steps = generator(torch.initial_seed(), "decoder"), self.settings.steps
         [usable] = matched.nonzero().T
+        if len(lessons) > 1:
+            usable = torch.cat([usable, *[usable[usable >= len(lessons[0].outputs)]] * _REPEATS])
         centres = torch.randint(len(usable), (steps, _CROPS, 1), generator=draws, device="cpu")
         centres, span = usable[centres.to(device)], torch.arange(_CROP_STEPS, device=device)
         # Slices of one store of noise cost nothing, unlike drawing afresh.
