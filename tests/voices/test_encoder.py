@@ -133,3 +133,9 @@ def test_a_training_sentence_may_not_copy_its_own_frames(anyones, alone):
         assert not np.allclose(anyones.convert(pair.target.audio).mcep, before)
     finally:
         voice.mapper.spoken = spoken
+
+
+def test_a_large_corpus_is_thinned_and_says_so(heard, alone, workspace, monkeypatch):
+    monkeypatch.setattr("vtorch.training.material._MOST_MINUTES", 0.2)
+    voice = train(alone, heard(), workspace)
+    assert 3 < len(voice.trained_on) < len(alone.pairs) and "evenly spread" in voice.notes[-1]

@@ -27,13 +27,13 @@ _FRAMES_AT_ONCE = 16_000
 
 
 def heard_frames(
-    voice: Voice, side: Side, usable: Sequence[int], target: Speech, workspace: Workspace
+    voice: Voice, side: Side, usable: Sequence[int], said: Streams, workspace: Workspace
 ) -> AlignedFrames:
     """The target's recordings and then their copies, as the source's side of `voice` hears them.
 
-    Each frame is matched with itself in `target`. This also fits the source's `content`.
+    Each frame is matched with itself in `said`. This also fits the source's `content`.
     """
-    settings, lengths = voice.settings, target.vectors.lengths
+    settings, lengths, target = voice.settings, said.lengths, Speech.of(voice.target, said, None)
     originals, every = list(range(len(usable))), -(-sum(lengths) // _COPY_FRAMES)
     parts = [side.streams.chosen(usable, lengths)]
     for number in range(settings.encoder.copies):

@@ -10,7 +10,6 @@ from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.conversion.converter import Converter
 from vtorch.corpus import Corpus
-from vtorch.corpus.pairing import NotParallel
 from vtorch.encoder.encoder import Encoder
 from vtorch.errors import DataError
 from vtorch.features.sentences import Side
@@ -23,7 +22,7 @@ from vtorch.settings import Settings, parts
 from vtorch.training.calibration import calibrate
 from vtorch.training.hearing import heard_frames, paired_frames
 from vtorch.training.matching import Simultaneous, Speech
-from vtorch.training.profiles import judge_for_training, profile_of
+from vtorch.training.material import Material
 from vtorch.training.requirements import require_fitting
 from vtorch.training.waveforms import learn_from_waves
 from vtorch.voice.voice import Record, Voice
@@ -39,64 +38,32 @@ def train(
 ) -> Converter:
     """Learn a voice from all of `corpus`. Split it first to keep sentences for scoring."""
     settings, workspace = settings or Settings.create(), workspace or Workspace()
-    notes = require_fitting(corpus, settings)
+    require_fitting(corpus, settings)
     if not corpus.pairs:
         raise DataError("There are no sentences to train on. Hold fewer out.")
     encoder = _pretrained(settings, workspace)
-
     logger.info("Analysing %d %s", len(corpus.whole()), "recordings" if corpus.alone else "pairs")
     with workspace.timing("analysis"):
-        try:
-            sentences = judge_for_training(corpus, settings, workspace, encoder)
-        except NotParallel as error:
-            if not settings.any_speaker:
-                raise
-            notes = (f"Only {corpus.target.name}'s recordings are used. {error.args[0]}",)
-            corpus = corpus.target_alone()
-            notes += require_fitting(corpus, settings)
-            sentences = judge_for_training(corpus, settings, workspace, encoder)
-        usable, left_out = sentences.usable(corpus)
-        # With an encoder, a voice learns from all of the target's recordings, paired or not.
-        own, own_usable = sentences.target, usable
-        if settings.any_speaker and not corpus.alone:
-            judged = judge_for_training(corpus.target_alone(), settings, workspace, encoder)
-            own, (own_usable, _) = judged.target, judged.usable(corpus.target_alone())
+        data = Material.of(corpus, settings, workspace, encoder)
+    corpus, sentences, usable = data.corpus, data.sentences, data.usable
     for name, reason in sentences.left_out.items():
         logger.warning("Left out %s: %s.", name, reason)
-    notes += sentences.notes
-    for note in notes:
+    for note in data.notes:
         logger.warning("%s", note)
-    profiles = (
-        profile_of(sentences.source, "source", usable, settings),
-        profile_of(own, "target", own_usable, settings),
-    )
-    if settings.any_speaker and corpus.alone:  # nobody else's sensors would lie as the target's do
-        profiles = replace(profiles[0], layout=None, reach=None, drift={}), profiles[1]
     names = tuple(sentences.names[index] for index in usable)
-    record = Record(*profiles, corpus.synthetic, names, left_out, notes, corpus.alone)
+    profiles = data.profiles(settings)
+    record = Record(*profiles, corpus.synthetic, names, data.left_out, data.notes, corpus.alone)
 
     with seeded(settings.seed, workspace.device):
         voice = Voice(settings, record)
         if voice.encoder and encoder:
             voice.encoder.restore(encoder.state_dict())
         voice.to(workspace.device).eval()
-        source, source_key = _measured(voice.source, sentences.source, usable, names, settings)
-        target, target_key = _measured(voice.target, sentences.target, usable, names, settings)
+        source = _measured(voice.source, sentences.source, usable, settings)
+        target = _measured(voice.target, sentences.target, usable, settings)
         voice.source.fit(source)
         voice.target.fit(target)
-        heard = Streams({k: v for k, v in target.items() if "ema" not in k}, target.lengths)
-        if voice.encoder:
-            spoken, _ = _measured(voice.target, own, own_usable, names, settings)
-            said = Speech.of(voice.target, spoken, None)
-            with workspace.timing("copies"):
-                frames = heard_frames(voice, own, own_usable, said, workspace)
-            if not corpus.alone:
-                frames = replace(paired_frames(voice, source, target, workspace), own=frames)
-        else:
-            kind = parts.named("matcher", settings.matcher)
-            matcher = Simultaneous(settings) if corpus.alone else kind(kind.own_settings(settings))
-            speech = Speech.of(voice.source, source, source_key)
-            frames = matcher(speech, Speech.of(voice.target, target, target_key), workspace)
+        frames = _matched(voice, data, source, target, workspace)
         _keep_steps(voice, frames)
         with workspace.timing("fitting"):
             logger.info("Fitting mapper=%s", settings.mapper)
@@ -107,13 +74,12 @@ def train(
         del frames
         if "mcep" in voice.target.columns.streams:
             with workspace.timing("variance"):
-                # A mapper knows its training pairs too well to show what it loses of anybody's.
-                _fit_variance(voice, heard if settings.any_speaker else source, target)
+                _fit_variance(voice, source, target)
         if settings.task == "voice":
             voice.familiarity.fit(voice.source, source)
         if voice.vocoder.learns():
             with workspace.timing("vocoder"):
-                learn_from_waves(voice.vocoder, own, own_usable, settings.seed, workspace)
+                learn_from_waves(voice.vocoder, data.own, data.own_usable, settings.seed, workspace)
         if voice.cleaner:
             with workspace.timing("cleaner"):
                 learn_from_waves(voice.cleaner, sentences.source, usable, settings.seed, workspace)
@@ -129,14 +95,32 @@ def _pretrained(settings: Settings, workspace: Workspace) -> Encoder | None:
         return workspace.remembered("encoder", key, lambda: Encoder.pretrained(chosen))
 
 
-def _measured(
-    speaker: SpeakerModel, side: Side, usable: list[int], names: tuple[str, ...], settings: Settings
-) -> tuple[Streams, object]:
-    """The training sentences' streams, and a key that stands for them."""
+def _measured(speaker: SpeakerModel, side: Side, usable: list[int], settings: Settings) -> Streams:
     profile = replace(speaker.profile, reach=None)  # the training data is what is plausible
-    measured = side.chosen(usable, side.tracks(usable, settings.cleanup, profile))
-    key = side.key, tuple(side.session.digests.values()), side.speaker.layout, names
-    return measured, (key, measured.lengths)
+    return side.chosen(usable, side.tracks(usable, settings.cleanup, profile))
+
+
+def _matched(
+    voice: Voice, data: Material, source: Streams, target: Streams, workspace: Workspace
+) -> AlignedFrames:
+    settings, alone = voice.settings, data.corpus.alone
+    if voice.encoder:
+        said = target if alone else _measured(voice.target, data.own, data.own_usable, settings)
+        with workspace.timing("copies"):
+            own = heard_frames(voice, data.own, data.own_usable, said, workspace)
+        return own if alone else replace(paired_frames(voice, source, target, workspace), own=own)
+
+    def speech(speaker: SpeakerModel, side: Side, measured: Streams) -> Speech:
+        ema = tuple(side.session.digests.values()), side.speaker.layout
+        return Speech.of(speaker, measured, (side.key, ema, tuple(data.usable), measured.lengths))
+
+    kind = parts.named("matcher", settings.matcher)
+    matcher = Simultaneous(settings) if alone else kind(kind.own_settings(settings))
+    return matcher(
+        speech(voice.source, data.sentences.source, source),
+        speech(voice.target, data.sentences.target, target),
+        workspace,
+    )
 
 
 def _keep_steps(voice: Voice, frames: AlignedFrames) -> None:
@@ -152,6 +136,8 @@ def _fit_variance(voice: Voice, source: Streams, target: Streams) -> None:
     if isinstance(voice.variance, SentenceVariance):
         voice.variance.fit(target.batch("mcep").like(target["mcep"][:, 1:]), level.audible(target))
         return
+    if voice.settings.any_speaker:  # it knows its pairs too well to show what it loses of others
+        source = Streams({k: v for k, v in target.items() if "ema" not in k}, target.lengths)
     some = range(0, len(source.lengths), max(1, len(source.lengths) // _VARIANCE_SENTENCES))
     source, target = source.chosen(some), target.chosen(some)
     prediction = voice.predict(source)

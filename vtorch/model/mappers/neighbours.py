@@ -30,7 +30,6 @@ _OTHER_OUTPUTS = 0.35  # weight of all that is not the spectrum
 _AGREEMENT = 0.15 / STEP  # weight of the squared distance between the decoder's predictions
 _REPEATS = 2  # of parallel sentences in training, beside the target's own and their copies
 _SAME = 0.9999
-_MOST_STEPS = 90_000  # that are kept to choose from: 30 minutes
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,6 @@ class Neighbours(Mapper):
         # Any copies come after the recordings themselves.
         inputs = own.inputs.part(slice(len((frames.own or frames).target.lengths)))
         [rows] = own.matched[: len(inputs.values)].nonzero().T
-        rows = rows[:_MOST_STEPS]
         self.keys, self.spoken = self._keys(inputs)[rows].half(), own.outputs[rows].half()
         decoded = self._decode(inputs)[rows]
         self.decoded = self._gist(decoded).half()
@@ -129,8 +127,7 @@ class Neighbours(Mapper):
 
         draws, steps = generator(torch.initial_seed(), "decoder"), self.settings.steps
         [usable] = matched.nonzero().T
-        if len(lessons) > 1:
-            usable = torch.cat([usable, *[usable[usable >= len(lessons[0].outputs)]] * _REPEATS])
+        usable = torch.cat([usable, *[usable[usable >= len(lessons[0].outputs)]] * _REPEATS])
         centres = torch.randint(len(usable), (steps, _CROPS, 1), generator=draws, device="cpu")
         centres, span = usable[centres.to(device)], torch.arange(_CROP_STEPS, device=device)
         # Slices of one store of noise cost nothing, unlike drawing afresh.
