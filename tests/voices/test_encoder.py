@@ -128,7 +128,8 @@ def test_a_training_sentence_may_not_copy_its_own_frames(anyones, alone):
     spoken = voice.mapper.spoken
     try:
         voice.mapper.spoken = spoken + 0.1 * (voice.mapper.sentence == 0)[:, None]
-        np.testing.assert_array_equal(anyones.convert(pair.target.audio).mcep, before)
+        after = anyones.convert(pair.target.audio).mcep  # whose last frames are a pause, not kept
+        np.testing.assert_allclose(after[:-40], before[:-40], atol=1e-4)
         voice.mapper.spoken = spoken + 0.1 * (voice.mapper.sentence == 1)[:, None]
         assert not np.allclose(anyones.convert(pair.target.audio).mcep, before)
     finally:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from vtorch.analysis.f0 import bridged
+from vtorch.analysis.level import audible
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.conversion.settings import ConversionSettings
@@ -14,7 +15,7 @@ from vtorch.features.pitch import Pitch
 from vtorch.synthesize.mlsa import log_energy
 from vtorch.voice.voice import Voice
 
-_MOST_RISE = 1.7  # nepers: 15 dB, so that what is silent stays so
+_MOST_RISE = 1.7  # nepers: 15 dB, so that a pause is never filled
 _TRUSTED_FRAMES = 200  # voiced ones, that tell a speaker's range as well as the target's does
 _WIDEST = 3.0  # deviations
 _VOICED = 0.55
@@ -31,7 +32,7 @@ def shape_energy_f0(
     voiced, share, pitch = f0 > 0, min(options.strength, 1), None
     if "prosody" in predicted:  # which has no room in it, unlike the input
         loudness, pitch, voicing = voice.target.prosody(predicted, source["level"])
-        energy += share * (loudness - energy).clamp_max(_MOST_RISE)
+        energy += share * (loudness - energy).minimum(_MOST_RISE * audible(source))
         voiced = torch.lerp(voiced.float(), voicing, share) > _VOICED
     if options.pitch != "melody":
         own, contour = _melody(Batch(f0 * voiced, source.lengths), voice.target.pitch)

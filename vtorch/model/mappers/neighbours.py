@@ -29,7 +29,7 @@ _ENCODER_NOISE, _NOISE, _OFFSET = 1.3, 0.3, 0.2
 _OTHER_OUTPUTS = 0.35  # weight of all that is not the spectrum
 _AGREEMENT = 0.15 / STEP  # weight of the squared distance between the decoder's predictions
 _REPEATS = 2  # of parallel sentences in training, beside the target's own and their copies
-_SAME = 0.9999
+_SAME = 0.999  # a likeness that only the very same recording reaches
 
 
 @dataclass(frozen=True)
