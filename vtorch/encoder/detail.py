@@ -6,10 +6,10 @@ speaker or the microphone, and is dropped. The rest is mostly what makes the wor
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from vtorch.analysis.level import active
 from vtorch.analysis.streams import Streams
+from vtorch.batch import Batch
 from vtorch.encoder.disguise import warping
 from vtorch.generate.mlpg import smooth
 
@@ -23,11 +23,12 @@ _CLEAR_DB = 3.0, 15.0  # above it
 def missed_detail(measured: Streams, predicted: Tensor) -> Tensor:
     """(N, order) to add to the `predicted` c1 upwards (N, order)."""
     mcep, speech, device = measured.batch("mcep"), _clear(measured)[:, None], measured.device
-    kept = min(_KEPT, predicted.shape[1])
+    kept, frames = min(_KEPT, predicted.shape[1]), Batch.counting(mcep.lengths, device).values
 
     def padded(values: Tensor) -> Tensor:
-        centred = mcep.like(values).centred(speech)
-        return pad_sequence(list(mcep.like(centred.values * speech).split()), batch_first=True)
+        table = values.new_zeros(len(mcep.lengths), max(mcep.lengths), values.shape[1])
+        table[mcep.owner, frames] = mcep.like(values).centred(speech).values * speech
+        return table
 
     heard, said = padded(mcep.values), padded(predicted[:, :kept])
     alphas = torch.linspace(-_MOST_WARP, _MOST_WARP, _WARPS, device=device)
@@ -39,7 +40,6 @@ def missed_detail(measured: Streams, predicted: Tensor) -> Tensor:
     difference -= cause @ torch.linalg.solve(cause.mT @ cause + ridge, cause.mT @ difference)
 
     detail = torch.zeros_like(predicted)
-    frames = torch.arange(len(detail), device=device) - mcep.starts[mcep.owner]
     detail[:, :kept] = difference[mcep.owner, frames]
     return smooth(mcep.like(detail)).values
 

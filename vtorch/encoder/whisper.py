@@ -10,8 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import conv1d, gelu, layer_norm, linear, scaled_dot_product_attention
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn.functional import conv1d, gelu, layer_norm, linear, pad, scaled_dot_product_attention
 
 _WINDOW, _HOP = 400, 160  # samples at 16 kHz
 _DECADES = 8  # of power under the loudest that it hears
@@ -27,7 +26,8 @@ class Whisper:
         self.filters = _mel_filters(config["num_mel_bins"], weights["conv1.weight"].device)
 
     def __call__(self, waves: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
-        samples = pad_sequence(list(waves), batch_first=True)
+        longest = max(map(len, waves))
+        samples = torch.stack([pad(wave, (0, longest - len(wave))) for wave in waves])
         window = torch.hann_window(_WINDOW, device=samples.device)
         spectra = torch.stft(
             samples, _WINDOW, _HOP, window=window, pad_mode="constant", return_complex=True
