@@ -104,11 +104,15 @@ def _matched(
     voice: Voice, data: Material, source: Streams, target: Streams, workspace: Workspace
 ) -> AlignedFrames:
     settings, alone = voice.settings, data.corpus.alone
+    own = None
     if voice.encoder:
         said = target if alone else _measured(voice.target, data.own, data.own_usable, settings)
         with workspace.timing("copies"):
             own = heard_frames(voice, data.own, data.own_usable, said, workspace)
-        return own if alone else replace(paired_frames(voice, source, target, workspace), own=own)
+        if alone:
+            return own
+        if settings.matcher == "dtw":
+            return replace(paired_frames(voice, source, target, workspace), own=own)
 
     def speech(speaker: SpeakerModel, side: Side, measured: Streams) -> Speech:
         ema = tuple(side.session.digests.values()), side.speaker.layout
@@ -116,11 +120,12 @@ def _matched(
 
     kind = parts.named("matcher", settings.matcher)
     matcher = Simultaneous(settings) if alone else kind(kind.own_settings(settings))
-    return matcher(
+    frames = matcher(
         speech(voice.source, data.sentences.source, source),
         speech(voice.target, data.sentences.target, target),
         workspace,
     )
+    return replace(frames, own=own) if own else frames
 
 
 def _keep_steps(voice: Voice, frames: AlignedFrames) -> None:

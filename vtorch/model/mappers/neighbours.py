@@ -163,17 +163,19 @@ class Neighbours(Mapper):
 
     def _nearest(self, inputs: Batch, decoded: Tensor) -> Tensor:
         """The mean of what the target said at the steps that are most like each of these."""
-        keys, gist, result = self._keys(inputs), self._gist(decoded), torch.empty_like(decoded)
-        kept, theirs = self.keys.float(), self.decoded.float()
-        count = min(self.settings.k, len(kept))
-        cost = _AGREEMENT * theirs.square().sum(1)
-        for rows in chunks(len(keys), min(len(kept), 8192), keys.device):
-            alike = keys[rows] @ kept.T
+        keys, kept, gist = self._keys(inputs), self.keys.float(), self.decoded.float()
+        # One product gives the keys' likeness less the gists' distance, but for a constant.
+        ours = torch.cat([keys, self._gist(decoded), torch.ones_like(keys[:, :1])], 1)
+        costs = -_AGREEMENT * gist.square().sum(1, keepdim=True)
+        theirs = torch.cat([kept, 2 * _AGREEMENT * gist, costs], 1)
+        count, result = min(self.settings.k, len(kept)), torch.empty_like(decoded)
+        for rows in chunks(len(keys), min(len(kept), 4096), keys.device):
+            score = ours[rows] @ theirs.T
+            chosen = score.topk(count).indices
             # A training sentence may not use its own frames, so that it converts as others do.
-            best, place = alike.max(1, keepdim=True)
-            own = self.sentence == self.sentence[place].where(best > _SAME, -1)
-            score = torch.addmm(alike - cost, gist[rows], theirs.T, alpha=2 * _AGREEMENT)
-            chosen = score.add_(own, alpha=-100).topk(count, sorted=False).indices
+            if (same := (keys[rows] * kept[chosen[:, 0]]).sum(1) > _SAME).any():
+                own = self.sentence[chosen[:, 0]].where(same, -1)[:, None] == self.sentence
+                chosen = score.add_(own, alpha=-100).topk(count).indices
             result[rows] = self.spoken[chosen].float().mean(1)
         return result
 
