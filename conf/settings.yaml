@@ -32,7 +32,7 @@ conv:
   units: 96            # in each layer
   members: 2           # networks that are averaged
   step_ms: 20          # between the frames that a layer reads
-  steps: null          # of each member's training; null grows with the data, from 600 for 50 sentences
+  steps: null          # of each member's training; null grows with the data, from 500 for 50 sentences
 
 tree:
   leaf: 100            # least frames in a leaf

@@ -31,6 +31,7 @@ BUILT_IN = {
     "mapper": {
         "conv": "model.mappers.conv:Conv",
         "gmm": "model.mappers.gmm:GMMMapper",
+        "gmm_conv": "model.mappers.gmm_conv:SteadiedConv",
         "gmm_net": "model.mappers.gmm_net:RefinedGMM",
         "neighbours": "model.mappers.neighbours:Neighbours",
         "net": "model.mappers.net:Net",
