@@ -6,8 +6,11 @@ DATA_DIR holds two speakers' 16 kHz recordings. A sentence has the same file nam
     test/SOURCE/   test/TARGET/    to convert (46)
     more/SOURCE/   more/TARGET/    optional; perturbed copies make up any shortfall
 
+The group articulation takes one speaker's recordings and EMA from --ema.
+
 Library peers come with `pip install -e '.[bench]'`. FESTVOXDIR names a built FestVox;
 SPROCKET_DIR names a checkout of sprocket, and SPROCKET_PYTHON a Python that can run it.
+method=encoder needs `pip install -e '.[encoder]'`, and is downloaded before it is timed.
 A missing peer is shown as not run, and fails its check. The exit status is 1 if a check fails.
 """
 
@@ -17,14 +20,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import gpu, interfaces, scale, systems
+from benchmarks import articulation, gpu, interfaces, scale, systems
 from benchmarks.bench import Bench
 from benchmarks.report import describe_machine, print_table
 from benchmarks.stages import dtw, em, mcep, mlpg, mlsa
 from vtorch import VtorchError
 
 CPU_GROUPS = {"systems": systems, "mcep": mcep, "dtw": dtw, "em": em, "mlpg": mlpg, "mlsa": mlsa}
-GROUPS = CPU_GROUPS | {"interfaces": interfaces, "scale": scale, "gpu": gpu}
+GROUPS = CPU_GROUPS | {"articulation": articulation, "interfaces": interfaces}
+GROUPS |= {"scale": scale, "gpu": gpu}
 
 
 def main() -> int:
@@ -37,12 +41,14 @@ def main() -> int:
     add("--only", nargs="+", choices=GROUPS, default=CPU_GROUPS, metavar="GROUP", help=groups)
     add("--device", default="cpu", help="vtorch's; mcep, dtw, em, mlpg and mlsa stay on the CPU")
     add("--speakers", nargs=2, metavar=("SOURCE", "TARGET"), help="default: in order of name")
+    add("--ema", nargs=2, metavar=("FOLDER", "LAYOUT"), help="default: synthetic EMA and speech")
     add("--quick", action="store_true", help="a few sentences, once: to check, not to measure")
     options = parser.parse_args()
     logging.getLogger("vtorch").setLevel(logging.ERROR)
 
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.data, options.speakers, Path(scratch), options.device, options.quick)
+        chosen = options.device, options.quick, options.ema
+        bench = Bench(options.data, options.speakers, Path(scratch), *chosen)
         print(describe_machine(bench))
         passed = [
             print_table(name, GROUPS[name].__doc__ or "", GROUPS[name].rows(bench))

@@ -20,8 +20,15 @@ _QUICK_SENTENCES = 6
 
 class Bench:
     def __init__(
-        self, data: Path, speakers: Sequence[str] | None, scratch: Path, device: str, quick: bool
+        self,
+        data: Path,
+        speakers: Sequence[str] | None,
+        scratch: Path,
+        device: str,
+        quick: bool,
+        ema: Sequence[str] | None = None,
     ) -> None:
+        self.ema = ema  # a speaker's folder, and the layout of its EMA
         self.scratch, self.device, self.quick = scratch, resolve_device(device), quick
         self.speakers = speakers or sorted(p.name for p in data.glob("train/*") if p.is_dir())
         require(

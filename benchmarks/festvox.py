@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 from benchmarks.bench import Bench
@@ -13,6 +14,7 @@ _MODEL = "param/source-target_param.list"
 _CONVERT_EACH = 'for f in in/*.wav; do csh -f "$1" "$2" "$3" "$f" "out/${f#in/}"; done'
 
 
+@cache
 def run_festvox(bench: Bench) -> tuple[Timing, Timing, Path] | None:
     """Training, conversion, and the folder of converted files. None without FestVox."""
     if not os.environ.get("FESTVOXDIR"):

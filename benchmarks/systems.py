@@ -7,30 +7,37 @@ system's audio against the target's recordings: vtorch's may be at most 0.2 dB a
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.bench import Bench
 from benchmarks.festvox import run_festvox
 from benchmarks.report import Check, Race, Solo
 from benchmarks.sprocket import run_sprocket
 from benchmarks.timing import Timing, time_process
-from vtorch import Converter, Workspace
+from vtorch import Converter, Settings, Workspace
 from vtorch.corpus import find_recordings, pair_recordings
 from vtorch.errors import DataError
 from vtorch.evaluate.audio import evaluate_audio
 from vtorch.settings.config import require
+from vtorch.study.launch import fetch_encoders
 
 _MARGIN_DB = 0.2
 
 
+class _System(NamedTuple):
+    training: Timing
+    conversion: Timing
+    model: Path
+    audio: Path
+
+
 def rows(bench: Bench) -> Iterator[Race | Solo]:
-    paper_model, default_model = bench.folder(), bench.folder()
-    paper, default, loaded = bench.folder(), bench.folder(), bench.folder()
-    train_paper = bench.repeat(lambda: bench.run_train(bench.train, paper_model, "method=paper"))
-    train_default = bench.repeat(lambda: bench.run_train(bench.train, default_model))
-    source = bench.test.source
-    convert_paper = bench.repeat(lambda: bench.run_convert(paper_model, source, paper))
-    convert_default = bench.repeat(lambda: bench.run_convert(default_model, source, default))
-    converter = Converter.load(paper_model, bench.device)
+    fetch_encoders([Settings.create("encoder")])
+    paper, default = _system(bench, "method=paper"), _system(bench)
+    mixed = _system(bench, "synthesis=mixed")
+    encoder = _system(bench, "method=encoder", "corpus.source=null")
+    source, loaded = bench.test.source, bench.folder()
+    converter = Converter.load(paper.model, bench.device)
     convert_loaded = bench.time(lambda: convert_folder(converter, source, loaded))
     peers = {"FestVox": run_festvox(bench), "sprocket": run_sprocket(bench)}
 
@@ -42,12 +49,15 @@ def rows(bench: Bench) -> Iterator[Race | Solo]:
         return evaluate_audio(pairs, workspace).mcd
 
     for work, ours, audio, peer, target in (
-        ("Train, `method=paper`", train_paper, paper, "FestVox", 20),
-        ("Train, default method", train_default, default, "FestVox", 5),
-        ("Train, default method", train_default, default, "sprocket", 15),
-        ("Convert, `method=paper`", convert_paper, paper, "FestVox", 6),
+        ("Train, `method=paper`", paper.training, paper.audio, "FestVox", 20),
+        ("Train, default method", default.training, default.audio, "FestVox", 2),
+        ("Train, default with `synthesis=mixed`", mixed.training, mixed.audio, "FestVox", 5),
+        ("Train, default with `synthesis=mixed`", mixed.training, mixed.audio, "sprocket", 15),
+        ("Train, `method=encoder`, target alone", encoder.training, encoder.audio, "FestVox", 1),
+        ("Convert, `method=paper`", paper.conversion, paper.audio, "FestVox", 6),
         ("Convert, `method=paper`, model loaded", convert_loaded, loaded, "FestVox", 20),
-        ("Convert, default method", convert_default, default, "sprocket", 8),
+        ("Convert, default method", default.conversion, default.audio, "sprocket", 15),
+        ("Convert, `method=encoder`", encoder.conversion, encoder.audio, "sprocket", 6),
     ):
         if found := peers[peer]:
             training, conversion, their_audio = found
@@ -60,6 +70,13 @@ def rows(bench: Bench) -> Iterator[Race | Solo]:
 
     yield _without_torch(bench, ["train", "--help"], status=0)
     yield _without_torch(bench, ["train", "gmm.N=32"], status=1)
+
+
+def _system(bench: Bench, *settings: str) -> _System:
+    model, audio = bench.folder(), bench.folder()
+    training = bench.repeat(lambda: bench.run_train(bench.train, model, *settings))
+    conversion = bench.repeat(lambda: bench.run_convert(model, bench.test.source, audio))
+    return _System(training, conversion, model, audio)
 
 
 def convert_folder(converter: Converter, recordings: Path, out: Path) -> None:
