@@ -1,3 +1,3 @@
 # @package _global_
-# Small convolutional networks with a long view, made for EMA.
+# Small convolutional networks, averaged; made for EMA.
 mapper: conv

@@ -3,5 +3,6 @@
 task: ema_to_speech
 feature: ema
 mapper: conv
+conv: {members: 5}
 gmm: {covariance: full, temperature: 1, iterations: 10}
 room: {steps: 0}

@@ -6,7 +6,7 @@ analysis: baseline
 mapper: conv
 generation: mlpg
 synthesis: mixed       # nothing is sounded
-conv: {step_ms: 40}
+conv: {members: 3}
 gmm: {covariance: full, temperature: 1, iterations: 10}
 encoder: {layers: [1, 2], copies: 0}
 room: {steps: 0}

@@ -9,6 +9,7 @@ import soundfile
 import yaml
 
 from vtorch import Settings
+from vtorch.corpus.folders import is_synthetic
 from vtorch.study.values import take_settings
 
 TINY = "conv.steps=20", "conv.units=8", "conv.members=1", "gmm.M=2", "gmm.iterations=2"
@@ -38,7 +39,8 @@ def test_from_speech_to_ema_and_back(vtorch, alone, speakers, metrics):
     words = "convert", "model=inverse", f"input={speakers[0]}", "out=predicted"
     assert "only EMA" in vtorch(*words, "loudness=-23").err
     assert "synthetic_high's sensors" in vtorch(*words, "save_sd=true").out
-    assert [path.suffixes for path in Path("predicted").iterdir()] == [[".ema", ".csv"]] * 8
+    assert sorted(path.suffix for path in Path("predicted").iterdir()) == [".csv"] * 8 + [".txt"]
+    assert is_synthetic(Path("predicted"))
 
     result = vtorch("train", "task=ema_to_speech", *alone, "learned.steps=2", "out=forward")
     assert "mean spectrum" in result.out, result.err

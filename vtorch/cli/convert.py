@@ -18,6 +18,8 @@ from vtorch.conversion.output import OutputSettings
 from vtorch.conversion.result import NO_EMA, NO_SD, Conversion
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Recording
+from vtorch.corpus.demo.writing import NOTE
+from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.speaker import require_clear_ema
 from vtorch.errors import DataError, raise_together
 from vtorch.files.atomic import write_atomically
@@ -71,6 +73,7 @@ def main(arguments: Arguments) -> None:
     problems: dict[str, DataError] = {}  # by message: a bad input is bad at every strength
     for folder, options in steps.items():
         done, results = 0, converter.convert_all(recordings, options)
+        is_new = not any(folder.glob("*"))
         for recording, result in progress_bar(results, "Converting", len(recordings)):
             try:
                 if isinstance(result, DataError):
@@ -80,6 +83,8 @@ def main(arguments: Arguments) -> None:
                 done += 1
             except DataError as problem:
                 problems[str(problem)] = problem
+        if done and is_new and record.synthetic and not sounds:  # for inspect to say so
+            write_atomically(folder / SYNTHETIC_NOTE, NOTE)
         if done:
             print(f"Converted {done} of {len(recordings)} to {voice}, in {folder}")
         if done and not sounds:

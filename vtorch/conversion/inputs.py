@@ -68,7 +68,7 @@ def make_input(
     elif audio is None:
         raise DataError(
             f"{name}: has no audio, from which this model takes pitch and loudness. Put it beside "
-            "the EMA under the same name, or train with task=ema_to_speech prosody=converted."
+            "the EMA under the same name, or train with task=ema_to_speech and not prosody=source."
         )
     if profile.layout is None or options.ignores_ema:
         assert audio

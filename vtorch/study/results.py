@@ -31,6 +31,7 @@ class Cell:
     synthetic: bool
     settings: dict[str, Any]  # dotted; in a sweep, with what identifies the data and the code
     study: str = ""  # its name; none in a sweep
+    only_table: bool = False  # of its study, so that its name need not tell which
     results: dict[int, list[Result]] = field(default_factory=dict)  # finished seeds: each fold's
     missing: dict[int, str] = field(default_factory=dict)  # other seeds: PENDING or "failed: ..."
 
@@ -60,7 +61,7 @@ class Cell:
     @property
     def name(self) -> str:
         place = f"table {self.table}" if self.table.isdigit() else self.table
-        return describe(self.labels) + (f" ({place})" if place else "")
+        return describe(self.labels) + (f" ({place})" if place and not self.only_table else "")
 
     @property
     def first(self) -> Result:
@@ -125,6 +126,7 @@ def read_experiment(folder: Path) -> Experiment:
 def _read_study(folder: Path) -> Experiment:
     study, cells = read_manifest(folder), []
     shared = {key: study[key] for key in ("study", "corpus", "synthetic")}
+    shared["only_table"] = len({entry["table"] for entry in study["cells"]}) == 1
     for entry in study["cells"]:
         keys = entry.pop("keys")
         del entry["settings"]["seed"]

@@ -1,4 +1,4 @@
-"""Small convolutional networks, averaged, which see about a second to each side of a frame.
+"""Small convolutional networks, averaged, which see 80 ms to either side and a second's mean.
 
 Articulators move slowly, so a layer reads frames that are whole steps apart. Training then needs
 only every step's frame, though predicting gives them all.
@@ -19,12 +19,12 @@ from vtorch.model.mappers import Mapper
 from vtorch.runtime import chunk_bytes, generator
 from vtorch.settings import ConvSettings
 
-_REACHES = 4, 8, 16, 32  # frames, of each layer
+_REACHES = 4, 4, 8  # frames, of each layer; with a longer view, it learns the texts by heart
 _MANNER_FRAMES = (
     128  # to either side: their mean tells the posture that goes with a way of speaking
 )
 _CROPS, _CROP_FRAMES = 8, 256
-_STEPS_PER_ROOT_FRAME = 3.5
+_STEPS_PER_ROOT_FRAME = 3
 _LEARNING_RATE, _WEIGHT_DECAY, _DROPOUT = 6e-3, 0.1, 0.2
 _NOISE = {"ema": 0.1, "encoder": 0.5}  # added to the inputs in training, in deviations
 _OTHER_NOISE, _OFFSET = 0.3, 0.1
