@@ -71,7 +71,6 @@ def test_a_sweep_over_both_tasks_has_a_table_for_each(vtorch, data, metrics):
 def test_a_study_pools_its_folds(vtorch, alone):
     study = {
         "folds": 2,
-        "directions": "forward",
         "tables": {"mappers": {"grid": {"mapper": ["gmm", "tree"]}}},
     }
     Path("mine.yaml").write_text(yaml.safe_dump(study))

@@ -21,6 +21,7 @@ from vtorch.voice.voice import Voice
 logger = logging.getLogger(__name__)
 
 _FOLDS = 4
+_COVERED = 0.88  # of the second's errors, for 90% of the first's: it has learned from less
 _MOST_SENTENCES = 200
 
 
@@ -43,7 +44,7 @@ def calibrate(
     unheard = source.chosen(held)
     positions, doubt = positions_and_doubt(rehearsal, unheard)
     errors = (positions - target.chosen(held)["ema"]).abs() / doubt
-    needed = errors.sort(0).values[int(0.9 * len(errors))] / INTERVAL
+    needed = errors.sort(0).values[int(_COVERED * len(errors))] / INTERVAL
     # With more to learn, the first fits its training data less well, and so doubts more.
     voice.ema_calibration = needed * doubt.mean(0) / positions_and_doubt(voice, unheard)[1].mean(0)
 
