@@ -2,7 +2,7 @@
 # A speaker's speech, from their movements.
 task: ema_to_speech
 feature: ema
-mapper: conv
-conv: {members: 5}
-gmm: {covariance: full, temperature: 1, iterations: 10}
+mapper: gmm_conv
+conv: {members: 4, step_ms: 10}
+gmm: {covariance: full, temperature: 0, iterations: 10}
 room: {steps: 0}

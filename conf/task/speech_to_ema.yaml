@@ -8,5 +8,5 @@ generation: mlpg
 synthesis: mixed       # nothing is sounded
 conv: {members: 3}
 gmm: {covariance: full, temperature: 1, iterations: 10}
-encoder: {layers: [1, 2], copies: 0}
+encoder: {layers: [1, 2, 3], copies: 0}
 room: {steps: 0}

@@ -62,7 +62,7 @@ class Network(nn.Module):
 
 class Conv(Mapper):
     handles_missing = True
-    encoder_dimensions = 256
+    encoder_dimensions = 384
     settings: ConvSettings
     input_mean: Tensor  # (width,)
     input_scale: Tensor
@@ -85,34 +85,41 @@ class Conv(Mapper):
         spread, self.output_mean = torch.std_mean(target.chunk(2, 1)[0], 0, correction=0)
         self.output_scale = spread.clamp_min(1e-6)
         draws = generator(torch.initial_seed(), "conv")
+        inputs = torch.cat([each.values for each in self._inputs(frames.source)])
         for member in self.members:
-            self._train(member, frames, draws)
+            self._train(member, inputs, frames, draws)
 
     def forward(self, source: Batch, known: Tensor | None = None) -> Prediction:
-        parts, widest = [], max(self.width, 3 * self.settings.units)
-        for span in spans(source.lengths, chunk_bytes(source.values.device) // widest):
-            some = source.part(span)
-            inputs = _mean(some.like(some.values[:, : self.width]), self.step // 2)
-            inputs = (inputs - self.input_mean) / self.input_scale
-            rows = some.like(inputs if known is None else inputs * known[: self.width])
-            outputs = torch.stack([member(rows) for member in self.members]).mean(0)
-            parts.append(_mean(some.like(outputs), self.step // 2))
+        parts = []
+        for inputs in self._inputs(source):
+            if known is not None:
+                inputs.values.mul_(known[: self.width])
+            outputs = torch.stack([member(inputs) for member in self.members]).mean(0)
+            parts.append(_mean(inputs.like(outputs), self.step // 2))
         scores, log_errors = torch.cat(parts).chunk(2, 1)
         means = source.like(self.output_mean + scores * self.output_scale).with_deltas()
         variances = torch.pi / 2 * (log_errors.clamp(-5, 3).exp() * self.output_scale).square()
         return Prediction(means, source.like(variances.repeat(1, 2)))
 
-    def _train(self, member: nn.Module, frames: AlignedFrames, draws: torch.Generator) -> None:
+    def _inputs(self, source: Batch) -> Iterator[Batch]:
+        """(N, width) z-scored means over a step, some sentences at a time."""
+        widest = max(self.width, 3 * self.settings.units)
+        for span in spans(source.lengths, chunk_bytes(source.values.device) // widest):
+            some = source.part(span)
+            means = _mean(some.like(some.values[:, : self.width]), self.step // 2)
+            yield some.like(means.sub_(self.input_mean).div_(self.input_scale))
+
+    def _train(
+        self, member: nn.Module, inputs: Tensor, frames: AlignedFrames, draws: torch.Generator
+    ) -> None:
         device, length = frames.weight.device, _CROP_FRAMES // self.step
         steps = self.settings.steps or round(_STEPS_PER_ROOT_FRAME * len(frames) ** 0.5)
         source, targets = frames.source, frames.target.values[:, : len(self.output_mean)]
-        inputs = source.values[:, : self.width]
         partners = frames.source_rows.new_full((len(inputs),), -1)
         partners.scatter_reduce_(0, frames.source_rows, frames.target_rows, "amax")
         places = torch.randint(len(frames), (steps, _CROPS), generator=draws, device="cpu")
         centres = frames.source_rows[places.to(device)]
         offsets = range(-length // 2 * self.step, length // 2 * self.step, self.step)[:length]
-        window = range(-(self.step // 2), self.step // 2 + 1)
 
         noise = torch.full_like(self.input_mean, _OTHER_NOISE)
         for stream, size in _NOISE.items():
@@ -128,9 +135,7 @@ class Conv(Mapper):
 
         def loss(step: int) -> Tensor:
             rows = source.neighbours(offsets, centres[step]).flatten()
-            around = source.neighbours(window, rows)
-            crops = inputs.index_select(0, around.flatten()).unflatten(0, around.shape).mean(1)
-            crops = crops.sub_(self.input_mean).div_(self.input_scale).view(_CROPS, length, -1)
+            crops = inputs.index_select(0, rows).view(_CROPS, length, -1)
             constant, varying = next(normal).tensor_split([1], 1)
             crops.addcmul_(varying, noise).addcmul_(constant, offset).mul_(seen)
             batch = Batch(crops.flatten(0, 1), (length,) * _CROPS)
