@@ -30,6 +30,7 @@ def commands(folder, device, name):
     corpus = f"corpus=folders corpus.source={low} corpus.target={high} corpus.test=2 cache={out}/c"
     small = "feature=emamcep gmm.M=2 net.steps=20 net.units=16 align.realignments=1"
     small += " learned.steps=3 learned.units=16 room.steps=3"
+    alone = f"{corpus} conv.steps=10 conv.units=8 conv.members=2"
     convert = f"convert model={folder}/cpu/run input={low}"  # one model, so that outputs compare
     return [
         f"{command} device={device}"
@@ -38,6 +39,8 @@ def commands(folder, device, name):
             f"{convert}/synthetic_low_001.wav out={out}/one",
             f"{convert} save_ema=true out={out}/all",
             f"{convert}/synthetic_low_001.wav without_ema=true synthesis=world out={out}/world",
+            f"train {alone} task=speech_to_ema out={out}/inverse",
+            f"train {alone} task=ema_to_speech gmm.M=2 synthesis=mixed out={out}/forward",
             f"study {corpus} study={folder}/small.yaml out={out}/study",
         )
     ]
@@ -78,6 +81,13 @@ def test_training(both):
     cpu, gpu = (json.loads((out / "run/metrics.json").read_bytes()) for out in both)
     assert (cpu["device"], gpu["device"]) == ("cpu", "cuda:0")
     assert gpu["mcd"] == pytest.approx(cpu["mcd"], abs=0.05)
+
+
+@pytest.mark.parametrize(("name", "figure"), [("inverse", "rmse"), ("forward", "mcd")])
+def test_the_ema_tasks(both, name, figure):
+    cpu, gpu = (json.loads((out / name / "metrics.json").read_bytes()) for out in both)
+    assert gpu["sample"], gpu["notes"]
+    assert gpu[figure] == pytest.approx(cpu[figure], abs=0.05)
 
 
 @pytest.mark.parametrize("name", ["all", "world"])

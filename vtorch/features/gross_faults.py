@@ -9,6 +9,7 @@ from vtorch.features.plausibility import Reach
 
 _SLIGHT_MM = 8.0  # with no sensor further than this from its place, nothing is mixed up
 _MUCH_NEARER = 0.6
+_TOGETHER_MM = 3.0  # an edit could change the order of sensors so close
 _FARTHEST_MM, _FARTHEST_DEVIATIONS = 20.0, 4.0
 _UNITS = (0.001, 0.01, 0.1, 1 / 25.4, 10, 100, 1000)
 _DEAD_MM = 0.002  # less than any living sensor moves
@@ -28,6 +29,12 @@ def gross_fault(track: np.ndarray, reach: Reach, sensors: Sequence[str]) -> str:
         cause = min(left, key=left.__getitem__)
         if left[cause] < _MUCH_NEARER * np.linalg.norm(found - usual):
             return cause
+    # Close neighbours move together, so they keep their order wherever the tongue goes.
+    for a, b in combinations(range(len(sensors)), 2):
+        apart, usually = np.median(track[:, a] - track[:, b], axis=0), usual[a] - usual[b]
+        distance = np.hypot(*usually)
+        if distance > _TOGETHER_MM and np.hypot(*(apart + usually)) < _MUCH_NEARER * distance:
+            return f"{sensors[a]} and {sensors[b]} seem to be swapped"
     deviations = np.sqrt(np.diagonal(reach.frame_covariance).reshape(-1, 2).sum(1))
     farthest = np.linalg.norm(track - usual, axis=2).max(0)
     if (lost := farthest > _FARTHEST_MM + _FARTHEST_DEVIATIONS * deviations).any():
