@@ -31,7 +31,7 @@ def rows(bench: Bench) -> Iterator[Race | Solo]:
     def train(task: str, method: str) -> tuple[Timing, Check, Path]:
         out, by = bench.folder(), MEASURES[task]
         words = f"task={task}", f"method={method}", *corpus, f"corpus.test={count // 4}"
-        words += f"out={out}", "overwrite=true"
+        words += "generation=mlpg", f"out={out}", "overwrite=true"
         timing = bench.repeat(lambda: bench.run(bench.command, "train", *words))
         metrics = json.loads((out / "metrics.json").read_bytes())
         ours, mean = metrics[by.figure], metrics[by.baseline]

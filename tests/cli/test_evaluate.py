@@ -82,6 +82,8 @@ def test_folders_of_ema_are_scored_for_each_coordinate(vtorch, speakers):
     assert len(rows("files.csv")) == 8
     assert "tt_y" in [row["coordinate"] for row in rows("coordinates.csv")]
 
+    shutil.copy(next(speakers[1].glob("*.wav")), "exact")
+    assert "RMSE" in vtorch(*words, "converted=exact/*.ema.csv", "overwrite=true").out
     one = next(Path("exact").glob("*.ema.csv"))
     assert vtorch(*words, f"converted={one}", "overwrite=true").status == 0
     assert len(rows("files.csv")) == 1

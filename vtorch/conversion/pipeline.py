@@ -133,7 +133,7 @@ class Pipeline:
             return movements.adding(mcep=measured["mcep"], f0=measured["f0"]), waves.tape
         predicted = voice(measured, options.generation)
         if voice.settings.needs_no_audio:
-            converted = as_predicted(voice, predicted, options.pitch_shift)
+            converted = as_predicted(voice, measured, predicted, options)
         else:
             converted = vocoder_input(voice, measured, predicted, options)
         tape = self.vocoder(converted, measured, waves)

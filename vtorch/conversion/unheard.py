@@ -4,10 +4,12 @@ import torch
 
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waves import Waves
+from vtorch.conversion.settings import ConversionSettings
+from vtorch.synthesize.mlsa import log_energy, with_energy
 from vtorch.voice.voice import Voice
 
 _LEVEL = 0.05**2  # mean square of the speech: -26 dB of full scale
-_VOICED = 0.4
+_VOICED = 0.55  # about as many frames are then voiced as in speech
 _SUNG_HZ = 40.0, 2000.0
 
 
@@ -17,10 +19,15 @@ def steady_streams(waves: Waves) -> Streams:
     return Streams({"power": level, "level": level}, waves.frames.lengths)
 
 
-def as_predicted(voice: Voice, predicted: Streams, pitch_shift: float) -> Streams:
-    """For a vocoder: `mcep` (N, order + 1) and `f0` (N,) Hz. `pitch_shift` is in semitones."""
-    shape = predicted["mcep"]
-    c0, pitch, voicing = voice.target.prosody(predicted, shape.new_full((len(shape),), _LEVEL))
-    f0 = (voice.target.pitch.hertz(pitch) * 2 ** (pitch_shift / 12)).clamp(*_SUNG_HZ)
-    mcep = torch.cat([c0[:, None], shape], 1)
+def as_predicted(
+    voice: Voice, measured: Streams, predicted: Streams, options: ConversionSettings
+) -> Streams:
+    """For a vocoder: `mcep` (N, order + 1) and `f0` (N,) Hz."""
+    c0, pitch, voicing = voice.target.prosody(predicted, measured["level"])
+    # c0 goes with the spectrum as it was before its variance was restored.
+    restored = (options.generation or voice.settings.generation) == "mlpg_gv"
+    plain = voice(measured, "mlpg") if restored else predicted
+    energy = log_energy(torch.cat([c0[:, None], plain["mcep"]], 1), voice.grid)
+    f0 = (voice.target.pitch.hertz(pitch) * 2 ** (options.pitch_shift / 12)).clamp(*_SUNG_HZ)
+    mcep = with_energy(predicted["mcep"], energy, voice.grid)
     return Streams({"mcep": mcep, "f0": f0 * (voicing > _VOICED)}, predicted.lengths)
