@@ -22,7 +22,7 @@ _LIVELINESS = {
 _FOLLOWED_SEMITONES = 8.0  # a register this far off is followed, however lively the speaker was
 _SUNG_HZ = 40.0, 2000.0
 # Voicing above this is sounded. RAPT and Harvest call more of a vowel's faint edges voiced.
-_VOICED = {"converted": 0.25, "full": 0.45}
+_VOICED = {"converted": 0.25, "full": 0.38}
 _VOICED_BY_OTHERS = 0.6
 _VOICING_REACH = 10  # frames by which predicted voicing may go beyond the source's
 _SURELY_VOICED = 0.9  # periodicity

@@ -11,7 +11,7 @@ _LARGEST_STRETCH = 4.0
 _SHORTFALL = 0.5  # standard deviations
 _SHARPENING = 1.0
 _BLUR_PASSES = 6
-_CARRIED, _RIDGE = 0.25, 1e-3
+_CARRIED, _RIDGE = 0.3, 1e-3
 _COARSE_COEFFICIENTS, _COARSE_STRETCH, _FINE_STRETCH = 7, 1.02, 1.14
 _SHRINKAGE = 0.15  # of correlations, which a few dozen sentences tell only roughly
 

@@ -7,6 +7,7 @@ from vtorch.analysis.grid import Grid
 
 _OCTAVES = -3, -2, -1, 0, 1  # the windows, from the grid's FFT size: 4 to 64 ms at 16 kHz
 _FLOOR = 1e-6  # of the speech level
+_HEAVIEST, _AMPLITUDE_WEIGHT = 3.0, 2.0
 _REPULSION = 0.2  # 0.5 would match the recording's noise exactly, and sounds hoarse
 
 
@@ -19,9 +20,15 @@ def energy_distance(real: Tensor, made: Tensor, grid: Grid) -> Tensor:
     for octave in _OCTAVES:
         size = round(grid.fft_size * 2**octave)
         goal, tries = _log_spectra(real, size), _log_spectra(made, size)
-        total = (
-            total + (tries - goal).abs().mean() - _REPULSION * (tries[0] - tries[1]).abs().mean()
-        )
+        # Logs alone would count a faint hiss as much as the harmonics that make the voice.
+        weight = (goal / 4).exp().clamp_max(_HEAVIEST)
+        weight = (1 + weight / weight.mean()) / 2
+        apart = (tries - goal).abs().mean(0) - _REPULSION * (tries[0] - tries[1]).abs()
+        total = total + (apart * weight).mean()
+        if not octave:
+            amplitude = (goal / 2).exp()
+            error = ((tries / 2).exp() - amplitude).abs().mean() / amplitude.mean()
+            total = total + _AMPLITUDE_WEIGHT * error
     return total
 
 
