@@ -90,9 +90,8 @@ def plan_study(
                     runs = jobs.setdefault((split.digest, _training(own)), Job(name, [])).runs
                     if run not in runs:
                         runs.append(run)
-            cells.append(
-                asdict(variant) | speakers | {"settings": dotted(variant.settings), "keys": keys}
-            )
+            as_run = dotted(_unkept(variant.settings))
+            cells.append(asdict(variant) | speakers | {"settings": as_run, "keys": keys})
 
     manifest = {
         "study": study.name,

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from vtorch.errors import DataError
 from vtorch.evaluate.score import Score
 from vtorch.study.measures import MEASURES, Measure, direction_of
-from vtorch.study.settings import ROW, as_typed, describe, dotted
+from vtorch.study.settings import MATCHES, ROW, as_typed, describe, dotted
 from vtorch.study.store import MANIFEST, PENDING, Result, Store, key_of, read_manifest, stores_in
 
 T = TypeVar("T")
@@ -126,7 +126,7 @@ def read_experiment(folder: Path) -> Experiment:
 def _read_study(folder: Path) -> Experiment:
     study, cells = read_manifest(folder), []
     shared = {key: study[key] for key in ("study", "corpus", "synthetic")}
-    shared["only_table"] = len({entry["table"] for entry in study["cells"]}) == 1
+    shared["only_table"] = len({entry["table"] for entry in study["cells"]} - {MATCHES}) == 1
     for entry in study["cells"]:
         keys = entry.pop("keys")
         del entry["settings"]["seed"]

@@ -13,6 +13,7 @@ from vtorch.settings.config import build, merged, read_entry, require
 
 MOST_RUNS = 20_000
 ROW = "row"  # the label that holds a labelled row's text
+MATCHES = "matches"  # the table of the MCEP-only cells that a study lacks
 # What turns a run into its MCEP-only match. first_frame stays, as it decides which frames count.
 MCEP_ONLY: dict[str, object] = {
     "feature": "mcep",
@@ -118,7 +119,7 @@ def variants(study: StudySettings, changes: Mapping[str, Any]) -> list[Variant]:
         if (match := variant.settings.changed(MCEP_ONLY)) not in present:
             present.add(match)
             labels = {ROW: f"for {variant.table}: {describe(variant.labels)}", "feature": "mcep"}
-            found.append(Variant("matches", "MCEPs alone", labels, match))
+            found.append(Variant(MATCHES, "MCEPs alone", labels, match))
     return found
 
 
