@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import soundfile
 
+from vtorch.cli.outputs import mark_origin
+
 
 @pytest.fixture
 def convert(vtorch, trained, speakers):
@@ -25,10 +27,22 @@ def test_a_folder_is_mirrored_with_features_and_ema(convert):
     assert result.status == 0
     assert "synthetic" in result.out
     ends = ".ema.csv", ".mcep.npy", ".wav"
-    assert files("out") == [name + end for name in ("a", "day 2/a") for end in ends]
+    marks = ["SYNTHETIC.txt", "day 2/SYNTHETIC.txt"]
+    assert files("out") == sorted(marks + [n + end for n in ("a", "day 2/a") for end in ends])
     assert soundfile.info("out/day 2/a.wav").frames == soundfile.info("in/day 2/a.wav").frames
     assert np.load("out/a.mcep.npy").shape[1] == 25
     assert "tt_x" in Path("out/a.ema.csv").read_text().splitlines()[0]
+
+
+def test_a_mark_of_synthetic_output_never_speaks_for_other_files(tmp_path, caplog):
+    ours, other, note = (tmp_path / name for name in ("a.ema.csv", "b.ema.csv", "SYNTHETIC.txt"))
+    ours.touch()
+    for synthetic in True, False:  # as a demo's output is replaced by a real model's
+        mark_origin(tmp_path, [ours], synthetic)
+        assert note.exists() == synthetic
+    other.touch()
+    mark_origin(tmp_path, [ours], True)
+    assert not note.exists() and "not be shown as synthetic" in caplog.text
 
 
 def test_inputs_are_never_replaced(convert, contents):

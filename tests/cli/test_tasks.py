@@ -2,6 +2,7 @@
 
 import csv
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,18 @@ def test_from_speech_to_ema_and_back(vtorch, alone, speakers, metrics):
     for path in speakers[0].glob("*.wav"):
         made = soundfile.info(Path("heard", path.name))
         assert made.duration == pytest.approx(soundfile.info(path).duration, abs=0.01)
+    assert "predicts none" in vtorch(*words, "save_ema=true").err
+
+    # Edited copies: one beside its original, and one that a spreadsheet has renamed.
+    audio = min(speakers[1].glob("*.wav"))
+    Path("edits").mkdir()
+    for original in audio, audio.with_suffix(".ema"):
+        shutil.copy(original, "edits")
+    for name in f"{audio.stem}_lower.ema.csv", "copy.csv":
+        shutil.copy(min(Path("predicted").glob("*.csv")), Path("edits", name))
+    told = vtorch("convert", "model=forward", "input=edits", "out=edited").err
+    assert f"other EMA: {Path('edits', audio.stem)}_lower.ema.csv" in told
+    assert "end its name in .ema.csv" in told
 
 
 def test_a_sweep_over_both_tasks_has_a_table_for_each(vtorch, data, metrics):
@@ -81,6 +94,18 @@ def test_a_study_pools_its_folds(vtorch, alone):
         ("tree", "8"),
     ]
     assert "lowest RMSE" in result.out
+
+
+def test_a_study_of_one_table_does_not_name_it_and_records_what_ran(vtorch, data):
+    table = {"grid": {"feature": ["emamcep"]}, "settings": {"mapper": "gmm", "gmm.M": 1}}
+    study = {"directions": "forward", "tables": {"features": table}}
+    Path("mine.yaml").write_text(yaml.safe_dump(study))
+    words = "align.realignments=0", "synthesis=learned", "room.steps=5"
+    result = vtorch("study", "study=mine.yaml", *data, *words, "out=study")
+    assert result.status == 0, result.err
+    assert "emamcep" in result.out and "(features)" not in result.out
+    ran = {(row["synthesis"], row["room.steps"]) for row in rows("study/results.csv")}
+    assert ran == {("mixed", "0")}
 
 
 def test_a_voice_from_the_target_alone_trains_on_all_and_has_no_mcd(vtorch, alone, tiny_encoder):

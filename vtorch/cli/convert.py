@@ -13,13 +13,11 @@ from safetensors import safe_open
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.cli.logs import progress_bar
-from vtorch.cli.outputs import Destination, files_of
+from vtorch.cli.outputs import Destination, files_of, mark_origin
 from vtorch.conversion.output import OutputSettings
 from vtorch.conversion.result import NO_EMA, NO_SD, Conversion
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Recording
-from vtorch.corpus.demo.writing import NOTE
-from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.speaker import require_clear_ema
 from vtorch.errors import DataError, raise_together
 from vtorch.files.atomic import write_atomically
@@ -50,6 +48,10 @@ def main(arguments: Arguments) -> None:
         sounds or (output == OutputSettings(out_format="wav") and not files.save_features),
         "This model predicts only EMA. Leave out save_features and the settings of the audio.",
     )
+    require(
+        task != "ema_to_speech" or not files.save_ema,
+        "This model reads EMA, and predicts none. Leave out save_ema.",
+    )
     recordings = first.find(files.input, task)
 
     def paths(folder: Path, recording: Recording) -> dict[str, Path]:
@@ -72,22 +74,23 @@ def main(arguments: Arguments) -> None:
         voice = f"the movements of {voice}"
     problems: dict[str, DataError] = {}  # by message: a bad input is bad at every strength
     for folder, options in steps.items():
-        done, results = 0, converter.convert_all(recordings, options)
-        is_new = not any(folder.glob("*"))
+        done, results = [], converter.convert_all(recordings, options)
         for recording, result in progress_bar(results, "Converting", len(recordings)):
             try:
                 if isinstance(result, DataError):
                     raise result
                 files.mark()
                 _write(result, paths(folder, recording), output, files.save_sd)
-                done += 1
+                done.append(recording)
             except DataError as problem:
                 problems[str(problem)] = problem
-        if done and is_new and record.synthetic and not sounds:  # for inspect to say so
-            write_atomically(folder / SYNTHETIC_NOTE, NOTE)
-        if done:
-            print(f"Converted {done} of {len(recordings)} to {voice}, in {folder}")
-        if done and not sounds:
+        if not done:
+            continue
+        if files.save_ema or not sounds:
+            written = [path for each in done for path in paths(folder, each).values()]
+            mark_origin(folder, written, record.synthetic)
+        print(f"Converted {len(done)} of {len(recordings)} to {voice}, in {folder}")
+        if not sounds:
             print(f"The positions are those of {record.target.name}'s sensors, whoever speaks.")
     raise_together(list(problems.values()))
 

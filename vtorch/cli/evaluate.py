@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values, listed, out_folder
 from vtorch.corpus import Pair, Recording, find_movements, find_recordings, pair_recordings
-from vtorch.corpus.folders import SYNTHETIC_NOTE
+from vtorch.corpus.folders import is_synthetic
 from vtorch.corpus.names import some_of
 from vtorch.corpus.splits import grouped
 from vtorch.errors import DataError, SettingsError, attempt
@@ -73,7 +73,7 @@ def main(arguments: Arguments) -> None:
         )
     target = _movements(asked.target, asked.ema.files) if of_ema else find_recordings(asked.target)
     systems = {system: _pairs(system, own, target, asked.group) for system, own in found.items()}
-    kind = " (synthetic speech)" if (asked.target / SYNTHETIC_NOTE).exists() else ""
+    kind = " (synthetic speech)" if is_synthetic(asked.target) else ""
 
     if of_ema:
         from vtorch.evaluate.ema_files import evaluate_ema

@@ -1,11 +1,14 @@
 """The folder that `convert` and `export` write to. It is checked before any work starts."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from vtorch.corpus import Recording
+from vtorch.corpus.demo.writing import NOTE
+from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.names import some_of
 from vtorch.corpus.recordings import OUTPUT_MARK, base_folder
 from vtorch.errors import DataError
@@ -13,6 +16,8 @@ from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES
 from vtorch.settings.config import require
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,27 @@ class Destination:
         """Keep the outputs from being taken for inputs."""
         if self.nested:
             write_atomically(self.out / OUTPUT_MARK, "")
+
+
+def mark_origin(folder: Path, written: Sequence[Path], synthetic: bool) -> None:
+    """Tell `inspect` whether what was just `written` is synthetic. A mark speaks for its folder."""
+    ours, misleading = set(written), False
+    for place in {folder, *(path.parent for path in written)}:
+        if (note := place / SYNTHETIC_NOTE).exists() == synthetic:
+            continue
+        shown = (f for f in place.rglob("[!.]*") if f.is_file() and f.name != SYNTHETIC_NOTE)
+        if any(file not in ours for file in shown):
+            misleading = True
+        elif synthetic:
+            write_atomically(note, NOTE)
+        else:
+            note.unlink()
+    if misleading:
+        logger.warning(
+            "%s: holds other files too, so these will %s as synthetic. Choose another out=.",
+            folder,
+            "not be shown" if synthetic else "wrongly be shown",
+        )
 
 
 def files_of(recordings: Sequence[Recording]) -> list[Path]:

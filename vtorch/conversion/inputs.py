@@ -18,6 +18,7 @@ from vtorch.features.speaker import Profile
 from vtorch.features.tracks import Track, doing_without
 from vtorch.files.audio import MAX_SECONDS, MIN_SECONDS, Audio, has_embedded_audio, read_audio
 from vtorch.files.ema import Articulation, Dropout, EmaLayout, long_dropouts, read_ema
+from vtorch.files.ema.layout import OWN_SUFFIX
 from vtorch.files.ema.raw import plain
 from vtorch.files.reading import file_digest
 from vtorch.settings.config import require
@@ -38,7 +39,15 @@ class Input:
 def read_input(voice: Voice, recording: Recording, options: ConversionSettings) -> Input:
     require_ema_chosen(voice, recording, options)
     audio = read_sound(voice, recording, options)
-    return make_input(voice, str(recording.audio), audio, recording.ema, options)
+    try:
+        return make_input(voice, str(recording.audio), audio, recording.ema, options)
+    except DataError as error:
+        name = recording.ema.name.lower() if recording.ema else ""
+        if audio or not name.endswith(".csv") or name.endswith(OWN_SUFFIX):
+            raise
+        # Under another name, an edited copy is read in the axes and units of training.
+        hint = f"If it is a copy of a table that vtorch wrote, end its name in {OWN_SUFFIX}."
+        raise DataError(f"{error} {hint}") from error
 
 
 def read_sound(voice: Voice, recording: Recording, options: ConversionSettings) -> Audio | None:

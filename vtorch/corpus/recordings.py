@@ -72,6 +72,13 @@ def find_movements(path: Path | str, ema_files: str | None = None) -> list[Movem
     found = [Movement(each.name, each.ema, each.audio) for each in recordings if each.ema]
     known = {each.audio for each in recordings}
     found += [each for each in own if each.audio not in known]
+    unused = {each.ema for each in own} - {each.ema for each in found}
+    if tables := [str(file) for file in unused if file.name.lower().endswith(OWN_SUFFIX)]:
+        log.warning(  # they may be edits, which would else seem to have changed nothing
+            "Not used, as their recordings have other EMA: %s. To use them, give '%s'.",
+            some_of(sorted(tables), 5),
+            Path(min(tables)).with_name(f"*{OWN_SUFFIX}"),
+        )
     if not found:
         suffixes = " ".join(sorted(EMA_SUFFIXES))
         raise DataError(f"{path}: holds no EMA files ({suffixes}). Check the path.")
