@@ -3,6 +3,7 @@
 import os
 import shutil
 from functools import cache
+from functools import cache
 from pathlib import Path
 
 from benchmarks.bench import Bench
@@ -15,6 +16,7 @@ _CONVERT_EACH = 'for f in in/*.wav; do csh -f "$1" "$2" "$3" "$f" "out/${f#in/}"
 
 
 @cache
+@cache  # two groups race against it
 def run_festvox(bench: Bench) -> tuple[Timing, Timing, Path] | None:
     """Training, conversion, and the folder of converted files. None without FestVox."""
     if not os.environ.get("FESTVOXDIR"):
