@@ -57,7 +57,7 @@ def test_conversion(voice, sentence, tmp_path, form):
 def test_training_on_real_speech(real_data, workspace, tmp_path, form):
     def mcd(folder):
         training, test = open_corpus(source=folder / "bdl", target=folder / "slt").split(test=5)
-        settings = Settings.create(mapper="gmm", gmm={"M": 4})
+        settings = Settings.create(mapper="gmm", gmm={"M": 4}, synthesis="mixed", room={"steps": 0})
         return train(training, settings, workspace).score(test, workspace).mcd
 
     for speaker in "bdl", "slt":

@@ -170,7 +170,8 @@ def test_real_speech_converts_as_well_as_the_original_system(real_data, workspac
     paper = train(training, Settings.create("paper"), workspace).score(test, workspace, "mlpg")
     assert paper.mcd_unconverted == pytest.approx(7.93, abs=0.02)
     assert paper.mcd < 5.06 + 0.08
-    default = train(training, Settings.create(analysis="baseline"), workspace)
+    unsounded = Settings.create(analysis="baseline", synthesis="mixed", room={"steps": 0})
+    default = train(training, unsounded, workspace)
     assert default.score(test, workspace, "mlpg").mcd < paper.mcd - 0.5
 
 

@@ -20,7 +20,7 @@ _LIVELINESS = {
     "full": 1.25,
 }  # predictions keep nearer to the mean than speech does
 _FOLLOWED_SEMITONES = 8.0  # a register this far off is followed, however lively the speaker was
-_SUNG_HZ = 40.0, 2000.0
+SUNG_HZ = 40.0, 2000.0
 # Voicing above this is sounded. RAPT and Harvest call more of a vowel's faint edges voiced.
 _VOICED = {"converted": 0.25, "full": 0.38}
 _VOICED_BY_OTHERS = 0.6
@@ -39,7 +39,7 @@ def vocoder_input(
     """`mcep` (N, order + 1) and `f0` (N,) Hz, from the source's measured streams."""
     choose = any_speaker.shape_energy_f0 if voice.settings.any_speaker else _shape_energy_f0
     shape, energy, f0 = choose(voice, source, predicted, options)
-    f0 = (f0 * 2 ** (options.pitch_shift / 12)).clamp(*_SUNG_HZ) * (f0 > 0)
+    f0 = (f0 * 2 ** (options.pitch_shift / 12)).clamp(*SUNG_HZ) * (f0 > 0)
     return Streams({"mcep": with_energy(shape, energy, voice.grid), "f0": f0}, source.lengths)
 
 

@@ -4,13 +4,13 @@ import torch
 
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waves import Waves
+from vtorch.conversion.prosody import SUNG_HZ
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.synthesize.mlsa import log_energy, with_energy
 from vtorch.voice.voice import Voice
 
 _LEVEL = 0.05**2  # mean square of the speech: -26 dB of full scale
 _VOICED = 0.55  # about as many frames are then voiced as in speech
-_SUNG_HZ = 40.0, 2000.0
 
 
 def steady_streams(waves: Waves) -> Streams:
@@ -28,6 +28,6 @@ def as_predicted(
     restored = (options.generation or voice.settings.generation) == "mlpg_gv"
     plain = voice(measured, "mlpg") if restored else predicted
     energy = log_energy(torch.cat([c0[:, None], plain["mcep"]], 1), voice.grid)
-    f0 = (voice.target.pitch.hertz(pitch) * 2 ** (options.pitch_shift / 12)).clamp(*_SUNG_HZ)
+    f0 = (voice.target.pitch.hertz(pitch) * 2 ** (options.pitch_shift / 12)).clamp(*SUNG_HZ)
     mcep = with_energy(predicted["mcep"], energy, voice.grid)
     return Streams({"mcep": mcep, "f0": f0 * (voicing > _VOICED)}, predicted.lengths)

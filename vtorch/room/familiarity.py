@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from vtorch.analysis.level import SILENT
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
@@ -83,7 +84,7 @@ def _frames(speaker: SpeakerModel, measured: Streams) -> Batch:
 
 
 def _loud(measured: Streams) -> Tensor:
-    return measured["power"] > _LOUD * measured["level"]
+    return measured["power"] > (_LOUD * measured["level"]).clamp_min(2 * SILENT)
 
 
 def _fall(waves: Waves, loud: Tensor) -> Tensor:
