@@ -3,7 +3,6 @@
 import os
 import shutil
 from functools import cache
-from functools import cache
 from pathlib import Path
 
 from benchmarks.bench import Bench

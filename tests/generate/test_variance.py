@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
+from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.generate.variance import DetailVariance, SentenceVariance, SpeechVariance
 
@@ -114,8 +115,9 @@ def test_detail_that_the_mapper_lost_comes_back_from_the_source(tensor, rng, sen
     mixing = rng.normal(size=(3, 3))
     converted = Batch.of([tensor(CENTRE + each) for each in blurred])
     source = Batch.of([tensor(each / [1, 0.5, 0.1] @ mixing) for each in sentences])
+    clean = Streams({"mcep": source.values, "spoiled": 0 * source.values[:, 0]}, source.lengths)
     errors = []
-    for given in None, source:
+    for given in None, clean:
         part = DetailVariance()
         part.fit(converted, audible(converted), target.values, given)
         restored = part(converted, audible(converted), given).values.cpu().numpy()

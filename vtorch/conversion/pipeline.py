@@ -108,8 +108,10 @@ class Pipeline:
         if voice.settings.needs_no_audio:
             measured = steady_streams(waves)
         else:
-            heard, waves = waves, voice.cleaner(waves, levels) if voice.cleaner else waves
-            measured = voice.source.analyser.analyse(waves, levels)
+            heard, room = waves, {}
+            if voice.cleaner:
+                waves, room["spoiled"] = voice.cleaner(waves, levels)
+            measured = voice.source.analyser.analyse(waves, levels).adding(**room)
             doubts = voice.familiarity(voice.source, measured, heard)
             for (work, piece), doubt in zip(batch, doubts, strict=True):
                 place = f"from {piece.start * grid.frame_seconds:.0f} s, it " if piece.start else ""

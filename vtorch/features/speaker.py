@@ -126,11 +126,13 @@ class SpeakerModel(Part):
             streams[self.feature_stream] = (values - self.mean) / self.deviation
         return self.columns.pack(Streams(streams, measured.lengths))
 
-    def spectrum(self, measured: Streams) -> Batch | None:
-        """(N, order) the mel-cepstra as they are modelled, if they are."""
+    def spectrum(self, measured: Streams) -> Streams | None:
+        """`mcep` (N, order) as it is modelled, if it is; and how `spoiled` (N,) a room left it."""
         if "mcep" not in self.columns.streams:
             return None
-        return Batch(self._acoustics(measured)["mcep"], measured.lengths)
+        mcep = self._acoustics(measured)["mcep"]
+        spoiled = measured.get("spoiled", mcep.new_zeros(len(mcep)))
+        return Streams({"mcep": mcep, "spoiled": spoiled}, measured.lengths)
 
     def _acoustics(self, measured: Streams) -> dict[str, Tensor]:
         mcep, streams = measured["mcep"], {}

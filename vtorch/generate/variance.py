@@ -1,8 +1,12 @@
-"""Global variance: undoing the averaging that muffles converted speech. The values of `gv=`."""
+"""Global variance: undoing the averaging that muffles converted speech. The values of `gv=`.
+
+`source` holds the input's modelled `mcep` (N, D), and how `spoiled` (N,) it was, from 0 to 1.
+"""
 
 import torch
 from torch import Tensor
 
+from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.generate.mlpg import smooth
 from vtorch.part import Part
@@ -11,7 +15,7 @@ _LARGEST_STRETCH = 4.0
 _SHORTFALL = 0.5  # standard deviations
 _SHARPENING = 1.0
 _BLUR_PASSES = 6
-_CARRIED, _RIDGE = 0.3, 1e-3
+_CARRIED, _CARRIED_IN_ROOM, _RIDGE = 0.3, 0.6, 1e-3
 _COARSE_COEFFICIENTS, _COARSE_STRETCH, _FINE_STRETCH = 7, 1.02, 1.14
 _SHRINKAGE = 0.15  # of correlations, which a few dozen sentences tell only roughly
 
@@ -30,7 +34,7 @@ class SentenceVariance(Part):
         deviation, mean = torch.std_mean(target.variance(audible[:, None]), 0, correction=0)
         self.goal = (mean - _SHORTFALL * deviation).maximum(mean / 2)
 
-    def forward(self, trajectory: Batch, audible: Tensor, source: Batch | None = None) -> Batch:
+    def forward(self, trajectory: Batch, audible: Tensor, source: Streams | None = None) -> Batch:
         extra = _stretch(self.goal, trajectory.variance(audible[:, None]))[trajectory.owner] - 1
         centred = trajectory.centred(audible[:, None])
         return smooth(trajectory.like(trajectory.values + extra * centred.values))
@@ -46,7 +50,7 @@ class SpeechVariance(Part):
     stretch: Tensor  # (D, D)
 
     def fit(
-        self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Batch | None = None
+        self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Streams | None = None
     ) -> None:
         """The least change that gives converted training speech the target's covariance.
 
@@ -60,11 +64,11 @@ class SpeechVariance(Part):
         self.centre = frames.mean(0)
         self.stretch = _power(stretch, 1, _LARGEST_STRETCH).to(frames.dtype)
 
-    def forward(self, trajectory: Batch, audible: Tensor, source: Batch | None = None) -> Batch:
+    def forward(self, trajectory: Batch, audible: Tensor, source: Streams | None = None) -> Batch:
         frames = self._with_detail(trajectory, source)
         return trajectory.like(self.centre + (frames - self.centre) @ self.stretch)
 
-    def _with_detail(self, trajectory: Batch, source: Batch | None) -> Tensor:
+    def _with_detail(self, trajectory: Batch, source: Streams | None) -> Tensor:
         sharp = blurred = smooth(trajectory)
         for _ in range(_BLUR_PASSES):
             blurred = smooth(blurred)
@@ -72,41 +76,40 @@ class SpeechVariance(Part):
 
 
 class DetailVariance(SpeechVariance):
-    """The like, but what the mapper averaged away is taken from the `source`'s mel-cepstra.
+    """The like, but what the mapper averaged away is taken from the source's mel-cepstra.
 
     A plain linear map of those is far from the target's voice, but it loses nothing of the words.
     """
 
     carried: Tensor  # (D, D)
-    goal: Tensor  # (D,) the mean of converted speech
+    offset: Tensor  # (D,)
 
     def fit(
-        self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Batch | None = None
+        self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Streams | None = None
     ) -> None:
         if source:
             # The rotation that brings one nearest to the other, when both have been whitened.
-            x, y = source.values[speech].double(), converted.values[speech].double()
+            x, y = source["mcep"][speech].double(), converted.values[speech].double()
             joint, width = torch.cat([x, y], 1).T.cov(correction=0), x.shape[1]
             ridge = _RIDGE * torch.eye(width, device=x.device)
             white = _power(joint[:width, :width] + ridge, -0.5)
             colour = _power(joint[width:, width:], 0.5)
             left, _, right = torch.linalg.svd(white @ joint[:width, width:] @ colour)
-            self.carried = (white @ left @ right @ colour).float()
+            carried = white @ left @ right @ colour
+            self.carried, self.offset = carried.float(), (y.mean(0) - x.mean(0) @ carried).float()
         super().fit(converted, speech, target_speech, source)
         # New sentences come out flatter than those of training, above all in their formants.
         fine = torch.arange(len(self.stretch), device=speech.device) >= _COARSE_COEFFICIENTS
         self.stretch = self.stretch * torch.where(fine, _FINE_STRETCH, _COARSE_STRETCH)
-        self.goal = converted.values[speech].mean(0)
 
-    def forward(self, trajectory: Batch, audible: Tensor, source: Batch | None = None) -> Batch:
-        frames = self._with_detail(trajectory, source)
-        return trajectory.like(self.goal + (frames - self.centre) @ self.stretch)
-
-    def _with_detail(self, trajectory: Batch, source: Batch | None) -> Tensor:
+    def _with_detail(self, trajectory: Batch, source: Streams | None) -> Tensor:
         frames = smooth(trajectory).values
         if not source:
             return frames
-        return frames.lerp_(smooth(smooth(source)).values @ self.carried, _CARRIED)
+        # The mapper loses the most words where a room has left them unclear.
+        share = _CARRIED + (_CARRIED_IN_ROOM - _CARRIED) * source["spoiled"][:, None]
+        mapped = self.offset.addmm(smooth(smooth(source.batch("mcep"))).values, self.carried)
+        return frames.lerp_(mapped, share)
 
 
 KINDS: dict[str, type[SentenceVariance | SpeechVariance]] = {

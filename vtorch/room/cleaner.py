@@ -37,7 +37,7 @@ _LEARNING_RATE = 1e-2
 _UNSPOILED = 0.22  # share of the copies
 # Some of those repeat a short stretch, or one word or a held vowel would pass for a microphone.
 _LOOPED, _SHORTEST_LOOP = 0.12, 0.015
-_CLEAN_DB, _SPOILED_DB = 1.5, 3.0  # of the mean change that is wanted
+_CLEAN_DB, _SPOILED_DB, _BAD_DB = 1.5, 3.0, 15.0  # of the mean change that is wanted
 
 
 class Cleaner(Part):
@@ -45,17 +45,19 @@ class Cleaner(Part):
         super().__init__(settings)
         self.net = Convolutions((_STACKED + 3) * _BANDS, 2 * _STACKED * _BANDS, _UNITS, _DILATIONS)
 
-    def forward(self, waves: Waves, levels: Tensor) -> Waves:
-        """Recordings that need little are left exactly as they are.
+    def forward(self, waves: Waves, levels: Tensor) -> tuple[Waves, Tensor]:
+        """The cleaned waves, and (N,) how bad their room was, from 0 to 1.
 
+        Recordings that need little are left exactly as they are.
         For pieces of longer recordings, `levels` (B,) are those of the wholes, or else NaN.
         """
         heard = _bands(waves, levels)
         gains = self._cleaned(heard.values, heard.like(_inputs(heard))) - heard.values
         decibels = 4.343 * heard.like(gains.abs().mean((1, 2))).mean()
         strength = ((decibels - _CLEAN_DB) / (_SPOILED_DB - _CLEAN_DB)).clamp(0, 1)
+        badness = (strength * decibels / _BAD_DB).clamp_max(1)[waves.frames.owner]
         if not any(spoiled := strength.tolist()):
-            return waves
+            return waves, badness
         gains *= strength[heard.owner, None, None]
         frames = waves.frames
         place = Batch.counting(frames.lengths, gains.device).values
@@ -64,7 +66,8 @@ class Cleaner(Part):
         mcep = gains.flatten(0, 1) @ _transforms(waves.grid, gains.device)[1]
         mcep = torch.lerp(mcep[place.floor().long()], mcep[place.ceil().long()], 0.5)
         both = waves.split(), replace(waves, tape=mlsa_filter(waves, mcep)).split()
-        return Waves.of([both[each > 0][at] for at, each in enumerate(spoiled)], waves.grid)
+        chosen = [both[each > 0][at] for at, each in enumerate(spoiled)]
+        return Waves.of(chosen, waves.grid), badness
 
     def fit(self, streams: Streams, waves: Waves) -> None:
         draws, steps = generator(torch.initial_seed(), "cleaner"), self.settings.steps

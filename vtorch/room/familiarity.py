@@ -80,7 +80,9 @@ class Familiarity(Part):
 def _frames(speaker: SpeakerModel, measured: Streams) -> Batch:
     spectrum, contour = speaker.spectrum(measured), speaker.pitch.contour(measured.batch("f0"))
     assert spectrum
-    return spectrum.like(torch.cat([spectrum.values, _PITCH_WEIGHT * contour[:, None]], 1))
+    return Batch(
+        torch.cat([spectrum["mcep"], _PITCH_WEIGHT * contour[:, None]], 1), measured.lengths
+    )
 
 
 def _loud(measured: Streams) -> Tensor:
