@@ -14,7 +14,6 @@ _MODEL = "param/source-target_param.list"
 _CONVERT_EACH = 'for f in in/*.wav; do csh -f "$1" "$2" "$3" "$f" "out/${f#in/}"; done'
 
 
-@cache
 @cache  # two groups race against it
 def run_festvox(bench: Bench) -> tuple[Timing, Timing, Path] | None:
     """Training, conversion, and the folder of converted files. None without FestVox."""

@@ -53,7 +53,8 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     monkeypatch.setattr(launch, "_visible_gpus", lambda: ["3", "5"])
-    monkeypatch.setattr(launch, "fetch_encoders", lambda wanted: None)
+    for module in launch, sweep:
+        monkeypatch.setattr(module, "fetch_encoders", lambda wanted: None)
 
 
 def test_local_workers_outlive_a_killed_one_and_share_the_gpus():
