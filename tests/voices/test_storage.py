@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from scipy import signal
 
 from vtorch import Converter, train
 from vtorch.errors import DataError
@@ -27,13 +28,31 @@ def test_a_saved_voice_converts_as_before(
     assert np.allclose(loaded.convert(sentence).mcep, converter.convert(sentence).mcep, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in RELEASED.glob("*.safetensors")))
+@pytest.mark.parametrize("name", sorted(path.stem for path in RELEASED.glob("*.npy")))
 def test_released_models_open_and_convert_as_they_did(name, device):
     converter = Converter.load(RELEASED / f"{name}.safetensors", device)
     made = converter.convert(RELEASED / "synthetic.flac", ema=RELEASED / "synthetic.ema")
     errors = np.abs(made.mcep - np.load(RELEASED / f"{name}.npy"))
     assert errors[:, 1:].mean() < 0.001
     assert errors[:, 0].mean() < 0.1  # loudness now follows the source's more closely
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in RELEASED.glob("*.npz")))
+def test_released_models_of_every_method_and_task_give_what_they_gave(name, device):
+    converter, ema = (
+        Converter.load(RELEASED / f"{name}.safetensors", device),
+        RELEASED / "synthetic.ema",
+    )
+    silent = converter.settings.task == "ema_to_speech"
+    made = converter.convert(ema) if silent else converter.convert(ema.with_suffix(".flac"))
+    if made.ema_only:
+        found = {"ema": made.ema.positions, "ema_sd": made.ema_sd}
+    else:
+        spectrum = np.log(signal.welch(made.audio.samples, nperseg=32)[1])
+        found = {"mcep": made.mcep, "spectrum": spectrum}
+    with np.load(RELEASED / f"{name}.npz") as released:
+        for key, values in found.items():
+            assert np.abs(values - released[key]).mean() < (0.05 if key == "spectrum" else 0.005)
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("*.safetensors")), ids=lambda path: path.stem)
