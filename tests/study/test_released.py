@@ -1,4 +1,7 @@
-"""`released/` holds a sweep and a study as 0.1.0 wrote them, each with its results.csv."""
+"""`released/` holds a sweep and a study as 0.1.0 wrote them, each with its results.csv.
+
+`movements/` is a sweep of speech to EMA by 0.2.0, less its models and samples.
+"""
 
 import json
 import shutil
@@ -32,6 +35,13 @@ def test_a_report_gives_what_the_first_release_gave(kind, read_csv, capsys):
     assert {path.name for path in Path(kind).glob("*/mcd-1.*")} == {
         f"mcd-1.{suffix}" for suffix in ("tex", "pdf", "svg")
     }
+
+
+def test_a_sweep_of_movements_gives_what_it_gave(read_csv):
+    Path("movements/results.csv").unlink()
+    assert run(["report", "movements"]) == 0
+    for old, new in zip(read_csv(RELEASED / "movements"), read_csv(Path("movements")), strict=True):
+        assert old.items() <= new.items()
 
 
 def test_an_old_runs_test_sentence_is_rightly_named(capsys):
