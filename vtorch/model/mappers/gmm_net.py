@@ -4,20 +4,15 @@ The network comes nearer to the target's voice and the GMM keeps more of the wor
 differ, so their average does well at both.
 """
 
-from torch import Tensor
-
-from vtorch.batch import Batch
 from vtorch.features.columns import Columns
-from vtorch.model.frames import AlignedFrames, Prediction
 from vtorch.model.mappers import Mapper
+from vtorch.model.mappers.blend import Blend
 from vtorch.model.mappers.gmm import GMMMapper
 from vtorch.model.mappers.net import Net
 from vtorch.settings import GMMSettings, NetSettings, Settings
 
 
-class RefinedGMM(Mapper):
-    handles_missing = True
-
+class RefinedGMM(Blend):
     def __init__(
         self, settings: tuple[GMMSettings, NetSettings], inputs: Columns, outputs: Columns
     ) -> None:
@@ -29,11 +24,5 @@ class RefinedGMM(Mapper):
     def own_settings(cls, settings: Settings) -> tuple[GMMSettings, NetSettings]:
         return settings.gmm, settings.net
 
-    def fit(self, frames: AlignedFrames) -> None:
-        self.gmm.fit(frames)
-        self.net.fit(frames)
-
-    def forward(self, source: Batch, known: Tensor | None = None) -> Prediction:
-        prediction = self.gmm(source, known)
-        prediction.means.values.lerp_(self.net(source, known).means.values, self.net.settings.share)
-        return prediction
+    def network(self) -> tuple[Mapper, float]:
+        return self.net, self.net.settings.share
