@@ -130,17 +130,17 @@ class SpeakerModel(Part):
         """`mcep` (N, order) as it is modelled, if it is; and how `spoiled` (N,) a room left it."""
         if "mcep" not in self.columns.streams:
             return None
-        mcep = self._acoustics(measured)["mcep"]
+        mcep = self._mcep(measured)[_nearest_audible(measured), 1:]
         spoiled = measured.get("spoiled", mcep.new_zeros(len(mcep)))
         return Streams({"mcep": mcep, "spoiled": spoiled}, measured.lengths)
 
+    def _mcep(self, measured: Streams) -> Tensor:
+        mcep = measured["mcep"]
+        return without_edge(mcep, self.analyser.grid) if self._ignores_edge else mcep
+
     def _acoustics(self, measured: Streams) -> dict[str, Tensor]:
-        mcep, streams = measured["mcep"], {}
-        if self._ignores_edge:
-            mcep = without_edge(mcep, self.analyser.grid)
-        # Digital silence is like nothing in training, and would upset its neighbours.
-        nearest = _nearest(Batch(audible(measured), measured.lengths))
-        streams["mcep"] = mcep[nearest, 1:]
+        mcep, nearest = self._mcep(measured), _nearest_audible(measured)
+        streams = {"mcep": mcep[nearest, 1:]}
         if "prosody" in self.columns.streams:
             energy = log_energy(mcep, self.analyser.grid) if self._whole_energy else mcep[:, 0]
             energy = energy - 0.5 * measured["level"].log()
@@ -171,8 +171,8 @@ class SpeakerModel(Part):
         return values.float()
 
 
-def _nearest(usable: Batch) -> Tensor:
-    """(N,) for each frame, the nearest of its recording where the values are true."""
-    before, after = usable.true_on_either_side()
+def _nearest_audible(measured: Streams) -> Tensor:
+    """(N,) rows. Digital silence is like nothing in training, and would upset its neighbours."""
+    before, after = Batch(audible(measured), measured.lengths).true_on_either_side()
     row = torch.arange(len(before), device=before.device)
     return torch.where(row - before <= after - row, before, after)
