@@ -69,6 +69,16 @@ class Batch:
         lengths = tuple(stop - start for start, stop in pairwise([0, *counts]))
         return Batch(self.values.nonzero()[:, 0], lengths)
 
+    def every(self, step: int) -> "Batch":
+        """(S,) every `step`th row of each sequence, from its first."""
+        steps = Batch.counting([-(-length // step) for length in self.lengths], self.values.device)
+        return steps.like(self.starts[steps.owner] + step * steps.values)
+
+    def order(self, descending: bool = False) -> Tensor:
+        """(N,) the rows that sort each sequence's values (N,) in its own place."""
+        rows = self.values.argsort(descending=descending, stable=True)
+        return rows[self.owner[rows].argsort(stable=True)]
+
     def neighbours(self, offsets: Sequence[int], rows: Tensor | slice = slice(None)) -> Tensor:
         """(rows, offsets) the rows of frames t + offset, held at the ends of each sequence."""
         device, owner = self.values.device, self.owner[rows]

@@ -1,6 +1,5 @@
 """Where a recording's spectrum ends, which tells of its equipment and not of its speaker."""
 
-from dataclasses import replace
 from functools import cache
 
 import torch
@@ -57,8 +56,7 @@ def in_band(waves: Waves, hertz: float | None) -> tuple[Waves, list[float]]:
     count = 2 * (waves.grid.rate // 100) + 1
     window = torch.blackman_window(count, periodic=False, device=waves.tape.device)
     taps = windowed_sinc(2 * (hertz - _BAND_HZ) / waves.grid.rate, count, window)
-    both = waves.split(), replace(waves, tape=fir_filter(waves.tape, taps)).split()
-    return Waves.of([both[cut][index] for index, cut in enumerate(wide)], waves.grid), widths
+    return waves.replacing(wide, fir_filter(waves.tape, taps)), widths
 
 
 def band_problem(hertz: float, needed_hertz: float) -> str | None:

@@ -1,5 +1,6 @@
 """Streams on disk, under a key that holds all that they depend on."""
 
+import hashlib
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,6 +38,10 @@ class FeatureCache:
                 "Free some space or set cache=DIR."
             ) from error
         return found
+
+
+def key_for(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
 
 
 def _read(path: Path) -> Streams | None:

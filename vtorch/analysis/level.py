@@ -21,8 +21,7 @@ _USUAL_DB, _APART_DB = 8.0, 12.0  # from the recording's level
 def speech_power(power: Batch) -> Tensor:
     """(B,) the mean power of each sequence's frames that are within 20 dB of that very mean."""
     # Start among the loud frames, above any noisy pauses but under any brief knock.
-    loudest = power.values.argsort(descending=True, stable=True)
-    loudest = loudest[power.owner[loudest].argsort(stable=True)]
+    loudest = power.order(descending=True)
     level = power.values[loudest[power.starts + (power.sizes // 10).clamp_max(_KNOCK_FRAMES - 1)]]
     for _ in range(4):
         level = power.mean(power.values >= _SPEECH * level[power.owner])

@@ -62,6 +62,11 @@ class Waves:
         """Other samples for the same recordings. What lies between them is silenced."""
         return Waves.of(Waves(tape, self.lengths, self.grid).split(), self.grid)
 
+    def replacing(self, chosen: Sequence[bool], tape: Tensor) -> "Waves":
+        """With the `chosen` recordings' samples from `tape`, and the others exactly as they are."""
+        both = self.split(), Waves(tape, self.lengths, self.grid).split()
+        return Waves.of([both[new][index] for index, new in enumerate(chosen)], self.grid)
+
     def windows(self, length: int, rows: Tensor | slice = slice(None)) -> Tensor:
         """(rows, length) the samples around some frames, from `length // 2` before each."""
         most = 2 * (GAP_HOPS - 1) * self.grid.hop  # a longer one would reach a neighbour

@@ -1,6 +1,5 @@
 """Where work is done, and what is kept of it for the next piece of work."""
 
-import hashlib
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -11,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 
 from vtorch.analysis.analyser import Analyser
-from vtorch.analysis.cache import FeatureCache
+from vtorch.analysis.cache import FeatureCache, key_for
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waveform import on_tape
@@ -66,8 +65,7 @@ class Workspace:
         """
         contents = [(attempt(file_digest, each.audio), each.channel) for each in recordings]
         machine = self.device.type, batch_seconds(self.device), torch.get_num_threads()
-        facts = analyser, contents, machine, code_digest()
-        key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+        key = key_for(analyser, contents, machine, code_digest())
 
         def fetch() -> Streams:
             found = self.cache.fetch(key, lambda: self._analyse(recordings, analyser))

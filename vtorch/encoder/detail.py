@@ -47,8 +47,6 @@ def missed_detail(measured: Streams, predicted: Tensor) -> Tensor:
 def _clear(measured: Streams) -> Tensor:
     """(N,) from 0 in pauses and noise, to 1 in speech that stands well above it."""
     power = measured.batch("power")
-    order = power.values.argsort(stable=True)
-    order = order[power.owner[order].argsort(stable=True)]
-    noise = power.values[order[power.starts + power.sizes // _QUIETEST]]
+    noise = power.values[power.order()[power.starts + power.sizes // _QUIETEST]]
     above, (low, high) = 10 * (power.values / noise[power.owner]).log10(), _CLEAR_DB
     return active(measured) * ((above - low) / (high - low)).clamp(0, 1)

@@ -5,7 +5,6 @@ each moment. Those gains become a filter, so everything later sees an ordinary r
 """
 
 import math
-from dataclasses import replace
 from functools import cache
 
 import torch
@@ -15,6 +14,7 @@ from torch.nn.functional import logsigmoid
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import speech_power
 from vtorch.analysis.streams import Streams
+from vtorch.analysis.waveform import periodogram
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
 from vtorch.model.convolutions import Convolutions
@@ -56,7 +56,7 @@ class Cleaner(Part):
         decibels = 4.343 * heard.like(gains.abs().mean((1, 2))).mean()
         strength = ((decibels - _CLEAN_DB) / (_SPOILED_DB - _CLEAN_DB)).clamp(0, 1)
         badness = (strength * decibels / _BAD_DB).clamp_max(1)[waves.frames.owner]
-        if not any(spoiled := strength.tolist()):
+        if not any(spoiled := (strength > 0).tolist()):
             return waves, badness
         gains *= strength[heard.owner, None, None]
         frames = waves.frames
@@ -65,9 +65,7 @@ class Cleaner(Part):
         place += _STACKED * heard.starts[frames.owner]
         mcep = gains.flatten(0, 1) @ _transforms(waves.grid, gains.device)[1]
         mcep = torch.lerp(mcep[place.floor().long()], mcep[place.ceil().long()], 0.5)
-        both = waves.split(), replace(waves, tape=mlsa_filter(waves, mcep)).split()
-        chosen = [both[each > 0][at] for at, each in enumerate(spoiled)]
-        return Waves.of(chosen, waves.grid), badness
+        return waves.replacing(spoiled, mlsa_filter(waves, mcep)), badness
 
     def fit(self, streams: Streams, waves: Waves) -> None:
         draws, steps = generator(torch.initial_seed(), "cleaner"), self.settings.steps
@@ -116,16 +114,13 @@ def _lessons(streams: Streams, waves: Waves, count: int, draws: torch.Generator)
 def _bands(waves: Waves, levels: Tensor | None = None) -> Batch:
     """(N, stacked, bands) log power, against the level of each recording's speech."""
     grid, frames, device = waves.grid, waves.frames, waves.tape.device
-    steps = Batch.counting([-(-length // _FRAMES) for length in frames.lengths], device)
-    places = _FRAMES * steps.values[:, None] + torch.arange(0, _FRAMES, _STRIDE, device=device)
-    places = places.minimum(frames.sizes[steps.owner, None] - 1)
-    rows = (frames.starts[steps.owner, None] + places).flatten()
+    steps = frames.every(_FRAMES)
+    rows = frames.neighbours(range(0, _FRAMES, _STRIDE), steps.values).flatten()
     window, parts = torch.hann_window(grid.fft_size, device=device), []
+    window /= window.norm()
     for some in chunks(len(rows), 2 * grid.fft_size, device):
-        spectra = torch.fft.rfft(
-            waves.windows(len(window), rows[some]).mul_(window / window.norm())
-        )
-        parts.append((spectra.real.square() + spectra.imag.square()) @ _transforms(grid, device)[0])
+        power = periodogram(waves.windows(len(window), rows[some]).mul_(window), grid)
+        parts.append(power @ _transforms(grid, device)[0])
     bands = torch.cat(parts).unflatten(0, (-1, _STACKED))
     level = speech_power(steps.like(bands[:, 0] @ _transforms(grid, device)[2]))
     level = level if levels is None else level.where(levels.isnan(), levels)

@@ -33,12 +33,12 @@ def pulses_and_noise(f0: Tensor, waves: Waves) -> Tensor:
 
 def voicing(f0: Tensor, waves: Waves) -> Tensor:
     """(L,) 1 in voiced frames and 0 in others, fading between them."""
-    return per_sample((f0 > 0).float(), waves).flatten()
+    return _per_sample((f0 > 0).float(), waves).flatten()
 
 
 def cycle(f0: Tensor, waves: Waves) -> tuple[Tensor, Tensor]:
     """(L,) each: the phase in cycles, with a pulse at every whole one, and its step in a sample."""
-    step = per_sample(bridged(waves.frames.like(f0), 100.0) / waves.grid.rate, waves)
+    step = _per_sample(bridged(waves.frames.like(f0), 100.0) / waves.grid.rate, waves)
     phase = step.cumsum(1)
     before = phase[:, -1].cumsum(0, dtype=torch.float64) - phase[:, -1]
     phase += (before - before[_first_hop(waves)]).remainder_(1).float()[:, None]
@@ -68,7 +68,7 @@ def _first_hop(waves: Waves) -> Tensor:
     return frames.values[frames.starts][frames.owner[waves.frame_of_hop]]
 
 
-def per_sample(values: Tensor, waves: Waves) -> Tensor:
+def _per_sample(values: Tensor, waves: Waves) -> Tensor:
     """(L / hop, hop) straight lines between the frames' values."""
     held = values[waves.frame_of_hop, None]
     along = torch.arange(waves.grid.hop, device=values.device) / waves.grid.hop

@@ -1,6 +1,5 @@
 """The frames that a mapper learns from, when an encoder hears the speech."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ import torch
 from torch.nn.functional import normalize
 
 from vtorch.align import dtw
+from vtorch.analysis.cache import key_for
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.batch import Batch, spans
@@ -88,5 +88,5 @@ def _copy(side: Side, some: list[int], number: int, seed: int, workspace: Worksp
             parts.append(side.analyser.analyse(spoiled(waves, draws)))
         return Streams.joined(parts)
 
-    key = hashlib.sha256(repr(("copy", side.key, some, number, seed)).encode()).hexdigest()[:32]
+    key = key_for("copy", side.key, some, number, seed)
     return workspace.cache.fetch(key, make).to(workspace.device)

@@ -1,8 +1,8 @@
 """Training the parts that learn from one speaker's waveforms: the vocoder and the cleaner."""
 
-import hashlib
 from collections.abc import Sequence
 
+from vtorch.analysis.cache import key_for
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.features.sentences import Side
@@ -30,6 +30,5 @@ def learn_from_waves(
     if not type(part).__module__.startswith("vtorch."):
         learn(part)
         return
-    facts = type(part).__name__, part.settings, seed, side.key, list(some)
-    key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+    key = key_for(type(part).__name__, part.settings, seed, side.key, list(some))
     part.restore(dict(workspace.cache.fetch(key, learned).to(workspace.device)))

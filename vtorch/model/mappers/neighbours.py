@@ -102,15 +102,16 @@ class Neighbours(Mapper):
 
     def _inputs(self, source: Batch) -> Batch:
         """(S, Dx / 2)"""
-        statics = source.values[_step_rows(source).values, : len(self.input_mean)]
-        return _step_rows(source).like((statics - self.input_mean) / self.input_scale)
+        steps = source.every(STEP)
+        statics = source.values[steps.values, : len(self.input_mean)]
+        return steps.like((statics - self.input_mean) / self.input_scale)
 
     def _examples(self, frames: AlignedFrames) -> _Examples:
         """A frame that is matched with several is given the middle one."""
         source, rows = frames.source, frames.source_rows
         count = torch.bincount(rows, minlength=len(source.values))
         middle = (count.cumsum(0) - (count + 1) // 2).clamp(0, len(rows) - 1)
-        around = source.neighbours(range(-1, STEP - 1), _step_rows(source).values)
+        around = source.neighbours(range(-1, STEP - 1), source.every(STEP).values)
         statics = frames.target.values[frames.target_rows[middle[around]], : len(self.output_mean)]
         outputs = (statics - self.output_mean).flatten(1)
         return _Examples(self._inputs(source), outputs, count[around].amin(1) > 0)
@@ -178,9 +179,3 @@ class Neighbours(Mapper):
                 chosen = score.add_(own, alpha=-100).topk(count).indices
             result[rows] = self.spoken[chosen].float().mean(1)
         return result
-
-
-def _step_rows(frames: Batch) -> Batch:
-    """(S,) every fourth row of each sequence."""
-    steps = Batch.counting([-(-length // STEP) for length in frames.lengths], frames.values.device)
-    return steps.like(frames.starts[steps.owner] + STEP * steps.values)
