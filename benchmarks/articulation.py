@@ -15,8 +15,8 @@ from benchmarks.report import Check, Race, Solo
 from benchmarks.timing import Timing
 from vtorch import Settings
 from vtorch.corpus import find_recordings, write_demo_corpus
+from vtorch.evaluate.measures import MEASURES
 from vtorch.study.launch import fetch_encoders
-from vtorch.study.measures import MEASURES
 
 _DEMO_SENTENCES, _QUICK_SENTENCES = 120, 8  # the first give about five minutes
 _TARGET = 2  # times faster than FestVox

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vtorch.analysis.workspace import Workspace
     from vtorch.conversion.converter import Converter
-    from vtorch.corpus import open_corpus
     from vtorch.errors import VtorchError
+    from vtorch.prepare.loading import open_corpus
     from vtorch.settings import Settings
     from vtorch.settings.parts import register
     from vtorch.study import compare
@@ -33,7 +33,7 @@ _MODULES = {
     "VtorchError": "errors",
     "Workspace": "analysis.workspace",
     "compare": "study",
-    "open_corpus": "corpus",
+    "open_corpus": "prepare.loading",
     "register": "settings.parts",
     "train": "training.train",
 }

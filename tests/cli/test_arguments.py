@@ -13,9 +13,9 @@ from vtorch.cli.compose import command_values
 from vtorch.cli.usage import COMMANDS
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.files.ema import EmaLayout
+from vtorch.results.design import dotted
 from vtorch.settings import Settings
 from vtorch.settings.config import PACKAGE, entries
-from vtorch.study.settings import dotted
 from vtorch.study.values import Data, Machine, take, take_settings
 
 

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from vtorch import Converter
 from vtorch.errors import DataError
-from vtorch.study.store import Store
+from vtorch.results.store import Store
 
 
 def test_the_script_trains_and_its_printed_command_converts(quick, tmp_path, metrics, vtorch):

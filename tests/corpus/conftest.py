@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from vtorch.corpus import Recording, open_corpus
+from vtorch import open_corpus
+from vtorch.corpus import Recording
 
 
 @pytest.fixture(scope="session")

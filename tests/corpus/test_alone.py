@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from vtorch.corpus import find_movements, open_corpus, write_demo_corpus
+from vtorch import open_corpus
+from vtorch.corpus import find_movements, write_demo_corpus
 from vtorch.errors import DataError
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import Articulation, read_ema, write_ema_csv

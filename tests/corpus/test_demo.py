@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from vtorch.corpus import open_corpus, write_demo_corpus
+from vtorch import open_corpus
+from vtorch.corpus import write_demo_corpus
 from vtorch.corpus.demo import acoustics, gestures
 from vtorch.corpus.demo.voices import VOICES
 from vtorch.corpus.staging import make_once

@@ -8,7 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 
-from vtorch.corpus import download, open_corpus, write_demo_corpus
+from vtorch import open_corpus
+from vtorch.corpus import download, write_demo_corpus
 from vtorch.errors import DataError, SettingsError
 from vtorch.files.ema import read_ema
 

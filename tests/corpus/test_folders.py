@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from vtorch.corpus import open_corpus, write_demo_corpus
+from vtorch import open_corpus
+from vtorch.corpus import write_demo_corpus
 from vtorch.errors import SettingsError
 
 
@@ -73,7 +74,7 @@ def test_digest_follows_content_not_place(folders, tmp_path):
 
 def test_opening_loads_nothing_heavy(folders):
     code = (
-        "import sys; from vtorch.corpus import open_corpus;"
+        "import sys; from vtorch import open_corpus;"
         "open_corpus(source=sys.argv[1], target=sys.argv[2]);"
         "assert not {'torch', 'scipy', 'urllib.request'} & set(sys.modules)"
     )

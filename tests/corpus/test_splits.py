@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from vtorch.corpus import open_corpus
+from vtorch import open_corpus
 from vtorch.errors import DataError, SettingsError
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from vtorch.corpus import find_recordings, open_corpus
+from vtorch import open_corpus
+from vtorch.corpus import find_recordings
 from vtorch.corpus.recordings import find_ema
 from vtorch.errors import DataError, SettingsError
 from vtorch.files.ema import EmaLayout

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.streams import Streams
+from vtorch.augmentation.speakers import warping
 from vtorch.encoder import encoder as module
 from vtorch.encoder.content import Content
-from vtorch.encoder.disguise import warping
 from vtorch.encoder.encoder import Encoder, unfolded
 from vtorch.settings import EncoderSettings
 

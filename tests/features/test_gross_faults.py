@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vtorch.features.gross_faults import gross_fault
-from vtorch.features.plausibility import Reach
+from vtorch.checks.ema_plausibility import EmaStatistics
+from vtorch.checks.gross_faults import gross_fault
 
 SENSORS = "lip", "tip", "middle", "root"
 PLACES = np.array([[60, -40], [30, -42], [17, -35], [12, -35]])  # the last two are close
@@ -17,7 +17,7 @@ def utterance(seed):
     return PLACES + 5 * np.sin(11 * times + shared) + np.sin(17 * times + own)
 
 
-REACH = Reach.fit([utterance(seed) for seed in range(100, 120)])
+REACH = EmaStatistics.fit([utterance(seed) for seed in range(100, 120)])
 
 
 @given(st.integers(0, 99), st.integers(0, 3), st.floats(0, 6.3), st.floats(0, 5))

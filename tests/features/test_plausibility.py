@@ -7,8 +7,8 @@ import pytest
 
 from vtorch.analysis.ema import on_grid
 from vtorch.analysis.grid import Grid
-from vtorch.features.loose_sensors import faulty_in_session
-from vtorch.features.plausibility import Reach
+from vtorch.checks.ema_plausibility import EmaStatistics
+from vtorch.checks.loose_sensors import faulty_in_session
 from vtorch.files.ema import EmaLayout, read_ema
 
 SENSORS = ("upper_lip", "lower_lip", "tongue_root", "tongue_middle", "tongue_tip")
@@ -46,7 +46,7 @@ def held(track, sensor, at, frames=EVERY):
 
 def from_moments(tracks):
     frames = np.concatenate(tracks)
-    return Reach.from_moments(frames.mean(0), frames.std(0))
+    return EmaStatistics.from_moments(frames.mean(0), frames.std(0))
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def session(rng):
     return [said(rng) for _ in range(30)]
 
 
-@pytest.fixture(params=[Reach.fit, from_moments], ids=["fit", "from_moments"])
+@pytest.fixture(params=[EmaStatistics.fit, from_moments], ids=["fit", "from_moments"])
 def fit(request):
     return request.param
 
@@ -62,7 +62,7 @@ def fit(request):
 @pytest.fixture
 def reach(fit, session):
     """As a model file gives it back."""
-    return Reach(**json.loads(json.dumps(asdict(fit(session)), allow_nan=False)))
+    return EmaStatistics(**json.loads(json.dumps(asdict(fit(session)), allow_nan=False)))
 
 
 @pytest.mark.parametrize("trained_on", [1, 6, 30])
@@ -97,7 +97,7 @@ def test_a_lasting_fault_marks_every_frame_and_is_named(reach, rng, fault, cause
 
 @pytest.mark.parametrize("by", [(3, 0), (-3, 0), (0, 3), (0, -3), (2.1, 2.1), (2.1, -2.1)])
 def test_a_shift_of_3_mm_is_found(session, rng, by):
-    verdict = Reach.fit(session).judge(moved(said(rng), EVERY, by), SENSORS)
+    verdict = EmaStatistics.fit(session).judge(moved(said(rng), EVERY, by), SENSORS)
     assert verdict.implausible.all()
     assert verdict.cause.startswith("all sensors lie 3 mm")
 
@@ -117,7 +117,7 @@ def test_a_sensor_that_freezes_is_marked_from_then_on(reach, rng):
 def test_a_long_recording_may_rest_in_its_pauses_but_not_shift(session, rng):
     rest = np.tile(PLACES + 2 * GESTURES.sum(0), (2000, 1, 1))
     track = np.concatenate([part for _ in range(20) for part in (said(rng), rest)])
-    reach, half = Reach.fit(session), len(track) // 2
+    reach, half = EmaStatistics.fit(session), len(track) // 2
     assert reach.judge(track, SENSORS).cause == ""
     verdict = reach.judge(moved(track, EVERY, [3, 0], slice(half, None)), SENSORS)
     assert verdict.implausible[half:].all() and not verdict.implausible[:half].any()

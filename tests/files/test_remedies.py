@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import vtorch
-from vtorch.corpus import open_corpus
+from vtorch import open_corpus
 from vtorch.errors import DataError
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import EmaLayout, LongDropout, fill_dropouts, read_ema

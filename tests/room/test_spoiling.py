@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vtorch.room.spoiling import spoil, spoiled
+from vtorch.augmentation.rooms import spoil, spoiled
 
 
 @given(st.integers(0, 10_000), st.sampled_from([8000, 16000, 44100]))

@@ -8,9 +8,9 @@ import pytest
 from vtorch.evaluate.score import PhoneScore, Score, SentenceScore
 from vtorch.files.audio import Audio, write_audio
 from vtorch.files.ema import Articulation, write_ema_csv
+from vtorch.results.store import ROLES
 from vtorch.settings import Settings
 from vtorch.settings.code import code_digest
-from vtorch.study.store import ROLES
 
 RATE = 16000
 

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from vtorch.study import latex, write_report
-from vtorch.study.latex import escaped
+from vtorch.reports import latex
+from vtorch.reports.latex import escaped
+from vtorch.study import write_report
 
 AWKWARD = r"[a]_&%#$ {\input ^^5c~ <|>" + '"-- Dvořák Nguyễn Иван 张 😀 &\u0315\n\n\u0301'
 

@@ -13,9 +13,9 @@ from omegaconf import OmegaConf
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import compose
+from vtorch.results.store import FINISHED, Store
 from vtorch.study import launch, sweep
 from vtorch.study.hydra_adapter import Config
-from vtorch.study.store import FINISHED, Store
 from vtorch.study.values import Machine
 
 

@@ -9,9 +9,10 @@ import pytest
 
 from vtorch.errors import DataError
 from vtorch.files.audio import Audio, write_audio
+from vtorch.reports import samples
 from vtorch.settings import Settings
 from vtorch.settings.code import code_digest
-from vtorch.study import samples, write_report
+from vtorch.study import write_report
 
 PLAIN = np.linspace(5, 6, 12)
 WOBBLE = np.resize([0.1, -0.1], 12)  # a standard error of 0.030 dB

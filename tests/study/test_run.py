@@ -9,7 +9,7 @@ from itertools import groupby
 import pytest
 
 import vtorch
-from vtorch.corpus import open_corpus
+from vtorch import open_corpus
 from vtorch.errors import DataError, SettingsError, TrainingError
 from vtorch.settings.config import build
 from vtorch.study import StudySettings, run_study, write_report

@@ -3,11 +3,11 @@ import csv
 import pytest
 
 from vtorch.errors import SettingsError
+from vtorch.reports.tables import published
+from vtorch.results.cells import Cell
+from vtorch.results.design import dotted, variants
 from vtorch.settings.config import build, entries
 from vtorch.study import StudySettings
-from vtorch.study.results import Cell
-from vtorch.study.settings import dotted, variants
-from vtorch.study.tables import published
 
 
 def study(**table):

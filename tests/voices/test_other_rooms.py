@@ -7,7 +7,7 @@ from scipy import signal
 
 from vtorch import Converter, Workspace, train
 from vtorch.errors import SettingsError
-from vtorch.room.cleaner import Cleaner
+from vtorch.room.enhancer import Enhancer
 from vtorch.synthesize.learned import Learned
 
 
@@ -93,7 +93,7 @@ def test_runs_share_a_vocoder_and_a_cleaner(demo, opened, small, tmp_path, monke
 
     alone = trained(tmp_path / "one", mapper="net")
     trained(tmp_path / "other", mapper="gmm")
-    for part in Learned, Cleaner:
+    for part in Learned, Enhancer:
         monkeypatch.setattr(part, "fit", lambda *given: pytest.fail("It was trained again."))
     assert trained(tmp_path / "other", mapper="net") == alone
     assert isinstance(Converter.load(tmp_path, "cpu").voice.vocoder, Learned)

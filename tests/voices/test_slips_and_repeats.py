@@ -6,9 +6,9 @@ import soundfile
 
 from vtorch import open_corpus
 from vtorch.cli import run
-from vtorch.corpus import slips
 from vtorch.files.audio import read_audio
-from vtorch.training.profiles import judge_for_training
+from vtorch.prepare import slips
+from vtorch.training.profiles import screen_for_training
 
 ALL = list(range(1, 15))
 
@@ -77,7 +77,7 @@ def test_files_whose_sizes_agree_are_not_listened_to(numbered, monkeypatch):
 def test_a_held_out_text_that_is_trained_on_is_remarked_on(copy, opened, small, workspace, rng):
     def notes(**changes):
         corpus = opened(copy, ema="none", test=copy / "test.txt", **changes)
-        return judge_for_training(corpus.split()[0], small("paper"), workspace).notes
+        return screen_for_training(corpus.split()[0], small("paper"), workspace).notes
 
     for path in list(copy.glob("*/*_003.wav")):  # again, faster and in noise
         sound = read_audio(path).samples
@@ -104,7 +104,7 @@ def test_a_held_out_text_that_is_trained_on_is_remarked_on(copy, opened, small, 
 def test_real_texts(real_data, small, workspace, source, target, group, remarked):
     folders = {"source": real_data / "data" / source, "target": real_data / "data" / target}
     corpus = open_corpus(**folders, ema="none", group=group, test=20, cache=workspace.cache.folder)
-    notes = judge_for_training(corpus.split()[0], small("paper"), workspace).notes
+    notes = screen_for_training(corpus.split()[0], small("paper"), workspace).notes
     assert any("corpus.group" in note for note in notes) == remarked
 
 

@@ -12,10 +12,10 @@ import yaml
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.usage import setting_names
 from vtorch.errors import SettingsError
+from vtorch.results.store import key_of
 from vtorch.settings import parts
 from vtorch.settings.config import entries, require
 from vtorch.study.hydra_adapter import Config, add_entry, quoted
-from vtorch.study.store import key_of
 from vtorch.study.values import Machine, take
 
 # Paths and patterns, in which Hydra would take , # [ ( $ and accents for syntax.

@@ -21,8 +21,8 @@ from vtorch.corpus import Recording
 from vtorch.corpus.speaker import require_clear_ema
 from vtorch.errors import DataError, raise_together
 from vtorch.files.atomic import write_atomically
+from vtorch.results.store import MODEL
 from vtorch.settings.config import require
-from vtorch.study.store import MODEL
 from vtorch.study.values import Machine, take
 
 

@@ -27,8 +27,8 @@ from vtorch.evaluate.systems import (
 from vtorch.files.audio import has_embedded_audio
 from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
 from vtorch.files.tables import write_csv
+from vtorch.reports.tables import aligned, interval_text
 from vtorch.settings.config import require
-from vtorch.study.tables import aligned, interval_text
 from vtorch.study.values import Machine, take
 
 if TYPE_CHECKING:

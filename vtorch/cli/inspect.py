@@ -11,13 +11,13 @@ from vtorch.cli.compose import command_values
 from vtorch.corpus import CorpusSettings, Recording, find_recordings, pair_recordings
 from vtorch.corpus.folders import assemble, found_by_name, is_synthetic, speaker_names
 from vtorch.corpus.names import some_of
-from vtorch.corpus.pieces import cut_long_recordings
 from vtorch.corpus.recordings import find_ema
 from vtorch.corpus.speaker import make_speaker, require_clear_ema
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files import ema
 from vtorch.files.audio import Audio, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
+from vtorch.prepare.pieces import cut_long_recordings
 from vtorch.settings.config import require
 from vtorch.study.values import Machine, take
 
@@ -204,7 +204,7 @@ def _describe_dropouts(seen: Seen) -> None:
 
 def _describe_corpus(speakers: list[Seen], layouts: Sequence[EmaLayout], machine: Machine) -> None:
     """The readable recordings as training would pair, cut and judge them."""
-    from vtorch.training.objections import objections
+    from vtorch.prepare.problems import objections
 
     sides = zip(speakers, layouts, strict=False)
     made = [make_speaker(seen.title, seen.readable, layout) for seen, layout in sides]

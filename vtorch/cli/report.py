@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
+from vtorch.reports.exhibits import FIGURES, TABLES
+from vtorch.results.store import PHONES
 from vtorch.settings.config import require
 from vtorch.study import write_report
-from vtorch.study.exhibits import FIGURES, TABLES
-from vtorch.study.store import PHONES
 
 
 def main(arguments: Arguments) -> None:

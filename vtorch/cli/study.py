@@ -6,12 +6,12 @@ from dataclasses import replace
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import compose, out_folder
 from vtorch.cli.report import print_report
+from vtorch.results.design import StudySettings, dotted, variants
 from vtorch.settings import Settings
 from vtorch.settings.config import build
 from vtorch.study.jobs import require_finished
 from vtorch.study.launch import check_launcher, launch
 from vtorch.study.plan import plan_study
-from vtorch.study.settings import StudySettings, dotted, variants
 from vtorch.study.values import Data, Machine, take, take_settings
 
 logger = logging.getLogger(__name__)

@@ -13,14 +13,10 @@ from vtorch.cli.report import print_report
 from vtorch.corpus.parallel import CUTS
 from vtorch.errors import DataError
 from vtorch.evaluate import EmaScore
-from vtorch.settings.config import require
-from vtorch.study.hydra_adapter import Config
-from vtorch.study.jobs import require_finished
-from vtorch.study.launch import check_launcher
-from vtorch.study.measures import MEASURES, direction_of
-from vtorch.study.report import remarks
-from vtorch.study.run import Run
-from vtorch.study.store import (
+from vtorch.evaluate.measures import MEASURES, direction_of
+from vtorch.reports.report import remarks
+from vtorch.reports.tables import aligned
+from vtorch.results.store import (
     CONFIG,
     FAILURE,
     MANIFEST,
@@ -30,8 +26,12 @@ from vtorch.study.store import (
     Result,
     read_json,
 )
+from vtorch.settings.config import require
+from vtorch.study.hydra_adapter import Config
+from vtorch.study.jobs import require_finished
+from vtorch.study.launch import check_launcher
+from vtorch.study.run import Run
 from vtorch.study.sweep import plan_run, run_grid, run_search
-from vtorch.study.tables import aligned
 from vtorch.study.values import Machine, take
 
 if TYPE_CHECKING:

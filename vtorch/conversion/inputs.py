@@ -10,10 +10,10 @@ import torch
 
 from vtorch.analysis.ema import duration_problem, on_grid
 from vtorch.analysis.grid import Grid
+from vtorch.checks.gross_faults import gross_fault
 from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Recording
 from vtorch.errors import DataError
-from vtorch.features.gross_faults import gross_fault
 from vtorch.features.speaker import Profile
 from vtorch.features.tracks import Track, doing_without
 from vtorch.files.audio import MAX_SECONDS, MIN_SECONDS, Audio, has_embedded_audio, read_audio
@@ -98,13 +98,15 @@ def make_input(
     if voice.settings.task == "ema_to_speech":
         if not gaps:
             _require_sound(positions, profile, place)
-        profile = replace(profile, reach=None)  # edits and predictions are taken as they are
+        profile = replace(
+            profile, ema_statistics=None
+        )  # edits and predictions are taken as they are
     track = Track.prepared(positions, digest, profile, voice.settings.cleanup, grid, gaps)
-    if track.doubt and voice.needs_ema:
+    if track.warning and voice.needs_ema:
         raise DataError(
-            f"{place}: {track.doubt}. {voice.needs_ema}. Mend the file, or train on its session."
+            f"{place}: {track.warning}. {voice.needs_ema}. Mend the file, or train on its session."
         )
-    if track.doubt:
+    if track.warning:
         logger.warning("%s", doing_without(place, track))
     return Input(name, audio, track)
 
@@ -121,10 +123,10 @@ def _silence(ema: Articulation, place: Path, grid: Grid) -> Audio:
 
 
 def _require_sound(positions: np.ndarray, profile: Profile, place: Path) -> None:
-    assert profile.reach and profile.layout
-    if fault := gross_fault(positions, profile.reach, profile.layout.sensors):
+    assert profile.ema_statistics and profile.layout
+    if fault := gross_fault(positions, profile.ema_statistics, profile.layout.sensors):
         raise DataError(f"{place}: {fault}. Mend the file, or train on its session.")
-    if cause := profile.reach.judge(positions, profile.layout.sensors).cause:
+    if cause := profile.ema_statistics.judge(positions, profile.layout.sensors).cause:
         logger.warning("%s: %s. It is synthesised as given.", place, cause.partition(", as ")[0])
 
 

@@ -25,7 +25,7 @@ from vtorch.errors import DataError, attempt
 from vtorch.features.tracks import with_tracks
 from vtorch.files.audio import Audio
 from vtorch.files.ema import Articulation
-from vtorch.room.familiarity import REMEDY
+from vtorch.room.domain import REMEDY
 from vtorch.runtime import batch_seconds, full_precision, read_ahead, seeded
 from vtorch.settings.config import require
 from vtorch.synthesize import Vocoder

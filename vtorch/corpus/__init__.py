@@ -1,7 +1,6 @@
 """From folders of recordings to pairs of the same sentence, and their splits."""
 
 from vtorch.corpus.demo import write_demo_corpus
-from vtorch.corpus.loading import load_corpus, open_corpus
 from vtorch.corpus.pairing import Pair, pair_recordings
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.recordings import Movement, Recording, find_movements, find_recordings
@@ -17,8 +16,6 @@ __all__ = [
     "Speaker",
     "find_movements",
     "find_recordings",
-    "load_corpus",
-    "open_corpus",
     "pair_recordings",
     "write_demo_corpus",
 ]

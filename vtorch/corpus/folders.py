@@ -10,12 +10,12 @@ from vtorch.corpus.pairing import Pair, pair_recordings
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.recordings import WILDCARD, Recording, base_folder, find_recordings
 from vtorch.corpus.settings import CorpusSettings
-from vtorch.corpus.slips import paired_by_content
 from vtorch.corpus.speaker import Speaker, make_speaker
 from vtorch.corpus.splits import grouped, singles
 from vtorch.corpus.takes import cut_takes, lone_takes
 from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
+from vtorch.prepare.slips import paired_by_content
 
 SYNTHETIC_NOTE = "SYNTHETIC.txt"  # marks a folder of the demo corpus, wherever it is copied
 Layouts = Sequence[EmaLayout]  # one for each of `CorpusSettings.speakers`

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from vtorch.analysis.level import active
 from vtorch.analysis.streams import Streams
+from vtorch.augmentation.speakers import warping
 from vtorch.batch import Batch
-from vtorch.encoder.disguise import warping
 from vtorch.generate.mlpg import smooth
 
 _WARPS, _MOST_WARP = 21, 0.2

@@ -13,7 +13,7 @@ from vtorch.errors import DataError
 from vtorch.evaluate.distortion import compared, distortion, summaries
 from vtorch.evaluate.labelled import labels_of, numbered, phone_scores
 from vtorch.evaluate.score import Scored
-from vtorch.features.sentences import NOT_PARALLEL, analyse_sides
+from vtorch.prepare.screening import NOT_PARALLEL, analyse_sides
 from vtorch.runtime import full_precision
 
 _ANALYSER = Analyser(Grid("baseline", 16000))

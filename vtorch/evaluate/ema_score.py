@@ -25,6 +25,7 @@ class SentenceErrors:
     squared_error: list[float] = field(repr=False)
     squared_error_of_mean: list[float] = field(repr=False)
     covered: list[float] | None = field(repr=False)  # the share within the 90% intervals
+    speaker: str = ""  # figures are taken within each
 
     @classmethod
     def of(

@@ -13,8 +13,8 @@ from vtorch.evaluate.ema_score import EmaScore
 from vtorch.evaluate.held_out_ema import score_movements
 from vtorch.evaluate.labelled import labels_of, numbered, phone_scores
 from vtorch.evaluate.score import Score, SentenceScore
-from vtorch.features.sentences import Sentences, judge_corpus
 from vtorch.features.tracks import Track, doing_without
+from vtorch.prepare.screening import ScreenedCorpus, screen_corpus
 from vtorch.settings import Generation
 from vtorch.settings.config import require
 from vtorch.voice.voice import Voice
@@ -29,20 +29,20 @@ def score_voice(
         raise DataError("There are no sentences to score. Hold some out.")
     corpus = _as_trained(corpus, voice)
     analysers = voice.source.analyser, voice.target.analyser
-    sentences = judge_corpus(corpus, voice.settings, analysers, workspace)
+    sentences = screen_corpus(corpus, voice.settings, analysers, workspace)
     bands = voice.source.profile.bandwidth, voice.target.profile.bandwidth
     usable, left_out = sentences.in_band(*bands).usable(corpus)
     cleanup = voice.settings.cleanup
     profile = voice.source.profile
     if voice.settings.task == "ema_to_speech":  # it takes unusual movements as they are
-        profile = replace(profile, reach=None)
+        profile = replace(profile, ema_statistics=None)
     tracks = sentences.source.tracks(usable, cleanup, profile)
     for index, track in tracks.items():
         file = sentences.source.recordings[index].ema
-        if track.doubt and voice.needs_ema:
-            left_out[sentences.names[index]] = f"{file}: {track.doubt}"
+        if track.warning and voice.needs_ema:
+            left_out[sentences.names[index]] = f"{file}: {track.warning}"
             usable.remove(index)
-        elif track.doubt:
+        elif track.warning:
             logger.warning("%s", doing_without(str(file), track))
     if not usable:
         name, reason = next(iter(left_out.items()))
@@ -85,7 +85,7 @@ def _as_trained(corpus: Corpus, voice: Voice) -> Corpus:
 
 def _distortion(
     voice: Voice,
-    sentences: Sentences,
+    sentences: ScreenedCorpus,
     usable: list[int],
     tracks: dict[int, Track],
     groups: dict[str, str],

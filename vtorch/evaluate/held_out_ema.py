@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vtorch.evaluate.ema_score import EmaScore, SentenceErrors
-from vtorch.features.sentences import Sentences
+from vtorch.prepare.screening import ScreenedCorpus
 from vtorch.settings import Generation
 from vtorch.voice.movements import predict_movements
 from vtorch.voice.voice import Voice
@@ -13,19 +13,19 @@ from vtorch.voice.voice import Voice
 
 def score_movements(
     voice: Voice,
-    sentences: Sentences,
+    sentences: ScreenedCorpus,
     usable: list[int],
     groups: dict[str, str],
     generation: Generation,
 ) -> EmaScore:
     """`groups` is by a sentence's name."""
     profile, side = voice.target.profile, sentences.target
-    assert profile.layout and profile.reach
+    assert profile.layout and profile.ema_statistics
     # As it was measured, but shifted as the training data was.
     tracks = side.tracks(usable, replace(voice.settings.cleanup, lowpass_hz=None))
     source = sentences.source.chosen(usable, tracks)
     predicted = predict_movements(voice, source, generation).adding(measured=source["ema"])
-    predicted, mean, scored = predicted.to("cpu"), np.array(profile.reach.mean), []
+    predicted, mean, scored = predicted.to("cpu"), np.array(profile.ema_statistics.mean), []
     for at, index in enumerate(usable):
         own = {key: each.numpy() for key, each in predicted.part(slice(at, at + 1)).items()}
         name, compared = sentences.names[index], (own["ema"], own["measured"], mean)

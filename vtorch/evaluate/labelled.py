@@ -14,15 +14,15 @@ from vtorch.batch import Batch
 from vtorch.corpus.names import some_of
 from vtorch.errors import DataError
 from vtorch.evaluate.score import PhoneScore
-from vtorch.features.sentences import Side
 from vtorch.files.labels import find_labels, read_labels
+from vtorch.prepare.screening import AnalysedSpeaker
 
 Stretch = tuple[str, int, int]  # a phone, its first frame, and the frame after its last
 _OVERRUN_S = 0.1  # aligners round up
 
 
 def labels_of(
-    target: Side, indices: Sequence[int], other: Side | None = None
+    target: AnalysedSpeaker, indices: Sequence[int], other: AnalysedSpeaker | None = None
 ) -> tuple[list[list[Stretch]], list[str]]:
     """Some recordings' phones, and notes on those that lack them. No label file is an error.
 

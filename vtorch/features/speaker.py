@@ -18,12 +18,12 @@ from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import audible
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
+from vtorch.checks.ema_plausibility import EmaStatistics
 from vtorch.encoder.content import Content
 from vtorch.encoder.encoder import Encoder
 from vtorch.features.columns import Columns
 from vtorch.features.feature import Feature
 from vtorch.features.pitch import Pitch
-from vtorch.features.plausibility import Reach
 from vtorch.files.ema import EmaLayout
 from vtorch.part import Part
 from vtorch.settings import F0Range, Settings, parts
@@ -47,7 +47,7 @@ class Profile:
     bandwidth: float  # Hz
     f0_range: F0Range | None  # that F0 was sought in
     layout: EmaLayout | None = None  # if EMA is modelled
-    reach: Reach | None = None
+    ema_statistics: EmaStatistics | None = None
     drift: dict[str, list[float]] = field(default_factory=dict)  # mm, by a file's digest
     encoder_width: int = 0  # of the encoder's vectors, if it hears this speaker
 

@@ -11,10 +11,10 @@ from vtorch.analysis.ema import interpolated, on_grid
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
+from vtorch.checks.loose_sensors import faulty_in_session
 from vtorch.corpus import Recording, Speaker
 from vtorch.errors import DataError, attempt
 from vtorch.features.cleanup import clean, drift
-from vtorch.features.loose_sensors import faulty_in_session
 from vtorch.features.speaker import Profile
 from vtorch.files.ema import Dropout, LongDropout, read_ema
 from vtorch.files.reading import file_digest
@@ -74,7 +74,7 @@ class Track:
 
     positions: np.ndarray
     trusted: np.ndarray  # (T,) false where the model is to do without it
-    doubt: str = ""  # why
+    warning: str = ""  # why
 
     @classmethod
     def prepared(
@@ -96,8 +96,8 @@ class Track:
             doubts.append(
                 f"{gap.sensor} is missing for {gap.seconds:.2f} s from {gap.start_s:.2f} s"
             )
-        if profile and profile.reach and profile.layout:
-            verdict = profile.reach.judge(positions, profile.layout.sensors)
+        if profile and profile.ema_statistics and profile.layout:
+            verdict = profile.ema_statistics.judge(positions, profile.layout.sensors)
             faulty, doubts = faulty | verdict.implausible, [*doubts, verdict.cause]
         spread = np.ones(2 * _SPREAD_FRAMES + 1)
         trusted = np.convolve(faulty, spread)[_SPREAD_FRAMES:-_SPREAD_FRAMES] == 0
@@ -126,4 +126,4 @@ def with_tracks(streams: Streams, tracks: Sequence[Track]) -> Streams:
 def doing_without(name: Path | str, track: Track) -> str:
     """What to tell of a track that is not wholly trusted."""
     extent = f"{1 - track.trusted.mean():.0%} of it" if track.trusted.any() else "all of it"
-    return f"{name}: {track.doubt}. The audio alone is used for {extent}."
+    return f"{name}: {track.warning}. The audio alone is used for {extent}."

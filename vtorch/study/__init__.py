@@ -2,9 +2,9 @@
 
 from vtorch.evaluate.phones import by_phone
 from vtorch.evaluate.statistics import Estimate, compare
+from vtorch.reports.report import write_report
+from vtorch.results.design import StudySettings, TableSettings
 from vtorch.study.plan import run_study
-from vtorch.study.report import write_report
-from vtorch.study.settings import StudySettings, TableSettings
 
 __all__ = [
     "Estimate",

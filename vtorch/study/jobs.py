@@ -11,9 +11,9 @@ import vtorch
 from vtorch.corpus.names import some_of
 from vtorch.errors import TrainingError, VtorchError
 from vtorch.files.atomic import write_atomically
-from vtorch.study.results import group_by
+from vtorch.results.cells import group_by
+from vtorch.results.store import CONFIG, FINISHED, LOG
 from vtorch.study.run import Run
-from vtorch.study.store import CONFIG, FINISHED, LOG
 
 logger = logging.getLogger(__name__)
 

@@ -18,11 +18,11 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from vtorch.encoder.fetching import fetched
+from vtorch.results.store import FINISHED, PENDING
 from vtorch.settings import Settings
 from vtorch.settings.config import require
 from vtorch.study.hydra_adapter import Config, Task, plain
 from vtorch.study.jobs import Job, logging_to
-from vtorch.study.store import FINISHED, PENDING
 from vtorch.study.values import Machine, take
 
 # What joblib and Ray raise when a worker dies, as when the system kills it for lack of memory.

@@ -10,13 +10,13 @@ import vtorch
 from vtorch.corpus import Corpus
 from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
+from vtorch.reports.report import write_report
+from vtorch.results.design import StudySettings, canonical, describe, dotted, variants
+from vtorch.results.store import MANIFEST, METRICS, read_manifest
 from vtorch.settings import Settings, parts
 from vtorch.settings.config import require
 from vtorch.study.jobs import Job, queue, require_finished
-from vtorch.study.report import write_report
 from vtorch.study.run import Run, Split, code_of
-from vtorch.study.settings import StudySettings, canonical, describe, dotted, variants
-from vtorch.study.store import MANIFEST, METRICS, read_manifest
 from vtorch.training.requirements import require_fitting
 
 

@@ -23,10 +23,8 @@ from vtorch.files.ema import read_ema
 from vtorch.files.labels import find_labels
 from vtorch.files.reading import file_digest
 from vtorch.files.tables import write_csv
-from vtorch.settings import Settings, parts
-from vtorch.settings.code import LIBRARIES, code_digest
-from vtorch.study.figures import prediction_picture
-from vtorch.study.store import (
+from vtorch.reports.figures import prediction_picture
+from vtorch.results.store import (
     CONFIG,
     FINISHED,
     METRICS,
@@ -37,6 +35,8 @@ from vtorch.study.store import (
     Store,
     key_of,
 )
+from vtorch.settings import Settings, parts
+from vtorch.settings.code import LIBRARIES, code_digest
 
 if TYPE_CHECKING:
     from vtorch import Converter, Workspace

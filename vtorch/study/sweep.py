@@ -11,15 +11,15 @@ from typing import Any
 import yaml
 
 from vtorch.errors import TrainingError
+from vtorch.evaluate.measures import MEASURES
 from vtorch.files.atomic import write_atomically
+from vtorch.results.store import FINISHED, METRICS, SWEEP_CODE, key_of, read_json, read_sweep_code
 from vtorch.settings.config import require
 from vtorch.settings.parts import load_plugins
 from vtorch.study.hydra_adapter import MOST_JOBS, Config
 from vtorch.study.jobs import Job, queue
 from vtorch.study.launch import execute_on_worker, fetch_encoders, launch, workers
-from vtorch.study.measures import MEASURES
 from vtorch.study.run import NO_PAIRS, Run, Split, code_of
-from vtorch.study.store import FINISHED, METRICS, SWEEP_CODE, key_of, read_json, read_sweep_code
 from vtorch.study.values import Data, Machine, take, take_settings
 from vtorch.training.requirements import require_fitting
 

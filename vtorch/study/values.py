@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import vtorch
-from vtorch.corpus import Corpus, CorpusSettings, load_corpus
-from vtorch.corpus.loading import Pairs
+from vtorch.corpus import Corpus, CorpusSettings
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
+from vtorch.prepare.loading import Pairs, load_corpus
 from vtorch.settings import Settings
 from vtorch.settings.config import build, require_device
 from vtorch.settings.parts import load_plugins

@@ -11,11 +11,11 @@ from vtorch.align import dtw
 from vtorch.analysis.cache import key_for
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
+from vtorch.augmentation.rooms import spoiled
+from vtorch.augmentation.speakers import disguised
 from vtorch.batch import Batch, spans
-from vtorch.encoder.disguise import disguised
-from vtorch.features.sentences import Side
 from vtorch.model.frames import AlignedFrames
-from vtorch.room.spoiling import spoiled
+from vtorch.prepare.screening import AnalysedSpeaker
 from vtorch.runtime import generator, seeded
 from vtorch.training.matching import Simultaneous, Speech, kept_rows
 from vtorch.voice.voice import Voice
@@ -27,7 +27,7 @@ _FRAMES_AT_ONCE = 16_000
 
 
 def heard_frames(
-    voice: Voice, side: Side, usable: Sequence[int], said: Streams, workspace: Workspace
+    voice: Voice, side: AnalysedSpeaker, usable: Sequence[int], said: Streams, workspace: Workspace
 ) -> AlignedFrames:
     """The target's recordings and then their copies, as the source's side of `voice` hears them.
 
@@ -73,7 +73,9 @@ def paired_frames(
     return AlignedFrames(x.vectors, y.vectors, *steps, partner)
 
 
-def _copy(side: Side, some: list[int], number: int, seed: int, workspace: Workspace) -> Streams:
+def _copy(
+    side: AnalysedSpeaker, some: list[int], number: int, seed: int, workspace: Workspace
+) -> Streams:
     """The first has other rooms, and the rest other voices too. Runs share them."""
 
     def make() -> Streams:

@@ -6,10 +6,11 @@ from vtorch.analysis.workspace import Workspace
 from vtorch.corpus import Corpus
 from vtorch.corpus.pairing import NotParallel
 from vtorch.encoder.encoder import Encoder
-from vtorch.features.sentences import Sentences, Side
 from vtorch.features.speaker import Profile
+from vtorch.prepare.for_training import screen_for_training
+from vtorch.prepare.screening import AnalysedSpeaker, ScreenedCorpus
 from vtorch.settings import Settings
-from vtorch.training.profiles import judge_for_training, profile_of
+from vtorch.training.profiles import profile_of
 from vtorch.training.requirements import require_fitting
 
 _MOST_MINUTES = 30  # for an encoder's voice, whose file grows with them
@@ -18,12 +19,12 @@ _MOST_MINUTES = 30  # for an encoder's voice, whose file grows with them
 @dataclass(frozen=True)
 class Material:
     corpus: Corpus  # the target alone, if an encoder's voice found the pairs not to be parallel
-    sentences: Sentences
+    sentences: ScreenedCorpus
     usable: list[int]
     left_out: dict[str, str]
     notes: tuple[str, ...]
     # The target's recordings. An encoder's voice also learns from those that have no partner.
-    own: Side
+    own: AnalysedSpeaker
     own_usable: list[int]
 
     @classmethod
@@ -31,7 +32,7 @@ class Material:
         cls, corpus: Corpus, settings: Settings, workspace: Workspace, encoder: Encoder | None
     ) -> "Material":
         try:
-            sentences = judge_for_training(corpus, settings, workspace, encoder)
+            sentences = screen_for_training(corpus, settings, workspace, encoder)
         except NotParallel as error:
             if not settings.any_speaker:
                 raise
@@ -58,5 +59,5 @@ class Material:
     def profiles(self, settings: Settings) -> tuple[Profile, Profile]:
         source = profile_of(self.sentences.source, "source", self.usable, settings)
         if settings.any_speaker and self.corpus.alone:  # nobody's sensors lie as the target's do
-            source = replace(source, layout=None, reach=None, drift={})
+            source = replace(source, layout=None, ema_statistics=None, drift={})
         return source, profile_of(self.own, "target", self.own_usable, settings)

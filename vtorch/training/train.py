@@ -12,11 +12,11 @@ from vtorch.conversion.converter import Converter
 from vtorch.corpus import Corpus
 from vtorch.encoder.encoder import Encoder
 from vtorch.errors import DataError
-from vtorch.features.sentences import Side
 from vtorch.features.speaker import SpeakerModel
 from vtorch.generate.mlpg import mlpg
 from vtorch.generate.variance import SentenceVariance
 from vtorch.model.frames import AlignedFrames
+from vtorch.prepare.screening import AnalysedSpeaker
 from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
 from vtorch.training.calibration import calibrate
@@ -95,8 +95,10 @@ def _pretrained(settings: Settings, workspace: Workspace) -> Encoder | None:
         return workspace.remembered("encoder", key, lambda: Encoder.pretrained(chosen))
 
 
-def _measured(speaker: SpeakerModel, side: Side, usable: list[int], settings: Settings) -> Streams:
-    profile = replace(speaker.profile, reach=None)  # the training data is what is plausible
+def _measured(
+    speaker: SpeakerModel, side: AnalysedSpeaker, usable: list[int], settings: Settings
+) -> Streams:
+    profile = replace(speaker.profile, ema_statistics=None)
     return side.chosen(usable, side.tracks(usable, settings.cleanup, profile))
 
 
@@ -114,7 +116,7 @@ def _matched(
         if settings.matcher == "dtw":
             return replace(paired_frames(voice, source, target, workspace), own=own)
 
-    def speech(speaker: SpeakerModel, side: Side, measured: Streams) -> Speech:
+    def speech(speaker: SpeakerModel, side: AnalysedSpeaker, measured: Streams) -> Speech:
         ema = tuple(side.session.digests.values()), side.speaker.layout
         return Speech.of(speaker, measured, (side.key, ema, tuple(data.usable), measured.lengths))
 

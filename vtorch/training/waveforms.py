@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from vtorch.analysis.cache import key_for
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
-from vtorch.features.sentences import Side
 from vtorch.part import Part
+from vtorch.prepare.screening import AnalysedSpeaker
 from vtorch.runtime import seeded
 
 _MOST_FRAMES = 200_000  # 17 minutes
 
 
 def learn_from_waves(
-    part: Part, side: Side, usable: Sequence[int], seed: int, workspace: Workspace
+    part: Part, side: AnalysedSpeaker, usable: Sequence[int], seed: int, workspace: Workspace
 ) -> None:
     """vtorch's own parts depend on no feature or mapper, so runs share them through the cache."""
     some = usable[:: sum(side.streams.lengths[index] for index in usable) // _MOST_FRAMES + 1]

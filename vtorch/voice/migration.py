@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor
 
-from vtorch.features.plausibility import Reach
+from vtorch.checks.ema_plausibility import EmaStatistics
 
 # Applied in turn to the name of each tensor.
 _RENAMED = (
@@ -56,6 +56,15 @@ def from_format_2(
     return voice | {"settings": voice["settings"] | {"room": {"steps": 0}}}, tensors
 
 
+def from_format_3(
+    voice: dict[str, Any], tensors: dict[str, Tensor]
+) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    for role in "source", "target":
+        profile = voice["record"][role]
+        profile["ema_statistics"] = profile.pop("reach", None)
+    return voice, tensors
+
+
 def _reach(feature: str, role: str, tensors: dict[str, Tensor]) -> dict[str, Any] | None:
     """As much as the feature's mean and deviation tell of where the sensors were."""
     mean, deviation = tensors[f"{role}.mean"], tensors[f"{role}.deviation"]
@@ -65,4 +74,4 @@ def _reach(feature: str, role: str, tensors: dict[str, Tensor]) -> dict[str, Any
         mean, deviation = tensors[f"{role}.feature.centres"], deviation[:, None].expand(-1, 2)
     else:
         return None
-    return asdict(Reach.from_moments(mean.numpy(), deviation.numpy()))
+    return asdict(EmaStatistics.from_moments(mean.numpy(), deviation.numpy()))

@@ -16,10 +16,10 @@ from vtorch.files.atomic import write_atomically
 from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
 from vtorch.settings.config import build
-from vtorch.voice.migration import from_format_1, from_format_2
+from vtorch.voice.migration import from_format_1, from_format_2, from_format_3
 from vtorch.voice.voice import Record, Voice
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def save_voice(voice: Voice, path: Path) -> None:
@@ -85,7 +85,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
         if header["checksum"] != _checksum(header["voice"], tensors):
             raise DataError(damaged)
         stored = header["voice"], tensors
-        for migrate in (from_format_1, from_format_2)[header["version"] - 1 :]:
+        for migrate in (from_format_1, from_format_2, from_format_3)[header["version"] - 1 :]:
             stored = migrate(*stored)
         return stored
     except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
@@ -109,7 +109,7 @@ def _survives(voice: Voice, tensors: dict[str, Tensor]) -> bool:
     )
     waves = Waves.of([wave.to(device)], voice.grid)
     measured = voice.source.analyser.analyse(waves)
-    if reach := voice.source.profile.reach:
+    if reach := voice.source.profile.ema_statistics:
         ema = torch.tensor(reach.mean, device=device).view(-1, 2) + measured["mcep"][:, 1:2, None]
         measured = measured.adding(ema=ema, ema_trusted=measured["f0"] >= 0)
 

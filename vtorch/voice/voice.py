@@ -17,8 +17,8 @@ from vtorch.generate.variance import KINDS
 from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
 from vtorch.part import Part
-from vtorch.room.cleaner import Cleaner
-from vtorch.room.familiarity import Familiarity
+from vtorch.room.domain import DomainCheck
+from vtorch.room.enhancer import Enhancer
 from vtorch.settings import Generation, Settings, parts
 from vtorch.settings.config import require, require_choice
 from vtorch.synthesize import Vocoder
@@ -60,8 +60,8 @@ class Voice(Part):
         self.variance = KINDS[settings.gv]()
         vocoder = parts.named("synthesis", settings.synthesis)
         self.vocoder: Vocoder = vocoder(vocoder.own_settings(settings))
-        self.cleaner = Cleaner(settings.room) if settings.room.steps else None
-        self.familiarity = Familiarity()
+        self.cleaner = Enhancer(settings.room) if settings.room.steps else None
+        self.familiarity = DomainCheck()
 
     @property
     def needs_ema(self) -> str | None:
@@ -111,7 +111,7 @@ class Voice(Part):
         if "ema" not in measured:
             return self._map(statics, ~ema.repeat(2))
         trusted = measured["ema_trusted"]
-        if self.source.profile.reach is None:  # all that such a model knows of its training data
+        if self.source.profile.ema_statistics is None:  # format 1 kept none
             trusted = trusted & ((statics.values * ema).abs().amax(1) < _WILDEST)
         if trusted.all():
             return self._map(statics)

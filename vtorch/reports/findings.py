@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from vtorch.errors import DataError
 from vtorch.evaluate.statistics import FEWEST_GROUPS, Estimate, compare_folds
+from vtorch.results.cells import Cell, Experiment, group_by
+from vtorch.results.design import MCEP_ONLY, describe
+from vtorch.results.store import key_of
 from vtorch.settings.code import code_digest
-from vtorch.study.results import Cell, Experiment, group_by
-from vtorch.study.settings import MCEP_ONLY, describe
-from vtorch.study.store import key_of
 
 HELPS, HURTS, UNCLEAR, NO_VERDICT = "helps", "hurts", "unclear", "no verdict"
 

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from vtorch.features.plausibility import Reach
+from vtorch.checks.ema_plausibility import EmaStatistics
 
 _SLIGHT_MM = 8.0  # with no sensor further than this from its place, nothing is mixed up
 _MUCH_NEARER = 0.6
@@ -18,7 +18,7 @@ _LEAST_FRAMES = 100
 _MOSTLY = 0.7
 
 
-def gross_fault(track: np.ndarray, reach: Reach, sensors: Sequence[str]) -> str:
+def gross_fault(track: np.ndarray, reach: EmaStatistics, sensors: Sequence[str]) -> str:
     """A clause on wrong units or axes, or on swapped, lost or dead sensors; empty if there is none.
 
     `track` is (T, S, 2) mm on the frame grid.

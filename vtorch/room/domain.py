@@ -27,7 +27,7 @@ _FALL_FRAMES, _LEAST_FALL_DB = 16, 2.8
 _HELD_VOWEL = 0.9  # periodicity, which noise and echo would lower
 
 
-class Familiarity(Part):
+class DomainCheck(Part):
     """A recording is strange if its frames lie far from any of the source's in training."""
 
     exemplars: Tensor  # (K, order + 1)

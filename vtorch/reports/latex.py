@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from string import ascii_lowercase
 
-from vtorch.study.tables import Table, entry
+from vtorch.reports.tables import Table, entry
 
 MOST_ROWS = 36  # that fit on a page
 # fmt: off

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vtorch.files.atomic import write_atomically
-from vtorch.study import latex
-from vtorch.study.breakdown import Breakdown
-from vtorch.study.figures import Chart, difference_chart, mcd_chart, phone_chart
-from vtorch.study.findings import Findings
-from vtorch.study.results import group_by
-from vtorch.study.tables import Table, interval_text
+from vtorch.reports import latex
+from vtorch.reports.breakdown import Breakdown
+from vtorch.reports.figures import Chart, difference_chart, mcd_chart, phone_chart
+from vtorch.reports.findings import Findings
+from vtorch.reports.tables import Table, interval_text
+from vtorch.results.cells import group_by
 
 TABLES, FIGURES = "tables", "figures"
 _OURS = re.compile(r"((mcd|differences|phones)-\d+)\.(tex|pdf|svg)|all\.tex")

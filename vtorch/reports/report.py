@@ -6,21 +6,29 @@ from typing import Any
 from vtorch.corpus.names import some_of
 from vtorch.files.atomic import write_atomically
 from vtorch.files.tables import write_csv
-from vtorch.study import about
-from vtorch.study.breakdown import Breakdown, break_down, chosen, phones_csv
-from vtorch.study.exhibits import (
+from vtorch.reports import about
+from vtorch.reports.breakdown import Breakdown, break_down, chosen, phones_csv
+from vtorch.reports.exhibits import (
     Exhibit,
     difference_exhibits,
     mcd_exhibits,
     phone_exhibits,
     write_exhibits,
 )
-from vtorch.study.findings import Comparison, Findings, find, lowest
-from vtorch.study.results import Cell, Experiment, group_by, read_experiment
-from vtorch.study.samples import LONGEST_CLIP_S, samples
-from vtorch.study.settings import as_typed, describe
-from vtorch.study.store import PENDING, PHONES
-from vtorch.study.tables import Table, aligned, csv_table, entry, interval_text, lay_out, published
+from vtorch.reports.findings import Comparison, Findings, find, lowest
+from vtorch.reports.samples import LONGEST_CLIP_S, samples
+from vtorch.reports.tables import (
+    Table,
+    aligned,
+    csv_table,
+    entry,
+    interval_text,
+    lay_out,
+    published,
+)
+from vtorch.results.cells import Cell, Experiment, group_by, read_experiment
+from vtorch.results.design import as_typed, describe
+from vtorch.results.store import PENDING, PHONES
 
 MOST_PRINTED = 20  # differences or problems; the page has them all
 

@@ -38,7 +38,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Reach:
+class EmaStatistics:
     """Where a speaker's sensors went in training. Limits are those of `_displacements`."""
 
     mean: list[float]  # (2S,) mm
@@ -49,7 +49,7 @@ class Reach:
     least_movement: list[float]  # (S,) mm, in a block of speech
 
     @classmethod
-    def fit(cls, tracks: Sequence[np.ndarray]) -> "Reach":
+    def fit(cls, tracks: Sequence[np.ndarray]) -> "EmaStatistics":
         """From one speaker's training utterances."""
         sensors = tracks[0].shape[1]
         frames = np.concatenate(tracks, dtype=float).reshape(-1, 2 * sensors)
@@ -89,7 +89,7 @@ class Reach:
         )
 
     @classmethod
-    def from_moments(cls, mean: np.ndarray, deviation: np.ndarray) -> "Reach":
+    def from_moments(cls, mean: np.ndarray, deviation: np.ndarray) -> "EmaStatistics":
         """A looser judge, from each coordinate's mean and deviation alone: (S, 2) mm each."""
         apart = np.linalg.norm(mean[:, None] - mean, axis=2)
         correlation = np.where(np.eye(len(mean)), 1, _NEIGHBOURS * np.exp(-apart / _NEIGHBOUR_MM))

@@ -8,7 +8,7 @@ that differ in features are then a fair comparison.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from statistics import median
+from statistics import median, median_high
 
 from vtorch.align.repeats import fingerprints, repeats
 from vtorch.align.screening import screen
@@ -31,7 +31,7 @@ _MOST_UNCHECKED = 0.1  # any corpus has a few short sentences
 
 
 @dataclass(frozen=True)
-class Side:
+class AnalysedSpeaker:
     """One speaker's recordings, analysed."""
 
     speaker: Speaker
@@ -44,6 +44,11 @@ class Side:
     def each(self, stream: str) -> list[float]:
         """A stream that has one value for each recording."""
         return self.streams[stream][self.streams.batch("f0").starts].tolist()
+
+    def bandwidth(self, indices: Sequence[int]) -> float:
+        """Hz: the median of those recordings'."""
+        widths = self.each("bandwidth")
+        return median_high(widths[index] for index in indices)
 
     def objections(self) -> dict[int, str]:
         """Why some of the recordings can't be used, by index."""
@@ -100,7 +105,7 @@ def analyse_sides(
     speakers: Sequence[tuple[Speaker, list[Recording], Analyser]],
     workspace: Workspace,
     whole_session: bool = False,
-) -> list[Side]:
+) -> list[AnalysedSpeaker]:
     """Unreadable files are refused together. `whole_session` reads unpaired recordings' EMA too."""
     sides, problems = [], []
     for speaker, recordings, analyser in speakers:
@@ -110,19 +115,19 @@ def analyse_sides(
         if isinstance(found, DataError):
             problems.append(found)
         else:
-            sides.append(Side(speaker, recordings, analyser, *found, session))
+            sides.append(AnalysedSpeaker(speaker, recordings, analyser, *found, session))
         problems += [session.unreadable[r.name] for r in recordings if r.name in session.unreadable]
     raise_together(problems)
     return sides
 
 
 @dataclass(frozen=True)
-class Sentences:
+class ScreenedCorpus:
     """All the pairs of a split, and the verdict on each."""
 
     names: list[str]
-    source: Side
-    target: Side
+    source: AnalysedSpeaker
+    target: AnalysedSpeaker
     left_out: dict[str, str]  # by a pair's name: why
     notes: tuple[str, ...]
 
@@ -133,7 +138,7 @@ class Sentences:
         left_out = {name: self.left_out[name] for name in names if name in self.left_out}
         return [places[name] for name in names if name not in left_out], left_out
 
-    def in_band(self, *hertz: float) -> "Sentences":
+    def in_band(self, *hertz: float) -> "ScreenedCorpus":
         """Less the pairs that are much narrower than the source's or the target's bandwidth."""
         narrow = {
             self.names[index]: f"{side.recordings[index].audio} {problem}"
@@ -144,9 +149,9 @@ class Sentences:
         return replace(self, left_out=narrow | self.left_out)
 
 
-def judge_corpus(
+def screen_corpus(
     corpus: Corpus, settings: Settings, analysers: Sequence[Analyser], workspace: Workspace
-) -> Sentences:
+) -> ScreenedCorpus:
     """Analyse and judge the pairs of `corpus`, with those on the other side of its split."""
     pairs = corpus.whole()
     speakers = [
@@ -174,11 +179,11 @@ def judge_corpus(
             )
         reasons = dict.fromkeys(found.wrong, NOT_PARALLEL) | reasons
     left_out = {pairs[index].name: reasons[index] for index in sorted(reasons)}
-    sentences = Sentences([pair.name for pair in pairs], source, target, left_out, ())
+    sentences = ScreenedCorpus([pair.name for pair in pairs], source, target, left_out, ())
     return replace(sentences, notes=(*notes, *_repeated_texts(sentences, corpus, workspace)))
 
 
-def _repeated_texts(sentences: Sentences, corpus: Corpus, workspace: Workspace) -> list[str]:
+def _repeated_texts(sentences: ScreenedCorpus, corpus: Corpus, workspace: Workspace) -> list[str]:
     """A note, if pairs that are held out from `corpus` sound like pairs within it."""
     trained, _ = sentences.usable(corpus)
     tested, _ = sentences.usable(corpus.with_pairs(corpus.others))
@@ -205,7 +210,7 @@ def _alike(source: Streams, target: Streams) -> bool:
     return bool((source["mcep"] - target["mcep"])[:, 1:13].abs().median() < 0.01)
 
 
-def require_enough(sentences: Sentences, corpus: Corpus) -> None:
+def require_enough(sentences: ScreenedCorpus, corpus: Corpus) -> None:
     """Refuse a corpus that is mostly not parallel, or whose training set has too little left."""
     left_out, total = sentences.left_out, len(sentences.names)
     wrong = [name for name, reason in left_out.items() if reason == NOT_PARALLEL]

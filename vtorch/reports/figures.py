@@ -15,11 +15,11 @@ from vtorch.conversion.result import Conversion
 from vtorch.evaluate.plots import draw_prediction
 from vtorch.evaluate.statistics import Estimate
 from vtorch.files.ema import Articulation
-from vtorch.study.breakdown import Breakdown
-from vtorch.study.findings import HELPS, HURTS, Comparison, Findings, verdict
-from vtorch.study.results import Cell, group_by
-from vtorch.study.settings import describe
-from vtorch.study.tables import Table
+from vtorch.reports.breakdown import Breakdown
+from vtorch.reports.findings import HELPS, HURTS, Comparison, Findings, verdict
+from vtorch.reports.tables import Table
+from vtorch.results.cells import Cell, group_by
+from vtorch.results.design import describe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,11 +10,11 @@ from vtorch.corpus.folders import load_folders
 from vtorch.corpus.mocha import load_mocha
 from vtorch.corpus.pairing import NotParallel
 from vtorch.corpus.parallel import Corpus
-from vtorch.corpus.pieces import cut_long_recordings
 from vtorch.corpus.settings import CorpusSettings
 from vtorch.corpus.stem_e2va import load_stem_e2va
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
+from vtorch.prepare.pieces import cut_long_recordings
 from vtorch.settings import config
 
 LOADERS = {

@@ -5,10 +5,10 @@ from typing import Any
 
 from vtorch.evaluate.phones import COLUMNS, Phone, phones_in
 from vtorch.evaluate.statistics import FEWEST_GROUPS, sentences_of
-from vtorch.study.findings import HELPS, HURTS, NO_VERDICT, Findings, verdict
-from vtorch.study.results import Cell, Experiment, group_by
-from vtorch.study.settings import describe
-from vtorch.study.tables import interval_text
+from vtorch.reports.findings import HELPS, HURTS, NO_VERDICT, Findings, verdict
+from vtorch.reports.tables import interval_text
+from vtorch.results.cells import Cell, Experiment, group_by
+from vtorch.results.design import describe
 
 MOST_SHOWN = 12
 

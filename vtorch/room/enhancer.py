@@ -16,11 +16,11 @@ from vtorch.analysis.level import speech_power
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waveform import periodogram
 from vtorch.analysis.waves import Waves
+from vtorch.augmentation.rooms import spoil
 from vtorch.batch import Batch
 from vtorch.model.convolutions import Convolutions
 from vtorch.model.learning import optimise
 from vtorch.part import Part
-from vtorch.room.spoiling import spoil
 from vtorch.runtime import chunks, generator
 from vtorch.settings import RoomSettings
 from vtorch.synthesize.mlsa import mlsa_filter
@@ -40,7 +40,7 @@ _LOOPED, _SHORTEST_LOOP = 0.12, 0.015
 _CLEAN_DB, _SPOILED_DB, _BAD_DB = 1.5, 3.0, 15.0  # of the mean change that is wanted
 
 
-class Cleaner(Part):
+class Enhancer(Part):
     def __init__(self, settings: RoomSettings) -> None:
         super().__init__(settings)
         self.net = Convolutions((_STACKED + 3) * _BANDS, 2 * _STACKED * _BANDS, _UNITS, _DILATIONS)

@@ -3,10 +3,10 @@
 from vtorch.analysis.workspace import Workspace
 from vtorch.corpus import Corpus
 from vtorch.errors import DataError
-from vtorch.features.sentences import analyse_sides
 from vtorch.features.speaker import make_analyser
+from vtorch.prepare.for_training import screen_for_training
+from vtorch.prepare.screening import analyse_sides
 from vtorch.settings import Settings
-from vtorch.training.profiles import judge_for_training
 
 
 def objections(corpus: Corpus, workspace: Workspace) -> list[str]:
@@ -18,7 +18,7 @@ def objections(corpus: Corpus, workspace: Workspace) -> list[str]:
             recordings = [pair.target for pair in corpus.pairs]
             [side] = analyse_sides([(corpus.target, recordings, analyser)], workspace)
             return [f"Leaves out: {reason}." for reason in side.objections().values()]
-        found = judge_for_training(corpus, settings, workspace)
+        found = screen_for_training(corpus, settings, workspace)
     except DataError as error:
         return [f"Refuses: {problem}" for problem in error.problems or [error]]
     return [*(f"Leaves out {name}: {why}." for name, why in found.left_out.items()), *found.notes]

@@ -3,8 +3,8 @@
 import time
 from importlib.metadata import version
 
+from vtorch.results.cells import Experiment
 from vtorch.settings.config import CONF, entries
-from vtorch.study.results import Experiment
 
 PAPER = "(Toth & Black 2007,"
 

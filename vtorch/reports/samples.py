@@ -10,9 +10,9 @@ import numpy as np
 from vtorch.errors import DataError
 from vtorch.evaluate.plots import draw_spectrogram
 from vtorch.files.audio import Audio
-from vtorch.study.figures import data_uri, new_figure, saved
-from vtorch.study.findings import Findings, lowest
-from vtorch.study.results import Experiment, group_by
+from vtorch.reports.figures import data_uri, new_figure, saved
+from vtorch.reports.findings import Findings, lowest
+from vtorch.results.cells import Experiment, group_by
 
 # These two keep the page to a few MB.
 LONGEST_CLIP_S = 5.0

@@ -9,10 +9,10 @@ from statistics import fmean
 from typing import Any, TypeVar
 
 from vtorch.errors import DataError
+from vtorch.evaluate.measures import MEASURES, Measure, direction_of
 from vtorch.evaluate.score import Score
-from vtorch.study.measures import MEASURES, Measure, direction_of
-from vtorch.study.settings import MATCHES, ROW, as_typed, describe, dotted
-from vtorch.study.store import MANIFEST, PENDING, Result, Store, key_of, read_manifest, stores_in
+from vtorch.results.design import MATCHES, ROW, as_typed, describe, dotted
+from vtorch.results.store import MANIFEST, PENDING, Result, Store, key_of, read_manifest, stores_in
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)

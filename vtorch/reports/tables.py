@@ -8,12 +8,12 @@ from typing import Any
 import yaml
 
 from vtorch.evaluate.ema_score import FIGURES, EmaScore
+from vtorch.evaluate.measures import Measure
 from vtorch.evaluate.statistics import DIFFERENCE_COLUMNS, Estimate
-from vtorch.study.findings import Findings, lowest
-from vtorch.study.measures import Measure
-from vtorch.study.results import Cell, Experiment, group_by
-from vtorch.study.settings import ROW, as_typed, describe
-from vtorch.study.store import PENDING
+from vtorch.reports.findings import Findings, lowest
+from vtorch.results.cells import Cell, Experiment, group_by
+from vtorch.results.design import ROW, as_typed, describe
+from vtorch.results.store import PENDING
 
 CSV_COLUMNS = (
     *("table", "condition", "feature", "source", "target", "M", "mcd_mean", "mcd_std"),

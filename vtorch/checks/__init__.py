@@ -1,0 +1,1 @@
+"""Checks of recordings and EMA, which every command and the library share."""

@@ -1,0 +1,1 @@
+"""From folders to a corpus that can be trained on: opening, cutting, analysing, screening."""

@@ -1,0 +1,1 @@
+"""What runs store, and how it is read back."""
