@@ -1,14 +1,18 @@
-"""`released/` holds a sweep and a study as 0.1.0 wrote them, each with its results.csv.
+"""`released/` holds folders as each release wrote them from the synthetic demo corpus.
 
-`movements/` is a sweep of speech to EMA by 0.2.0, less its models and samples.
+`format-2` came between the two releases, and `movements` is a sweep of speech to EMA. Reports are
+left out, but for their CSV files, and so are most models and samples.
+`run-mcep.npy` is what 0.2.0 converted the run's sample to.
 """
 
 import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from vtorch import Converter
 from vtorch.cli import run
 from vtorch.corpus import write_demo_corpus
 
@@ -19,29 +23,46 @@ SETTINGS = "corpus.test=1 rate=8000 gmm.iterations=3 align.realignments=0 device
 
 @pytest.fixture(autouse=True)
 def copies(tmp_path, monkeypatch):
-    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(RELEASED / "0.1.0", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("kind", ["sweep", "study"])
-def test_a_report_gives_what_the_first_release_gave(kind, read_csv, capsys):
-    Path(kind, "results.csv").unlink()
-    assert run(["report", kind]) == 0
-    for old, new in zip(read_csv(RELEASED / kind), read_csv(Path(kind)), strict=True):
-        assert old.items() <= new.items()
+@pytest.mark.parametrize(
+    ("folder", "version", "clips"),
+    [
+        ("0.1.0/sweep", "0.1.0", 4),
+        ("0.1.0/study", "0.1.0", 4),
+        ("format-2/sweep", "0.1.0", 0),
+        ("format-2/study", "0.1.0", 0),
+        ("0.2.0/sweep", "0.2.0", 0),
+        ("0.2.0/study", "0.2.0", 4),
+        ("0.2.0/movements", "0.1.0", 0),
+    ],
+)
+def test_a_report_gives_what_the_release_gave(folder, version, clips, read_csv, capsys):
+    copy = Path(shutil.copytree(RELEASED / folder, "copy"))
+    tables = [path.name for path in copy.glob("*.csv")]
+    for name in tables:
+        (copy / name).unlink()
+    assert run(["report", "copy"]) == 0
+    for name in tables:
+        for old, new in zip(read_csv(RELEASED / folder, name), read_csv(copy, name), strict=True):
+            assert old.items() <= new.items()
     assert "from other code" in capsys.readouterr().out
-    assert Path(kind, "report.html").read_text(encoding="utf-8").count("<audio") == 4
-    assert "Trained with vtorch 0.1.0." in Path(kind, "report.html").read_text(encoding="utf-8")
-    assert {path.name for path in Path(kind).glob("*/mcd-1.*")} == {
-        f"mcd-1.{suffix}" for suffix in ("tex", "pdf", "svg")
-    }
+    page = (copy / "report.html").read_text(encoding="utf-8")
+    assert page.count("<audio") == clips
+    assert f"with vtorch {version}. Report" in page
+    assert {path.suffix for path in copy.glob("*/mcd-1.*")} == {".tex", ".pdf", ".svg"}
 
 
-def test_a_sweep_of_movements_gives_what_it_gave(read_csv):
-    Path("movements/results.csv").unlink()
-    assert run(["report", "movements"]) == 0
-    for old, new in zip(read_csv(RELEASED / "movements"), read_csv(Path("movements")), strict=True):
-        assert old.items() <= new.items()
+def test_a_released_runs_folder_reports_and_converts_as_it_did(read_csv):
+    folder = Path(shutil.copytree(RELEASED / "0.2.0/run", "runs/run"))
+    assert run(["report", "runs"]) == 0
+    stored, [row] = json.loads((folder / "metrics.json").read_bytes()), read_csv(Path("runs"))
+    assert float(row["mcd_mean"]) == pytest.approx(stored["mcd"], abs=1e-4)
+    assert Path("runs/report.html").read_text(encoding="utf-8").count("<audio") == 3
+    made = Converter.load(folder, "cpu").convert(folder / stored["sample"]["source"])
+    assert np.abs(made.mcep - np.load(RELEASED / "0.2.0/run-mcep.npy")).mean() < 0.005
 
 
 def test_an_old_runs_test_sentence_is_rightly_named(capsys):
