@@ -19,9 +19,9 @@ def tracks_of(page):
     return json.loads(re.search(r"const tracks = (.*);", page)[1])
 
 
-def write_table(path, seconds=1.0, sensors=("tt",)):
+def write_table(path, seconds=1.0, sensors=("tt",), shift=(0, 0)):
     times = np.arange(round(100 * seconds)) / 100
-    positions = np.tile(np.c_[times, -times][:, None], (1, len(sensors), 1))
+    positions = np.tile(np.c_[times, -times][:, None], (1, len(sensors), 1)) + shift
     positions[10] = np.nan
     write_ema_csv(Path(path), Articulation(sensors, positions, times))
 
@@ -80,3 +80,37 @@ def test_what_does_not_belong_together_is_refused(vtorch, speakers, words, messa
     result = vtorch("inspect", *words.split())
     assert result.status == 1 and message in result.err
     assert not list(Path().glob("*.html"))
+
+
+def text_of(path):
+    body = re.search(r"(?s)<main>.*</main>", Path(path).read_text("utf-8"))[0]
+    return " ".join(re.sub("<[^>]*>", " ", body).split())
+
+
+@pytest.mark.parametrize(
+    ("shift", "sensor", "line"),
+    [
+        ((1, -1), "TT", None),
+        ((60, 80), "tt", "The rings lie 100 mm from the dots, as when the model was trained on"),
+        ((0, 0), "jaw", "no sensor in common"),
+    ],
+)
+def test_the_page_says_why_rings_are_far_from_dots(vtorch, shift, sensor, line):
+    write_table("a.ema.csv")
+    write_table("p/a.ema.csv", sensors=(sensor,), shift=shift)
+    assert vtorch("inspect", "input=a.ema.csv", "predicted=p", "animation=a.html").status == 0
+    found = re.search(r"The rings lie.*|no sensor in common", text_of("a.html"))
+    assert found[0].startswith(line) if line else not found
+
+
+def test_the_page_says_when_and_why_a_dot_vanishes(vtorch):
+    soundfile.write("a.wav", np.zeros(9600), 8000)
+    times, positions = np.arange(100) / 100, np.random.default_rng(0).normal(size=(100, 3, 2))
+    positions[30:50, 1] = positions[70:75, 1] = positions[:, 2] = np.nan
+    write_ema_csv(Path("a.ema.csv"), Articulation(("ul", "tt", "v"), positions, times))
+    words = "input=a.wav", "ema.sensors=[ul,tt,v]", "animation=a.html"
+    assert vtorch("inspect", *words).status == 0
+    assert (
+        "A dot vanishes where its file has no position: tt from 0.30 to 0.50 s, from 0.70 to "
+        "0.75 s; v from 0.00 to 1.00 s. The dots end at 0.99 s, before the audio does."
+    ) in text_of("a.html")

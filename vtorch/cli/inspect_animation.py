@@ -19,6 +19,7 @@ from vtorch.evaluate.plots import draw_spectrogram
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import Audio, TooLong, read_audio, wav_bytes
 from vtorch.files.ema import Articulation, EmaLayout, read_ema
+from vtorch.files.ema.dropouts import find_dropouts
 from vtorch.files.ema.layout import OWN_SUFFIX
 from vtorch.files.ema.raw import frame_step, plain
 
@@ -33,7 +34,7 @@ _REMEDY = "Animate a shorter recording."
 
 
 def write_animation(request: "Request") -> str:
-    """Of the first recording that has EMA, or a prediction if one is given. Returns its name."""
+    """Animate the first recording that has EMA, or a prediction if given. Returns its name."""
     name, sound, files = _chosen(request)
     layouts = {"measured": request.ema, "predicted": EmaLayout()}
     tracks = {kind: read_ema(file, layouts[kind]) for kind, file in files.items()}
@@ -51,7 +52,10 @@ def write_animation(request: "Request") -> str:
     page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         name=name,
         synthetic=any(map(is_synthetic, [request.input, *files.values()])),
-        files=[(kind, _caption(kind, file)) for kind, file in files.items()],
+        captions={kind: _caption(kind, file) for kind, file in files.items()},
+        offset=_offset(*tracks.values()) if len(tracks) == 2 else None,
+        dropouts={kind: find_dropouts(track) for kind, track in tracks.items()},
+        seconds=audio.seconds,
         sensors=list(sensors.values()),
         tracks=[_plain_values(kind, track, list(sensors)) for kind, track in tracks.items()],
         audio=base64.b64encode(wav_bytes(audio)).decode(),
@@ -100,6 +104,20 @@ def _audio(sound: Path | None, channel: int | None, file: Path, track: Articulat
         error.remedy = _REMEDY
         raise
     return Audio(np.zeros(round(track.times[-1] * _SILENCE_RATE), np.float32), _SILENCE_RATE)
+
+
+def _offset(*tracks: Articulation) -> float | None:
+    """The mean distance in mm between two tracks' mean positions, over the sensors they share."""
+    ours, theirs = (
+        {
+            plain(sensor): np.nanmean(path, 0)
+            for sensor, path in zip(track.sensors, track.positions.swapaxes(0, 1), strict=True)
+            if np.isfinite(path).all(1).any()
+        }
+        for track in tracks
+    )
+    distances = [np.linalg.norm(ours[name] - theirs[name]) for name in ours.keys() & theirs.keys()]
+    return float(np.mean(distances)) if distances else None
 
 
 def _caption(kind: str, file: Path) -> str:
