@@ -14,7 +14,6 @@ import pytest
 from vtorch.cli import run
 from vtorch.files.audio import Audio, write_audio
 from vtorch.files.ema import Articulation, write_ema_csv
-from vtorch.study import write_report
 
 CHROMIUM = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
