@@ -8,6 +8,7 @@ forwards: null  # the axis that grows forwards, such as +x; -x if x grows backwa
 up: null
 units: null  # mm, cm, m, 0.01mm or um
 rate: null  # Hz
+offset: null  # seconds added to the EMA's times: -0.05 for EMA that is 50 ms late
 columns: []  # names for a file that has none
 axes: []  # if given, each of `columns` is a sensor with these columns
 format: null  # in a shipped layout, the format in which `auto` recognises it

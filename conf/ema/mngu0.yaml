@@ -7,6 +7,7 @@ forwards: -py
 up: +pz
 units: cm
 rate: null
+offset: null
 columns: []
 axes: []
 format: EST Track

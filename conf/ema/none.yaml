@@ -7,6 +7,7 @@ forwards: null
 up: null
 units: null
 rate: null
+offset: null
 columns: []
 axes: []
 format: null

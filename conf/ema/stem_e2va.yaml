@@ -7,6 +7,7 @@ forwards: +x
 up: +z
 units: mm
 rate: 250
+offset: null
 columns: [upper_lip, lower_lip, left_lip, right_lip, tongue_root, tongue_middle, tongue_tip]
 axes: [x, y, z, phi, theta, rms]
 format: null

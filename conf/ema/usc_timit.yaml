@@ -7,6 +7,7 @@ forwards: +x
 up: +y
 units: mm
 rate: null
+offset: null
 columns: []
 axes: []
 format: MVIEW

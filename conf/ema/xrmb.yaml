@@ -7,6 +7,7 @@ forwards: +x
 up: +y
 units: um
 rate: null
+offset: null
 columns: []
 axes: []
 format: X-ray microbeam

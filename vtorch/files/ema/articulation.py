@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vtorch.files.ema import formats
-from vtorch.files.ema.layout import MAX_RATE, MIN_RATE, MM_PER_UNIT, EmaLayout
+from vtorch.files.ema.layout import MAX_RATE, MIN_RATE, MM_PER_UNIT, OWN_MVIEW, EmaLayout
 from vtorch.files.ema.raw import TIME_COLUMNS, RawEma, plain
 from vtorch.files.reading import Unreadable, read_whole, reading
 from vtorch.settings import config
@@ -28,6 +28,7 @@ class Articulation:
     sensors: tuple[str, ...]
     positions: np.ndarray  # (T, S, 2) float64 mm, [forwards, up]; NaN if missing
     times: np.ndarray  # (T,) s, increasing
+    offset: float = 0.0  # s that `ema.offset` has added to the file's times
 
 
 def read_raw(path: Path, layout: EmaLayout | None = None) -> RawEma:
@@ -58,7 +59,7 @@ def read_ema(path: Path, layout: EmaLayout) -> Articulation:
         scale = [MM_PER_UNIT[layout.units] * (-1 if axis[0] == "-" else 1) for axis in axes]
         positions = np.ascontiguousarray(stored.transpose(2, 0, 1)) * scale
         _check_scale(path, positions)
-        return Articulation(layout.sensors, positions, _times(raw, layout))
+        return Articulation(layout.sensors, positions, _times(raw, layout), layout.offset or 0.0)
 
 
 @cache
@@ -107,8 +108,8 @@ def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
             f"names no sensors. {raw.describe_names()} Rename them, or remove the names and set "
             "ema.columns."
         )
-    if raw.format == formats.mat.EXPORTED:  # a layout describes the files that it was made from
-        layout = layout.without_axes()
+    if raw.format == OWN_MVIEW:
+        layout = replace(layout.for_own(OWN_MVIEW), forwards=None, up=None, units=None, rate=None)
     if layout.name == "auto":
         layout = _recognised(raw, layout)
     forwards, up = layout.forwards or raw.forwards, layout.up or raw.up
@@ -201,14 +202,17 @@ def _lips_among(sensors: tuple[str, ...]) -> tuple[str, str] | None:
 
 
 def _times(raw: RawEma, layout: EmaLayout) -> np.ndarray:
-    rate = layout.rate or raw.rate
+    rate, offset = layout.rate or raw.rate, layout.offset or 0.0
     assert rate
     if raw.times is None or raw.rate is None:
-        return np.arange(raw.frames) / rate
-    times = raw.times * (raw.rate / rate)  # rescaling, unlike counting frames, keeps holes
-    if times[0] > _LATEST_START_S or times[-1] <= 0:
+        times = np.arange(raw.frames) / rate
+    else:
+        times = raw.times * (raw.rate / rate)  # rescaling, unlike counting frames, keeps holes
+    if offset < 0 and times[-1] + offset <= 0:
+        raise Unreadable(f"ends before its audio starts, under ema.offset={offset:g} (seconds).")
+    if times[0] + min(offset, 0) > _LATEST_START_S or times[-1] + offset <= 0:
         raise Unreadable(f"starts at {times[0]:g} s. Count its times from the start of the audio.")
-    return times
+    return times + offset
 
 
 def _check_scale(path: Path, positions: np.ndarray) -> None:

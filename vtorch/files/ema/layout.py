@@ -1,4 +1,4 @@
-"""What an EMA file doesn't say: which sensors to use, and their axes, units and rate."""
+"""What an EMA file doesn't say: which sensors to use, and their axes, units and timing."""
 
 import re
 from dataclasses import asdict, dataclass, replace
@@ -13,7 +13,9 @@ from vtorch.settings import config
 
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "0.01mm": 0.01, "um": 0.001}
 MIN_RATE, MAX_RATE = 10, 20_000
+MAX_OFFSET = 60  # seconds
 OWN_SUFFIX = ".ema.csv"  # of the tables that vtorch writes
+OWN_MVIEW = "MVIEW from vtorch"  # the format of those that it exports
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class EmaLayout:
     format: str | None = None  # `auto` picks a shipped layout for this format, if its sensors fit
     optional: tuple[str, ...] = ()  # those of `sensors` that a speaker may lack
     files: str | None = None  # chooses among a recording's EMA files: "pos", "ema/*_BPC.tsv"
+    offset: float | None = None  # seconds added to the times: -0.05 for EMA that is 50 ms late
 
     def __post_init__(self) -> None:
         spelling = {plain(sensor): sensor for sensor in self.sensors}
@@ -51,6 +54,7 @@ class EmaLayout:
             config.require(distinct, "ema.forwards and ema.up must be different axes.")
         if self.units is not None:
             config.require_choice("ema.units", self.units, MM_PER_UNIT)
+        config.require_within("ema.offset", self.offset or 0, -MAX_OFFSET, MAX_OFFSET)
         config.require(
             self.rate is None or MIN_RATE <= self.rate <= MAX_RATE,
             f"ema.rate={self.rate} must be from {MIN_RATE} to {MAX_RATE} Hz.",
@@ -60,20 +64,22 @@ class EmaLayout:
         """For `auto`, the `known` layout with the user's own values on top."""
         if self.name != "auto":
             return self
-        given = {key: value for key, value in asdict(self).items() if value and key != "name"}
+        given = {key: value for key, value in asdict(self).items() if value not in (None, ())}
         if self.sensors:
             given = {"lips": None, "optional": (), **given}
-        return replace(known, **given)
+        return replace(known, **given | {"name": known.name})
 
     def for_file(self, path: Path) -> "EmaLayout":
         """`NAME.ema.csv` is as vtorch writes it, whatever files a named layout was made for."""
-        if self.name in ("none", OWN_SUFFIX) or not Path(path).name.lower().endswith(OWN_SUFFIX):
-            return self
-        return replace(self if self.name == "auto" else self.without_axes(), name=OWN_SUFFIX)
+        return self.for_own(OWN_SUFFIX) if Path(path).name.lower().endswith(OWN_SUFFIX) else self
 
-    def without_axes(self) -> "EmaLayout":
-        """Its sensors, with their axes, units and rate left to the file."""
-        return replace(self, forwards=None, up=None, units=None, rate=None)
+    def for_own(self, form: str) -> "EmaLayout":
+        """For a file that vtorch wrote, to which a named layout has been applied already."""
+        if self.name in ("none", form):
+            return self
+        if self.name == "auto":
+            return replace(self, name=form)
+        return replace(self, name=form, forwards=None, up=None, units=None, rate=None, offset=None)
 
     @classmethod
     def named(cls, name: str | Path) -> "EmaLayout":

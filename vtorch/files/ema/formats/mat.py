@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from vtorch.files import matlab
+from vtorch.files.ema.layout import OWN_MVIEW
 from vtorch.files.ema.raw import RawEma, column_names
 from vtorch.files.reading import Unreadable, check_shape
 
-EXPORTED = "MVIEW from vtorch"
 _MVIEW_AXES = ("x", "y", "z", "a1", "a2", "a3")
 
 matches = matlab.is_matlab
@@ -21,9 +21,9 @@ def parse(data: bytes) -> RawEma:
         if times is None:
             return raw
         if len(times) != raw.frames:  # its signals have been cut since
-            return replace(raw, format=EXPORTED)
+            return replace(raw, format=OWN_MVIEW)
         measured = ~np.isnan(times)
-        return replace(raw, format=EXPORTED, values=raw.values[measured], times=times[measured])
+        return replace(raw, format=OWN_MVIEW, values=raw.values[measured], times=times[measured])
     matrices = [
         value
         for value in variables.values()
