@@ -2,7 +2,9 @@
 name: mocha
 root: data/mocha   # where the archives are unpacked, together or in a folder for each speaker
 source: msak0      # the speaker to convert from
-target: fsew0      # the speaker to convert to
+target: fsew0      # the speaker to convert to; without a source, also a list: [a,b]
+source_name: null  # what to call the source; null takes the name from corpus.source
+target_name: null  # what to call the target; a list for a list
 test: 46           # sentences to hold out: a number, or a file that lists them
 train: 50          # sentences to train on; null (or the paper's 414) is all the rest
 group: null        # pattern for the part of a name that stands for its text

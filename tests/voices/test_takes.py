@@ -15,6 +15,7 @@ from vtorch.errors import DataError
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import EmaLayout, read_ema
 from vtorch.files.labels import find_labels, read_labels
+from vtorch.prepare import cutting
 
 RATE, EMA_RATE = 16000, 100
 ALL = list(range(1, 15))
@@ -116,7 +117,7 @@ def test_cuts_are_kept_until_a_take_changes(record, monkeypatch):
     places = record()
     first = open_corpus(**places, ema=CLOCK)
     with monkeypatch.context() as patch:
-        patch.setattr(takes, "_cut", lambda *_: pytest.fail("cut again"))
+        patch.setattr(cutting, "_cut", lambda *_: pytest.fail("cut again"))
         assert open_corpus(**places, ema=CLOCK) == first
     assert open_corpus(**record(theirs=ALL), ema=CLOCK).digest() != first.digest()
 

@@ -47,7 +47,7 @@ _LEAST_SHARED = 0.4  # of the speech in either take; chance matches up to a quar
 
 
 @dataclass(frozen=True)
-class Speech:
+class SpeechSteps:
     """The K steps of 40 ms in which a speaker speaks."""
 
     outlines: Tensor  # (K, 28) with their slopes
@@ -56,7 +56,7 @@ class Speech:
     loud: np.ndarray  # (all steps,) true for speech, and for noise above the background
 
     @classmethod
-    def in_take(cls, audio: Audio, device: torch.device) -> "Speech":
+    def in_take(cls, audio: Audio, device: torch.device) -> "SpeechSteps":
         size = _ANALYSED_SECONDS * audio.rate
         parts = np.split(audio.samples, range(size, len(audio.samples) - audio.rate, size))
         tapes = (on_tape([Audio(part, audio.rate)], ANALYSER.grid, device) for part in parts)
@@ -64,7 +64,7 @@ class Speech:
             return cls.of(Streams.joined([ANALYSER.analyse(tape) for tape in tapes]))
 
     @classmethod
-    def of(cls, streams: Streams) -> "Speech":
+    def of(cls, streams: Streams) -> "SpeechSteps":
         """Of all the recordings in a row."""
         measures = [streams["power"], streams["level"], (streams["f0"] > 0).float()]
         steps = avg_pool1d(torch.column_stack([*measures, outline(streams)]).T, _STEP_FRAMES)
@@ -113,7 +113,7 @@ def _margin(loud: np.ndarray) -> float:
 
 
 @full_precision()
-def stretches(source: Speech, target: Speech) -> list[np.ndarray]:
+def stretches(source: SpeechSteps, target: SpeechSteps) -> list[np.ndarray]:
     """What both say, in order. A stretch is (K, 2) matched steps of the source and the target."""
     x, y = source.outlines, target.outlines
     for bar in _FIRST_BARS:
@@ -131,7 +131,7 @@ def stretches(source: Speech, target: Speech) -> list[np.ndarray]:
 
 def partners(source: Streams, target: Streams) -> list[tuple[int, int]]:
     """The recordings that say the same, by index, where both speakers keep to one order."""
-    speech = Speech.of(source), Speech.of(target)
+    speech = SpeechSteps.of(source), SpeechSteps.of(target)
     owners = [
         np.searchsorted(np.cumsum(streams.lengths), _STEP_FRAMES * side.places, "right")
         for streams, side in zip((source, target), speech, strict=True)
@@ -151,7 +151,7 @@ def partners(source: Streams, target: Streams) -> list[tuple[int, int]]:
 
 
 def _chained(
-    source: Speech, target: Speech, x: Tensor, y: Tensor, bar: float, least: float = 0
+    source: SpeechSteps, target: SpeechSteps, x: Tensor, y: Tensor, bar: float, least: float = 0
 ) -> list[np.ndarray]:
     if min(len(x), len(y)) < _SHORTEST_CUT:
         return []
@@ -166,7 +166,7 @@ def _chained(
     return chain(*map(Sequence, frames, map(x.new_tensor, prices)))
 
 
-def cuts(source: Speech, target: Speech) -> np.ndarray:
+def cuts(source: SpeechSteps, target: SpeechSteps) -> np.ndarray:
     """(B, 2, 2) for each cut, the steps at which it starts and stops in the source and the target.
 
     There are none if the takes have too little in common to be readings of one text.
@@ -177,7 +177,9 @@ def cuts(source: Speech, target: Speech) -> np.ndarray:
     return found if enough.any() else found[:0]
 
 
-def _divided(stretch: np.ndarray, source: Speech, target: Speech) -> Iterator[list[list[int]]]:
+def _divided(
+    stretch: np.ndarray, source: SpeechSteps, target: SpeechSteps
+) -> Iterator[list[list[int]]]:
     """The steps at which each part starts and stops. Parts end where both speakers pause."""
     ours, matched = stretch.T
     near = (matched[:, None] + [0, *range(-_SLACK, _SLACK + 1)]).clip(matched[0], matched[-1])

@@ -20,6 +20,10 @@ class FeatureCache:
 
     folder: Path
 
+    @property
+    def root(self) -> Path:
+        return self.folder.parent
+
     def fetch(self, key: str, compute: Callable[[], Streams]) -> Streams:
         """The entry, on the CPU; or, if it is absent or damaged, what `compute` gives."""
         path = self.folder / f"{key}.npz"

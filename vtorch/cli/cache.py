@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import Machine, command_values, take
-from vtorch.corpus.cutting import PREFIX
+from vtorch.prepare.cutting import PREFIX
 
 # An entry, or what a killed process left of one. Locks stay: a running job may hold them.
 ENTRY = re.compile(r"[0-9a-f]{32}\.npz|\.[0-9a-f]{32}\.partial")

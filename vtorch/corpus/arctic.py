@@ -20,9 +20,10 @@ LICENCE = (
 
 
 def load_arctic(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
+    ids = settings.speaker_ids
     speakers = [
-        make_speaker(name, _recordings(settings, name, layout.files), layout)
-        for name, layout in zip(settings.speaker_names, layouts, strict=True)
+        make_speaker(name, _recordings(settings, speaker, layout.files), layout)
+        for speaker, name, layout in zip(ids, settings.speaker_names(ids), layouts, strict=True)
     ]
     return assemble(settings, speakers)
 

@@ -1,21 +1,23 @@
-"""Folders or patterns as a corpus. The named corpora find their recordings and end here too."""
+"""Folders or patterns as a corpus, and the pairing by name that every corpus ends in."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 from vtorch.corpus.ema_search import is_kind, shared_stem
-from vtorch.corpus.names import SEPARATORS, Key, name_key, some_of
-from vtorch.corpus.pairing import Pair, pair_recordings
+from vtorch.corpus.names import SEPARATORS, Key, name_key
+from vtorch.corpus.pairing import Pair, name_like, pair_recordings
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.recordings import WILDCARD, Recording, base_folder, find_recordings
 from vtorch.corpus.settings import CorpusSettings
 from vtorch.corpus.speaker import Speaker, make_speaker
-from vtorch.corpus.splits import grouped, singles
-from vtorch.corpus.takes import cut_takes, lone_takes
+from vtorch.corpus.splits import grouped
+from vtorch.corpus.takes import takes_among
+from vtorch.errors import DataError
 from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
-from vtorch.prepare.slips import paired_by_content
 
 SYNTHETIC_NOTE = "SYNTHETIC.txt"  # marks a folder of the demo corpus, wherever it is copied
 Layouts = Sequence[EmaLayout]  # one for each of `CorpusSettings.speakers`
@@ -23,17 +25,18 @@ Layouts = Sequence[EmaLayout]  # one for each of `CorpusSettings.speakers`
 
 def load_folders(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
     places = settings.speakers
+    names = settings.speaker_names(speaker_names(*places))
     speakers = [
         make_speaker(name, find_recordings(place, settings.channel, layout.files), layout)
-        for name, place, layout in zip(speaker_names(*places), places, layouts, strict=True)
+        for name, place, layout in zip(names, places, layouts, strict=True)
     ]
-    speakers = list(map(_unless_shared, speakers, speakers[::-1]))
+    speakers = _without_shared_ema(speakers)
     notes = [
         f"{speaker.name}'s EMA is found by name: {example}, and so on."
         for speaker in speakers
         if speaker.layout and (example := found_by_name(speaker.recordings))
     ]
-    return assemble(settings, speakers, notes, any(map(is_synthetic, places)), cache)
+    return assemble(settings, speakers, notes, any(map(is_synthetic, places)))
 
 
 def is_synthetic(place: Path) -> bool:
@@ -47,63 +50,79 @@ def assemble(
     synthetic: bool = False,
     cache: Path | None = None,
 ) -> Corpus:
-    """Pair and group the speakers' recordings, noting whatever their owner should know.
-
-    With a `cache`, their sound counts too: slips in the numbering are mended, and takes are cut.
-    """
-    source, target, notes = speakers[0], speakers[-1], list(notes)
-    if len(speakers) == 1:
-        pairs, unpaired = list(map(Pair.alone, target.recordings)), list[Recording]()
-    else:
-        sides = source.recordings, target.recordings
-        pairs, unpaired = lone_takes(*sides) or pair_recordings(*sides)
-    if cache and settings.name == "folders" and len(speakers) == 2:
-        unlike = next((p for p in pairs if _stem_key(p.source) != _stem_key(p.target)), None)
-        if unlike and len(pairs) > 1:  # only their owner can tell
-            notes.append(
-                f"The names differ by speaker: {unlike.source.audio.name} and "
-                f"{unlike.target.audio.name} are paired as sentence {unlike.name}, and so on."
-            )
-        pairs, unpaired, slips = paired_by_content(pairs, unpaired, source, target, cache)
-        notes += slips
-    alone = set(unpaired)
-    for speaker in speakers:
-        if names := [recording.name for recording in speaker.recordings if recording in alone]:
-            listed = some_of(names, 50)
-            notes.append(f"Left out of {speaker.name}'s pairs, having no partner: {listed}.")
-        if not speaker.layout and any(r.ema or r.ema_problem for r in speaker.recordings):
-            notes.append(f"{speaker.name}'s EMA is not used. {speaker.no_ema_reason}")
+    """The speakers' recordings, paired and grouped by name. `prepare_corpus` comes next."""
     corpus = Corpus(
         name=settings.name,
         synthetic=synthetic,
-        source=source,
-        target=target,
-        pairs=tuple(grouped(pairs, settings.group) if settings.group else pairs),
+        speakers=tuple(speakers),
+        alone=len(speakers) == len(settings.targets),
         notes=tuple(notes),
         test=settings.test,
         train=settings.train,
-        singles=singles(unpaired, pairs, source, settings.group),
+        group=settings.group,
     )
-    return cut_takes(corpus, bool(settings.group), cache) if cache and not corpus.alone else corpus
+    if corpus.alone:
+        many = len(speakers) > 1
+        return _pooled(corpus) if many else corpus.paired(map(Pair.alone, speakers[0].recordings))
+    source, target = corpus.source.recordings, corpus.target.recordings
+    lone = len(source) == len(target) == 1  # two takes pair whatever their names
+    takes = takes_among([Pair("take", "take", source[0], target[0])]) if lone else []
+    return corpus.paired(takes or pair_recordings(source, target)[0])
 
 
-def _stem_key(recording: Recording) -> Key:
-    return name_key(recording.audio.stem)
+def _pooled(corpus: Corpus) -> Corpus:
+    """Several speakers' recordings, named `speaker/name`, and grouped across speakers."""
+    reference = max(corpus.speakers, key=lambda speaker: (len(speaker.recordings), speaker.name))
+    speakers, pairs, owners, spellings = [], [], dict[Path, str](), dict[Key, str]()
+    for speaker in corpus.speakers:
+        own = list(map(Pair.alone, speaker.recordings))
+        own = grouped(own, corpus.group) if corpus.group else _grouped_like(reference, own, speaker)
+        renamed = [replace(r, name=f"{speaker.name}/{r.name}") for r in speaker.recordings]
+        for pair, recording in zip(own, renamed, strict=True):
+            if (
+                owner := owners.setdefault(recording.audio.resolve(), speaker.name)
+            ) != speaker.name:
+                raise DataError(
+                    f"{recording.audio}: belongs to both {owner} and {speaker.name}. "
+                    "Give each speaker in corpus.target a folder or a pattern of their own."
+                )
+            group = spellings.setdefault(name_key(pair.group), pair.group)
+            pairs.append(Pair(recording.name, group, recording, recording))
+        speakers.append(replace(speaker, recordings=tuple(renamed)))
+    return replace(corpus, speakers=tuple(speakers), pairs=tuple(pairs))
 
 
-def _unless_shared(speaker: Speaker, other: Speaker) -> Speaker:
-    """Without a layout if the other speaker's audio leads to the same EMA."""
-    theirs = {r.ema.resolve(): r.audio.resolve() for r in other.recordings if r.ema}
-    for own in speaker.recordings:
-        apart = own.ema and own.ema.parent != own.audio.parent
-        rival = theirs.get(own.ema.resolve()) if own.ema and apart else None
-        if rival and rival != own.audio.resolve():
-            reason = (
-                f"{own.ema} may belong to {own.audio} or to {rival}. Put each speaker's EMA beside "
-                "their audio, or name the folders with ema.files= and target_ema.files=."
+def _grouped_like(reference: Speaker, own: list[Pair], speaker: Speaker) -> list[Pair]:
+    """`speaker`'s recordings, each in the group of the one of `reference` that it pairs with."""
+    groups = {pair.target: f"{speaker.name}/{pair.group}" for pair in own}
+    with suppress(DataError):  # speakers need not share any sentence
+        pairs, unpaired = pair_recordings(reference.recordings, speaker.recordings)
+        groups |= {each: name_like(each, pairs[0], pairs[0].target) for each in unpaired}
+        groups |= {p.target: f"{reference.name}/{Pair.alone(p.source).group}" for p in pairs}
+    return [replace(pair, group=groups[pair.target]) for pair in own]
+
+
+def _without_shared_ema(speakers: list[Speaker]) -> list[Speaker]:
+    """Speakers lose their layout if another speaker's audio leads to the same EMA file."""
+    claims: dict[Path, list[Recording]] = {}
+    for recording in (each for speaker in speakers for each in speaker.recordings):
+        if recording.ema and len(speakers) > 1:
+            claims.setdefault(recording.ema.resolve(), []).append(recording)
+    reasons: dict[str, str] = {}
+    for own, rival in ((a, b) for rivals in claims.values() for a in rivals for b in rivals):
+        apart = own.speaker != rival.speaker and own.ema and own.ema.parent != own.audio.parent
+        if apart and own.audio.resolve() != rival.audio.resolve():
+            reasons.setdefault(
+                own.speaker,
+                f"{own.ema} may belong to {own.audio} or to {rival.audio}. Put each speaker's EMA "
+                "beside their audio, or name the folders with ema.files= and target_ema.files=.",
             )
-            return replace(speaker, layout=None, no_ema_reason=reason)
-    return speaker
+    return [
+        replace(each, layout=None, no_ema_reason=reasons[each.name])
+        if each.name in reasons
+        else each
+        for each in speakers
+    ]
 
 
 def found_by_name(recordings: Sequence[Recording]) -> str | None:
@@ -116,15 +135,20 @@ def found_by_name(recordings: Sequence[Recording]) -> str | None:
 
 
 def speaker_names(*places: Path) -> tuple[str, ...]:
-    """The innermost names that differ: `ann/wav` and `bob/wav`, or `wav/ann*` and `wav/bob*`.
+    """The innermost names that tell the places apart, less words for audio or EMA.
 
-    For one speaker, the innermost that isn't a word for audio or EMA.
+    `ann/wav` and `bob/wav` are ann and bob; `a/ann`, `a/bob` and `b/ann` are a_ann, a_bob, b_ann.
     """
-    inside_out = [reversed(_plain_parts(place)) for place in places]
-    if len(places) == 1:
-        return (next((name for name in inside_out[0] if name and not is_kind(name)), "target"),)
-    differing = ((a, b) for a, b in zip(*inside_out, strict=False) if a != b and a and b)
-    return next(differing, ("source", "target"))
+    names = [""] * len(places)
+    for level in zip_longest(*(reversed(_plain_parts(place)) for place in places), fillvalue=""):
+        longer = ["_".join(filter(None, parts)) for parts in zip(level, names, strict=True)]
+        if len(set(longer)) == len(places) and all(longer):
+            return tuple(longer)
+        if len(set(longer)) > len(set(names)):
+            names = longer
+    if len(places) <= 2:
+        return ("source", "target")[-len(places) :]
+    return tuple(f"speaker{number}" for number in range(1, len(places) + 1))
 
 
 def _plain_parts(place: Path) -> list[str]:
@@ -134,4 +158,4 @@ def _plain_parts(place: Path) -> list[str]:
     if rest.suffix.lower() in AUDIO_SUFFIXES | EMA_SUFFIXES:
         rest = rest.with_suffix("")
     plain = (WILDCARD.sub("", part).strip(SEPARATORS) for part in rest.parts)
-    return [*folder.resolve().parts, *plain]
+    return [part for part in (*folder.resolve().parts[1:], *plain) if part and not is_kind(part)]

@@ -29,9 +29,9 @@ LICENCE = (
 
 
 def load_mocha(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
-    speakers, notes = [], []
-    for name, layout in zip(settings.speaker_names, layouts, strict=True):
-        found = _recordings(settings, name, layout.files)
+    speakers, notes, ids = [], [], settings.speaker_ids
+    for speaker, name, layout in zip(ids, settings.speaker_names(ids), layouts, strict=True):
+        found = _recordings(settings, speaker, layout.files)
         notes += [f"Left out {r.name}: {CORRUPT[r.name]}." for r in found if r.name in CORRUPT]
         usable = [recording for recording in found if recording.name not in CORRUPT]
         speakers.append(make_speaker(name, usable, layout.filled_from(EmaLayout.named("mocha"))))

@@ -37,6 +37,15 @@ class Pair:
         group = recording.name.removesuffix(recording.audio.suffix)
         return cls(recording.name, group, recording, recording)
 
+    def file_sizes(self) -> list[int]:
+        """The bytes of the source's and the target's audio; 0 for a file that isn't there."""
+        files = self.source.audio, self.target.audio
+        return [file.stat().st_size if file.exists() else 0 for file in files]
+
+
+def in_order(pairs: Iterable[Pair]) -> tuple[Pair, ...]:
+    return tuple(sorted(pairs, key=lambda pair: natural_order(pair.name)))
+
 
 class _Name(NamedTuple):
     """A file name, or what is left of it, unit by unit: as compared and as written."""
@@ -100,7 +109,7 @@ def pair_recordings(
         pairs.append(Pair(name, name, source[i], target[j]))
     paired = {pair.source for pair in pairs} | {pair.target for pair in pairs}
     unpaired = [recording for recording in (*source, *target) if recording not in paired]
-    return sorted(pairs, key=lambda pair: natural_order(pair.name)), unpaired
+    return list(in_order(pairs)), unpaired
 
 
 def name_like(recording: Recording, example: Pair, partnered: Recording) -> str:

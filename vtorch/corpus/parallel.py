@@ -1,14 +1,16 @@
-"""A corpus: two speakers and the sentences that both say, or one speaker alone."""
+"""A corpus: two speakers and the sentences that both say, or any number of speakers alone."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from vtorch.corpus import splits
-from vtorch.corpus.names import name_key, natural_order
-from vtorch.corpus.pairing import Pair
+from vtorch.corpus.names import name_key
+from vtorch.corpus.pairing import Pair, in_order
 from vtorch.corpus.speaker import Speaker
 from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
@@ -19,38 +21,70 @@ CUTS = "cuts"
 
 @dataclass(frozen=True)
 class Corpus:
-    """`notes` says what was left out and why. `test` and `train` are `split`'s defaults."""
+    """`notes` says what was left out and why. `test` and `train` are `split`'s defaults.
+
+    `speakers` are a source and a target, unless the corpus is `alone`. Then they are one or more
+    targets, and each of `pairs` holds one recording on both sides.
+    """
 
     name: str
     synthetic: bool
-    source: Speaker = field(repr=False)
-    target: Speaker = field(repr=False)
-    pairs: tuple[Pair, ...] = field(repr=False)
+    speakers: tuple[Speaker, ...] = field(repr=False)
+    alone: bool
+    pairs: tuple[Pair, ...] = field(default=(), repr=False)
     notes: tuple[str, ...] = ()
     test: int | Path | None = None
     train: int | None = None
-    # The pairs on the other side of its split, with which its own are judged.
+    group: str | None = None  # the setting `corpus.group`
+    # The pairs on the other side of its split, which are screened together with its own.
     others: tuple[Pair, ...] = field(default=(), repr=False, compare=False)
     textgrids: tuple[Path, ...] = field(default=(), repr=False)  # of the cuts, if takes were cut
     singles: tuple[Pair, ...] = field(default=(), repr=False)  # each recording without a partner
     held_out: bool = field(default=False, repr=False)  # it is the test side of a split
+    # Merges the groups that repeat a text. It reads the audio, so it waits until a split needs it.
+    merge_repeats: Callable[["Corpus"], "Corpus"] | None = field(
+        default=None, repr=False, compare=False
+    )
 
     @property
-    def alone(self) -> bool:
-        """Whether it has one speaker, whose recordings are their own partners."""
-        return self.source == self.target
+    def source(self) -> Speaker:
+        return self.target if self.alone else self.speakers[0]
+
+    @cached_property
+    def target(self) -> Speaker:
+        """Several targets are pooled as `ann+bob`. Read their EMA through `by_speaker`."""
+        if not self.alone or len(self.speakers) == 1:
+            return self.speakers[-1]
+        example = next((each for each in self.speakers if not each.layout), self.speakers[0])
+        recordings = tuple(each for speaker in self.speakers for each in speaker.recordings)
+        return replace(example, name="+".join(s.name for s in self.speakers), recordings=recordings)
+
+    def by_speaker(self) -> list["Corpus"]:
+        """A corpus for each of several targets, on the same side of the same split."""
+        many = self.alone and len(self.speakers) > 1
+        return [self.of_speakers([each.name]) for each in self.speakers] if many else [self]
+
+    def of_speakers(self, names: Collection[str]) -> "Corpus":
+        """Some of several targets, on the same side of the same split."""
+        pairs, others = (
+            tuple(pair for pair in side if pair.target.speaker in names)
+            for side in (self.pairs, self.others)
+        )
+        speakers = tuple(speaker for speaker in self.speakers if speaker.name in names)
+        return replace(self, speakers=speakers, pairs=pairs, others=others)
 
     def target_alone(self) -> "Corpus":
         """The target's recordings, paired or not, on its side of any split.
 
         Those without a partner train, unless their group is tested or `train` sets a limit.
         """
-        own = set(self.target.recordings)
-        singles = [pair for pair in self.singles if pair.target in own]
+        if self.alone:
+            return self
         sides = [[replace(p, source=p.target) for p in side] for side in (self.pairs, self.others)]
-        sides[self.held_out] += singles
-        pairs, others = (tuple(sorted(s, key=lambda p: natural_order(p.name))) for s in sides)
-        return replace(self, source=self.target, pairs=pairs, others=others, singles=())
+        sides[self.held_out] += [p for p in self.singles if p.target.speaker == self.target.name]
+        pairs, others = map(in_order, sides)
+        speakers = (self.target,)
+        return replace(self, speakers=speakers, alone=True, pairs=pairs, others=others, singles=())
 
     def split(
         self, test: int | Path | None = None, train: int | None = None
@@ -59,29 +93,48 @@ class Corpus:
 
         `test` is a number of sentences, rounded up to whole groups, or a file that lists them.
         `train` limits the training set. Without settings, a tenth is tested and the rest trains.
+        Numbers count for each speaker.
         """
-        tested = splits.held_out(self.pairs, self.test if test is None else test)
-        return self._divided(tested, self.train if train is None else train)
+        test, train = self.test if test is None else test, self.train if train is None else train
+        if isinstance(test, str | Path):
+            return self._divided(splits.listed(Path(test), self.pairs, bool(self.group)), train)
+        corpus = self if test == 0 else self._by_text()
+        return corpus._divided(splits.held_out(corpus.pairs, test), train)
 
     def folds(self, count: int) -> list[tuple["Corpus", "Corpus"]]:
         """Training and test sets for cross-validation: every group is tested once."""
-        return [self._divided(test, self.train) for test in splits.fold_tests(self.pairs, count)]
+        corpus = self._by_text()
+        tests = splits.fold_tests(corpus.pairs, count)
+        return [corpus._divided(test, self.train) for test in tests]
 
     def reversed(self) -> "Corpus":
         """The other direction of conversion. It splits in the same way."""
+        if self.alone:
+            return self
         pairs, others = (
             tuple(replace(pair, source=pair.target, target=pair.source) for pair in side)
             for side in (self.pairs, self.others)
         )
-        return replace(self, source=self.target, target=self.source, pairs=pairs, others=others)
+        return replace(self, speakers=self.speakers[::-1], pairs=pairs, others=others)
 
     def whole(self) -> list[Pair]:
         """The pairs on both sides of its split, in the same order from either side."""
-        pairs = {pair.name: pair for pair in (*self.others, *self.pairs)}
-        return [pairs[name] for name in sorted(pairs, key=natural_order)]
+        return list(in_order({pair.name: pair for pair in (*self.others, *self.pairs)}.values()))
 
     def with_pairs(self, pairs: Iterable[Pair]) -> "Corpus":
         return replace(self, pairs=tuple(pairs))
+
+    def paired(self, pairs: Iterable[Pair]) -> "Corpus":
+        """With these pairs, grouped by `group`, and with the other recordings as `singles`."""
+        found = splits.grouped(list(pairs), self.group) if self.group else list(pairs)
+        used = {recording for pair in found for recording in (pair.source, pair.target)}
+        rest = [
+            each for speaker in self.speakers for each in speaker.recordings if each not in used
+        ]
+        return replace(self, pairs=tuple(found), singles=splits.singles(rest, found, self.group))
+
+    def noting(self, *notes: str) -> "Corpus":
+        return replace(self, notes=(*self.notes, *notes))
 
     def save_cuts(self, folder: Path | str) -> None:
         """If its pairs were cut from takes, write a TextGrid for each take in `folder/cuts`."""
@@ -91,16 +144,18 @@ class Corpus:
     def digest(self) -> str:
         """A hash of all that results depend on. Moving the folders doesn't change it."""
         facts: list[object] = [(pair.name, pair.group) for pair in self.pairs]
-        for speaker, recordings in (
-            (self.source, [pair.source for pair in self.pairs]),
-            (self.target, [pair.target for pair in self.pairs]),
-        ):
-            facts += [(r.name, r.channel, _file_digest(r.audio)) for r in recordings]
+        for part, role in product(self.by_speaker(), ("source", "target")):
+            speaker, paired = getattr(part, role), [getattr(pair, role) for pair in part.pairs]
+            facts += [(r.name, r.channel, _file_digest(r.audio)) for r in paired]
             if speaker.layout:  # drift correction reads the EMA of unpaired recordings too
-                facts.append(asdict(speaker.layout))
+                layout = asdict(speaker.layout).items()
+                facts.append({k: v for k, v in layout if (k, v) != ("offset", None)})
                 facts += [(r.name, _file_digest(r.ema)) for r in speaker.recordings if r.ema]
         facts += [(pair.name, pair.group, _file_digest(pair.target.audio)) for pair in self.singles]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+
+    def _by_text(self) -> "Corpus":
+        return self.merge_repeats(self) if self.merge_repeats and not self.group else self
 
     def _divided(self, test: Sequence[Pair], train: int | None) -> tuple["Corpus", "Corpus"]:
         sides = set(splits.for_training(self.pairs, test, train)), set(test)
@@ -112,12 +167,6 @@ class Corpus:
             replace(part, pairs=first, others=second, held_out=False),
             replace(part, pairs=second, others=first, held_out=True),
         )
-
-
-def file_sizes(pair: Pair) -> list[int]:
-    """The bytes of the source's and the target's audio; 0 for a file that isn't there."""
-    files = pair.source.audio, pair.target.audio
-    return [file.stat().st_size if file.exists() else 0 for file in files]
 
 
 def _file_digest(path: Path) -> str | None:

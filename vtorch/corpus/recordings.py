@@ -34,6 +34,7 @@ class Recording:
     ema: Path | None = None
     channel: int | None = None  # from 1; None finds the speech
     ema_problem: str = ""  # if several files may be its EMA: which, and how to choose
+    speaker: str = ""  # their name, once the recording is in a corpus
 
 
 def find_recordings(

@@ -1,6 +1,6 @@
 """Reading a file that names sentences, one to a row."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import dropwhile, zip_longest
 from pathlib import Path, PureWindowsPath
@@ -38,7 +38,9 @@ def read_sentence_list(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
     cells = columns[found.index(chosen)]
     if all(has_number(name_key(pair.name)) for pair in pairs):  # then a heading is no mistyped name
         cells = list(dropwhile(lambda cell: not has_number(name_key(cell)), cells))
-    if unknown := [cell for cell in cells if len(named(cell)) != 1]:
+    speakers = {pair.name: pair.target.speaker for pair in pairs}
+    owners = {cell: Counter(speakers[name] for name in named(cell)) for cell in cells}
+    if unknown := [cell for cell, counts in owners.items() if set(counts.values()) != {1}]:
         raise DataError(
             f"{path}: no single pair of recordings is called {some_of(unknown)}. {example}"
         )
@@ -47,14 +49,15 @@ def read_sentence_list(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
 
 def _index(pairs: Sequence[Pair]) -> dict[Key, set[str]]:
     """From everything that a pair may be called to the names of the pairs so called."""
-    index = defaultdict(set)
+    files, endings, index = defaultdict(set), defaultdict(set), defaultdict(set)
     for pair in pairs:
+        speaker, key = pair.target.speaker, name_key(pair.name)
         for recording in (pair.source, pair.target):
-            index[name_key(recording.name)].add(pair.name)
-            index[name_key(recording.audio.stem)].add(pair.name)
-    endings = defaultdict(set)  # one speaker's names keep the speaker's mark, which a list may lack
-    for pair in pairs:
-        key = name_key(pair.name)
+            files[speaker, name_key(recording.name)].add(pair.name)
+            files[speaker, name_key(recording.audio.stem)].add(pair.name)
+        # An unpaired name still holds the part that names its speaker, which a list may lack.
         for start in range(len(key) if pair.source == pair.target else 0):
-            endings[key[start:]].add(pair.name)
-    return endings | index | {name_key(pair.name): {pair.name} for pair in pairs}
+            endings[speaker, key[start:]].add(pair.name)
+    for (_, key), names in (endings | files).items():
+        index[key] |= names
+    return index | {name_key(pair.name): {pair.name} for pair in pairs}

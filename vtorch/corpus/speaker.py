@@ -29,6 +29,7 @@ class Speaker:
 
 def make_speaker(name: str, recordings: Sequence[Recording], layout: EmaLayout) -> Speaker:
     """The speaker, with `auto` turned into the layout of their own files."""
+    recordings = [replace(recording, speaker=name) for recording in recordings]
     if layout.name == "none":
         reason = "ema=none ignores EMA. Leave that setting out, or name a layout."
         bare = (replace(recording, ema=None, ema_problem="") for recording in recordings)

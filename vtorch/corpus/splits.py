@@ -1,8 +1,8 @@
-"""Choosing test and training sentences. The choice depends on the pairs' names alone."""
+"""Choosing test and training sentences. The choice depends on the groups' names alone."""
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,6 @@ from vtorch.corpus.names import Key, name_key, some_of
 from vtorch.corpus.pairing import Pair, name_like
 from vtorch.corpus.recordings import Recording
 from vtorch.corpus.sentence_list import read_sentence_list
-from vtorch.corpus.speaker import Speaker
 from vtorch.errors import DataError
 from vtorch.settings.config import require
 
@@ -33,60 +32,70 @@ def grouped(pairs: Sequence[Pair], pattern: str) -> list[Pair]:
 
 
 def singles(
-    unpaired: Sequence[Recording], pairs: Sequence[Pair], source: Speaker, pattern: str | None
+    unpaired: Sequence[Recording], pairs: Sequence[Pair], pattern: str | None
 ) -> tuple[Pair, ...]:
     """Recordings without a partner, each in the group that it would be in if it had one."""
-    found, example = [], pairs[0]
-    sources, taken = set(source.recordings), {pair.name for pair in pairs}
+    found, example, taken = [], pairs[0], {pair.name for pair in pairs}
     for each in unpaired:
-        name = name_like(each, example, example.source if each in sources else example.target)
+        partnered = example.source if each.speaker == example.source.speaker else example.target
+        name = name_like(each, example, partnered)
         match = re.search(pattern, name) if pattern else None
         own = each.name + "+" * (each.name in taken)  # as after a slip in the numbering
         found.append(Pair(own, match[0] if match else name, each, each))
     return tuple(found)
 
 
-def held_out(pairs: Sequence[Pair], test: int | Path | None) -> list[Pair]:
-    """The listed pairs, or whole groups until there are `test` pairs (None: a tenth)."""
-    groups = _shuffled_groups(pairs)
-    if test is None:
-        test = max(1, round(len(pairs) / 10)) if len(groups) > 1 else 0
-    if not isinstance(test, int):
-        return _listed(Path(test), pairs)
-    require(test >= 0, f"corpus.test={test} must be 0 or more, or a file that lists sentences.")
-    chosen: list[Pair] = []
+def held_out(pairs: Sequence[Pair], test: int | None) -> list[Pair]:
+    """Whole groups, until there are `test` pairs of each speaker (None: a tenth)."""
+    require((test or 0) >= 0, f"corpus.test={test} must be 0 or more, or a list in a file.")
+    groups, total = _shuffled_groups(pairs), _by_speaker(pairs)
+    wanted = {name: max(1, round(n / 10)) if test is None else test for name, n in total.items()}
+    chosen, taken = [], Counter[str]()
     for group in groups:
-        if len(chosen) < test:
+        counts = _by_speaker(group)
+        # A tenth never takes a speaker's last sentences. A number that does so is refused later.
+        spares = test is not None or all(
+            taken[name] + counts[name] < total[name] for name in counts
+        )
+        if spares and any(taken[name] < wanted[name] for name in counts):
             chosen += group
+            taken += counts
     return chosen
 
 
 def for_training(pairs: Sequence[Pair], test: Sequence[Pair], count: int | None) -> list[Pair]:
-    """`count` of the pairs that aren't tested (None: all). A larger count only adds pairs."""
-    tested = {pair.name for pair in test}
+    """`count` of each speaker's untested pairs (None: all). A larger count only adds pairs."""
+    tested, chosen = {pair.name for pair in test}, []
     # From the far end of the shuffle, so that the size of the test set doesn't change the choice.
     rest = [p for group in _shuffled_groups(pairs)[::-1] for p in group if p.name not in tested]
-    require(
-        bool(rest),
-        f"corpus.test holds out all {len(pairs)} sentences, leaving none to train on. "
-        "Hold out fewer; 0 trains on all.",
-    )
-    require(
-        count is None or 1 <= count <= len(rest),
-        f"corpus.train={count} must be from 1 to {len(rest)}, the sentences that aren't held out. "
-        "corpus.train=null takes them all.",
-    )
-    return rest[:count]
+    for speaker, total in _by_speaker(pairs).items():
+        own = [pair for pair in rest if pair.target.speaker == speaker]
+        require(
+            bool(own),
+            f"corpus.test holds out all {total} sentences of {speaker}, leaving none to train on. "
+            "Hold out fewer; 0 trains on all.",
+        )
+        require(
+            count is None or 1 <= count <= len(own),
+            f"corpus.train={count} must be from 1 to {len(own)}, the sentences of {speaker} that "
+            "aren't held out. corpus.train=null takes them all.",
+        )
+        chosen += own[:count]
+    return chosen
 
 
 def fold_tests(pairs: Sequence[Pair], count: int) -> list[list[Pair]]:
-    """`count` test sets, which together hold every group once."""
-    groups = _shuffled_groups(pairs)
+    """`count` test sets, which together hold every group once, and share out each speaker's."""
+    groups = sorted(_shuffled_groups(pairs), key=lambda group: sorted(_by_speaker(group)))
     require(
         2 <= count <= len(groups),
         f"{count} folds can't be made. Choose from 2 to the number of groups, {len(groups)}.",
     )
     return [[pair for group in groups[fold::count] for pair in group] for fold in range(count)]
+
+
+def _by_speaker(pairs: Sequence[Pair]) -> Counter[str]:
+    return Counter(pair.target.speaker for pair in pairs)
 
 
 def _shuffled_groups(pairs: Sequence[Pair]) -> list[list[Pair]]:
@@ -98,11 +107,12 @@ def _shuffled_groups(pairs: Sequence[Pair]) -> list[list[Pair]]:
     return [groups[name] for name in sorted(groups, key=hashes.__getitem__)]
 
 
-def _listed(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
+def listed(path: Path, pairs: Sequence[Pair], whole_groups: bool) -> list[Pair]:
+    """The pairs that a file lists."""
     chosen = read_sentence_list(path, pairs)
     names, groups = {pair.name for pair in chosen}, {pair.group for pair in chosen}
     missing = [pair.name for pair in pairs if pair.group in groups and pair.name not in names]
-    if missing:
+    if missing and whole_groups:
         raise DataError(
             f"{path}: lists only part of a group, so a text would be both trained on and tested. "
             f"Add {some_of(missing)}, or change corpus.group."

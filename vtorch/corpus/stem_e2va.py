@@ -18,15 +18,17 @@ _NAME = re.compile(r"([A-Z]+)[A-Z]{2}\d\d")  # speaker, emotion and sentence
 
 
 def load_stem_e2va(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
-    speakers, roles = [], ("source", "target")[-len(layouts) :]
-    for role, name, given in zip(roles, settings.speaker_names, layouts, strict=True):
+    speakers, ids = [], settings.speaker_ids
+    for speaker, name, given in zip(ids, settings.speaker_names(ids), layouts, strict=True):
         layout = given.filled_from(EmaLayout.named("stem_e2va"))
         found = _by_speaker(settings, layout.files)
-        require_choice(f"corpus.{role}", name, sorted(found))
-        speakers.append(make_speaker(name, found[name], layout))
+        role = "source" if Path(speaker) == settings.source else "target"
+        require_choice(f"corpus.{role}", speaker, sorted(found))
+        speakers.append(make_speaker(name, found[speaker], layout))
     corpus = assemble(settings, speakers)
     # Speakers of one sex share a last letter, which pairing would leave in the names.
-    return corpus.with_pairs(replace(pair, name=pair.source.name[-4:]) for pair in corpus.pairs)
+    names = (re.sub(r"[A-Z]+(?=[A-Z]{2}\d\d$)", "", pair.source.name) for pair in corpus.pairs)
+    return corpus.with_pairs(replace(p, name=n) for p, n in zip(corpus.pairs, names, strict=True))
 
 
 def _by_speaker(settings: CorpusSettings, ema_files: str | None) -> dict[str, list[Recording]]:

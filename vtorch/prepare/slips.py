@@ -4,21 +4,22 @@ Each step is dearer than the one before, and most corpora stop at the first: com
 sizes, screen a few pairs, and chain all the files as if they were one take.
 """
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from vtorch.corpus import Corpus, Recording
 from vtorch.corpus.names import natural_order
-from vtorch.corpus.pairing import Pair, name_like
-from vtorch.corpus.parallel import file_sizes
-from vtorch.corpus.recordings import Recording
-from vtorch.corpus.speaker import Speaker
+from vtorch.corpus.pairing import Pair, in_order, name_like
 from vtorch.errors import DataError
+
+if TYPE_CHECKING:
+    from vtorch.analysis.workspace import Workspace
 
 _FEWEST_PAIRS = 4  # that can be screened
 _NEIGHBOURS = 6
@@ -29,20 +30,20 @@ _SCREENED = 8  # pairs spread over the corpus, and as many that fit worst
 Place = tuple[int, int]  # of a pair's two files, among the source's and the target's
 
 
-def paired_by_content(
-    pairs: list[Pair], unpaired: list[Recording], source: Speaker, target: Speaker, cache: Path
-) -> tuple[list[Pair], list[Recording], list[str]]:
-    """The pairs and the recordings without a partner, and a note on each run that was mended."""
+def mend_slips(corpus: Corpus, cache: Path, workspace: "Workspace | None" = None) -> Corpus:
+    """With each run of slipped files paired by content, and a note on it."""
+    pairs, (source, target) = corpus.pairs, corpus.speakers
+    if not (suspects := _suspects(pairs, bool(corpus.singles))):
+        return corpus
+    from vtorch.analysis.workspace import Workspace
+    from vtorch.runtime import full_precision
+
     sides = source.recordings, target.recordings
     place = [{recording: at for at, recording in enumerate(side)} for side in sides]
     named = {(place[0][pair.source], place[1][pair.target]): pair for pair in pairs}
     runs = []
-    with suppress(DataError):  # analysis reports bad files, all together
-        if suspects := _suspects(pairs, bool(unpaired)):
-            from vtorch.runtime import full_precision  # torch is loaded only now
-
-            with full_precision():
-                runs = _slipped_runs(named, suspects, sides, cache)
+    with suppress(DataError), full_precision():  # analysis reports bad files, all together
+        runs = _slipped_runs(named, suspects, sides, workspace or Workspace("cpu", cache))
     notes, example = [], pairs[0]
     for run in runs:
         for undone in _sharing_files(named, run):
@@ -54,17 +55,14 @@ def paired_by_content(
             f"The numbering slips, so {len(run)} files of {source.name} and of {target.name} are "
             f"paired by content, not by name: from {files[0]} to {files[-1]}."
         )
-    pairs = sorted(named.values(), key=lambda pair: natural_order(pair.name))
-    paired = {pair.source for pair in pairs} | {pair.target for pair in pairs}
-    unpaired = [recording for side in sides for recording in side if recording not in paired]
-    return pairs, unpaired, notes
+    return corpus.paired(in_order(named.values())).noting(*notes)
 
 
 def _suspects(pairs: Sequence[Pair], uneven: bool) -> list[Pair]:
     """A few pairs to screen, unless long sentences are long for both speakers throughout."""
     if len(pairs) < _FEWEST_PAIRS:
         return []
-    sizes = np.log1p([file_sizes(pair) for pair in pairs])
+    sizes = np.log1p([pair.file_sizes() for pair in pairs])
     ratios = sizes[:, 0] - sizes[:, 1]
     misfit = sliding_window_view(ratios, min(_NEIGHBOURS, len(pairs))).var(1).max()
     if not uneven and misfit < _MOST_MISFIT * sizes.var(0).sum() - 1e-9:
@@ -78,17 +76,16 @@ def _slipped_runs(
     named: dict[Place, Pair],
     suspects: list[Pair],
     sides: Sequence[Sequence[Recording]],
-    cache: Path,
+    workspace: "Workspace",
 ) -> list[list[Place]]:
     """Runs of files that say the same, where most pairs of like names don't."""
     import torch
 
     from vtorch.align.screening import screen
     from vtorch.align.takes import ANALYSER, partners
+    from vtorch.analysis.cache import key_for
     from vtorch.analysis.streams import Streams
-    from vtorch.analysis.workspace import Workspace
 
-    workspace = Workspace("cpu", cache)
     few = zip(*((pair.source, pair.target) for pair in suspects), strict=True)
     if len(screen(*(workspace.analysed(side, ANALYSER)[0] for side in few)).wrong) < 2:
         return []
@@ -102,7 +99,7 @@ def _slipped_runs(
         ours, theirs = zip(*places, strict=True)
         return {places[at] for at in screen(source.chosen(ours), target.chosen(theirs)).wrong}
 
-    key = hashlib.sha256(f"partners {first} {second}".encode()).hexdigest()[:32]
+    key = key_for("partners", first, second)
     found = [(i, j) for i, j in workspace.cache.fetch(key, chained)["partners"].tolist()]
     if len(found) < _FEWEST_PAIRS:
         return []

@@ -12,7 +12,7 @@ from vtorch.corpus.demo.voices import VOICES, Voice
 from vtorch.corpus.folders import SYNTHETIC_NOTE, Layouts, load_folders
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.settings import CorpusSettings
-from vtorch.corpus.staging import make_once
+from vtorch.corpus.staging import cached_folder
 from vtorch.files.atomic import write_atomically
 from vtorch.files.ema import write_est
 from vtorch.settings.config import require
@@ -39,9 +39,9 @@ def load_demo(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus
         set(map(str, settings.speakers)) <= VOICES.keys(),
         f"The demo's speakers are {' and '.join(VOICES)}. For your own, add corpus=folders.",
     )
-    folder = cache / "corpora" / f"demo-{VERSION}"
-    make_once(folder, write_demo_corpus)
-    source, target = (name and folder / name for name in (settings.source, settings.target))
+    folder = cached_folder(cache, f"demo-{VERSION}", write_demo_corpus)
+    source = settings.source and folder / settings.source
+    target = tuple(folder / name for name in settings.targets)
     return load_folders(replace(settings, source=source, target=target), layouts, cache)
 
 

@@ -1,0 +1,191 @@
+"""Cutting long recordings, with their EMA and labels, into ordinary files in the cache.
+
+That is done once and on the CPU, before a device is chosen, so that a sweep's jobs share the cuts.
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from vtorch.corpus.pairing import Pair
+from vtorch.corpus.parallel import Corpus
+from vtorch.corpus.recordings import Recording
+from vtorch.corpus.staging import cached_folder
+from vtorch.errors import DataError, attempt
+from vtorch.files.audio import MAX_SECONDS, Audio, TooLong, read_audio
+from vtorch.files.ema import EmaLayout, read_ema, write_est
+from vtorch.files.ema.layout import MM_PER_UNIT
+from vtorch.files.ema.raw import column_names, plain
+from vtorch.files.labels import find_labels, read_labels
+from vtorch.files.reading import file_digest
+from vtorch.files.textgrid_writing import write_textgrid
+from vtorch.settings.code import code_digest
+
+log = logging.getLogger(__name__)
+
+PREFIX = "takes-"  # of the cache's folders of cuts
+LONGEST_TAKE_SECONDS, LONGEST_PIECE_SECONDS = 30 * 60, 15
+_EMA_SLACK, _SLACK_SECONDS = 0.02, 1.0  # by which a take's files may differ in length
+_LONGEST_HOLE_SECONDS = 0.1  # in the EMA at either end of a cut
+_SUMMARY = "summary.json"
+
+Times = Sequence[tuple[float, float]]  # each cut's start and end in its take, in seconds
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """What one pair of takes, or one long recording, was cut into."""
+
+    pairs: list[Pair]
+    folder: Path
+    shares: list[float]  # of each speaker's speech that a pair's cuts hold
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Take:
+    """A long recording, and all that is cut with it."""
+
+    role: str
+    recording: Recording
+    layout: EmaLayout | None
+    labels: Path | None
+
+    def cuts(self, folder: Path, count: int) -> list[Recording]:
+        cuts = []
+        for name in _numbered(self.recording.name, count):
+            audio, ema = (folder / self.role / f"{name}{suffix}" for suffix in (".wav", ".ema"))
+            cut = Recording(name, audio, ema if ema.exists() else None)
+            cuts.append(replace(cut, speaker=self.recording.speaker))
+        return cuts
+
+    def write(self, folder: Path, audio: Audio, times: Times, name: str) -> list[str]:
+        """The cuts, and a TextGrid that numbers them after `name`. Returns notes for the user."""
+        write_textgrid(
+            folder / f"{self.role}_{self.recording.name.replace('/', '_')}.TextGrid",
+            "cuts",
+            [(*span, each) for span, each in zip(times, _numbered(name, len(times)), strict=True)],
+            audio.seconds,
+        )
+        files = [cut.audio for cut in self.cuts(folder, len(times))]
+        _write_audio(audio, times, files)
+        if self.layout and self.recording.ema:
+            _write_ema(self.recording.ema, self.layout, audio.seconds, times, files)
+        problem = self.labels and _write_labels(self.labels, audio.seconds, times, files)
+        return [f"The cuts have no phone labels. {problem}"] if problem else []
+
+
+def cut_pair(pair: Pair, corpus: Corpus, cache: Path) -> Cuts:
+    """Two takes, cut where both speakers pause; or a recording that is its own partner.
+
+    With `corpus.group`, the cuts stay in their take's group.
+    """
+    recordings = list(dict.fromkeys([pair.source, pair.target]))
+    labels = find_labels([each.audio for each in recordings])
+    if len(set(labels)) < len(labels):  # one file that could be either speaker's
+        labels = [None, None]
+    layouts = {speaker.name: speaker.layout for speaker in corpus.speakers}
+    roles = ("source", "target")[-len(recordings) :]
+    takes = list(map(_Take, roles, recordings, [layouts[r.speaker] for r in recordings], labels))
+
+    facts: list[object] = [code_digest(), pair.name]
+    for take in takes:
+        files = take.recording.audio, take.layout and take.recording.ema, take.labels
+        facts += [take.recording.name, take.recording.channel, take.layout]
+        facts += [file and file_digest(file) for file in files]
+    key = hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
+    folder = cached_folder(cache, PREFIX + key, partial(_cut, takes, pair.name))
+
+    count, shares, notes = json.loads((folder / _SUMMARY).read_bytes())
+    names, cuts = _numbered(pair.name, count), [take.cuts(folder, count) for take in takes]
+    groups = [pair.group] * count if corpus.group else names
+    return Cuts(list(map(Pair, names, groups, cuts[0], cuts[-1])), folder, shares, notes)
+
+
+def _cut(takes: Sequence[_Take], name: str, folder: Path) -> None:
+    longest = MAX_SECONDS if len(takes) == 1 else LONGEST_TAKE_SECONDS
+    sounds = [_read_take(take.recording, longest) for take in takes]
+    log.info("Cutting %s", " and ".join(str(take.recording.audio) for take in takes))
+    import torch
+
+    from vtorch.align.takes import SpeechSteps, cuts
+
+    speech = [SpeechSteps.in_take(audio, torch.device("cpu")) for audio in sounds]
+    if len(takes) == 1:
+        times, shares = [speech[0].pieces(LONGEST_PIECE_SECONDS)], []
+    else:
+        sides = list(zip(speech, cuts(*speech).swapaxes(0, 1), strict=True))
+        times = [[side.times(*steps) for steps in spans] for side, spans in sides]
+        shares = [np.diff(spans).sum() / max(1, len(side.places)) for side, spans in sides]
+    notes = []
+    for take, audio, own in zip(takes, sounds, times, strict=True):
+        notes += take.write(folder, audio, own, name)
+    (folder / _SUMMARY).write_text(json.dumps([len(times[0]), shares, notes]), encoding="utf-8")
+
+
+def _read_take(take: Recording, longest_seconds: float) -> Audio:
+    try:
+        return read_audio(take.audio, take.channel, longest_seconds=longest_seconds)
+    except TooLong as error:
+        if longest_seconds == LONGEST_TAKE_SECONDS:
+            error.remedy = (
+                f"Divide both speakers' takes at the same sentences into parts of up to "
+                f"{LONGEST_TAKE_SECONDS // 60} minutes, in a folder for each speaker."
+            )
+        raise
+
+
+def _numbered(name: str, count: int) -> list[str]:
+    return [f"{name}_{number:03}" for number in range(1, count + 1)]
+
+
+def _write_audio(audio: Audio, times: Times, files: Sequence[Path]) -> None:
+    """As floats, which lose nothing of any take."""
+    from scipy.io import wavfile
+
+    for (start, end), file in zip(times, files, strict=True):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        samples = audio.samples[round(start * audio.rate) : round(end * audio.rate)]
+        wavfile.write(file, audio.rate, samples)
+
+
+def _write_labels(path: Path, seconds: float, times: Times, files: Sequence[Path]) -> str | None:
+    """Returns what is wrong with the labels, if they can't be cut."""
+    if isinstance(labels := attempt(read_labels, path), DataError):
+        return str(labels)
+    if (last := max(label.end for label in labels)) > seconds + _SLACK_SECONDS:
+        return f"{path}: runs to {last:g} s, but its take lasts {seconds:.1f} s. Mend its times."
+    for (start, end), file in zip(times, files, strict=True):
+        own = [(a - start, b - start, phone) for a, b, phone in labels if a < end and b > start]
+        if own:
+            write_textgrid(file.with_suffix(".TextGrid"), "phones", own, end - start)
+    return None
+
+
+def _write_ema(
+    path: Path, layout: EmaLayout, seconds: float, times: Times, files: Sequence[Path]
+) -> None:
+    """In the take's own axes and units, so that a model reads the speaker's other files too."""
+    whole = read_ema(path, layout)
+    if abs(whole.times[-1] - seconds) > max(_EMA_SLACK * seconds, _SLACK_SECONDS):
+        raise DataError(
+            f"{path}: lasts {whole.times[-1]:.1f} s but its audio {seconds:.1f} s, so they can't "
+            "be cut together. Set ema.rate=HZ if the rate is wrong, trim the longer one's end if "
+            "they start together, or set ema=none."
+        )
+    assert layout.forwards and layout.up and layout.units
+    axes = layout.forwards, layout.up
+    scale = [MM_PER_UNIT[layout.units] * (-1 if axis[0] == "-" else 1) for axis in axes]
+    columns = column_names(whole.sensors, [plain(axis) for axis in axes])
+    for (start, end), file in zip(times, files, strict=True):
+        rows = slice(*np.searchsorted(whole.times, [start, end]))
+        own = whole.times[rows] - start
+        if len(own) > 1 and own[0] < _LONGEST_HOLE_SECONDS:  # or else the cut has no EMA
+            values = (whole.positions[rows] / scale).reshape(len(own), -1)
+            write_est(file.with_suffix(".ema"), columns, own, values)
