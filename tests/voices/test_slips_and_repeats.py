@@ -8,7 +8,7 @@ from vtorch import open_corpus
 from vtorch.cli import run
 from vtorch.files.audio import read_audio
 from vtorch.prepare import slips
-from vtorch.training.profiles import screen_for_training
+from vtorch.prepare.for_training import screen_for_training
 
 ALL = list(range(1, 15))
 

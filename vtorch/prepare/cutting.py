@@ -188,4 +188,5 @@ def _write_ema(
         own = whole.times[rows] - start
         if len(own) > 1 and own[0] < _LONGEST_HOLE_SECONDS:  # or else the cut has no EMA
             values = (whole.positions[rows] / scale).reshape(len(own), -1)
-            write_est(file.with_suffix(".ema"), columns, own, values)
+            # Reading a cut adds the layout's offset again.
+            write_est(file.with_suffix(".ema"), columns, own - (layout.offset or 0), values)
