@@ -1,6 +1,7 @@
 """Finding and refusing encoders. The hub is a stand-in, so nothing here uses a network."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,8 +24,9 @@ def opened(name, **changes):
     return Encoder.pretrained(Settings.create(encoder={"name": str(name)} | changes).encoder)
 
 
-def refusal(kind, status):
-    response = SimpleNamespace(status_code=status, headers={}, request=None)
+def refusal(kind, status, file=""):
+    url = SimpleNamespace(path=f"/some/one/resolve/main/{file}")
+    response = SimpleNamespace(status_code=status, headers={}, request=None, url=url)
     return kind("refused", response=response)
 
 
@@ -41,7 +43,7 @@ def served(folder, tmp_path, monkeypatch):
     def download(name, file):
         asked.append(file)
         if not (folder / file).exists():
-            raise refusal(hub.errors.RemoteEntryNotFoundError, 404)
+            raise refusal(hub.errors.RemoteEntryNotFoundError, 404, file)
         cache.mkdir(parents=True, exist_ok=True)
         return str(shutil.copy(folder / file, cache))
 
@@ -72,13 +74,52 @@ def test_weights_in_several_files(served, folder):
     assert sum(file.endswith(".safetensors") for file in served) > 1
 
 
+def pickle_weights(folder, **more):
+    torch.save(load_file(folder / "model.safetensors") | more, folder / "pytorch_model.bin")
+    (folder / "model.safetensors").rename(folder.parent / "moved")
+
+
+def test_pickled_tensors_give_the_same_encoder(served, folder):
+    expected = opened(folder).facts
+    pickle_weights(folder)
+    assert opened(folder).facts == opened("some/one").facts == expected
+    assert served == ["config.json", "pytorch_model.bin"]
+
+
+def test_a_pickles_code_is_never_run(folder, tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "it ran"),)
+
+    pickle_weights(folder, extra=MakesFolder())
+    with pytest.raises(DataError, match=r"more than tensors.*safetensors"):
+        opened(folder)
+    assert not (tmp_path / "it ran").exists()
+
+
 @pytest.mark.parametrize("local", [True, False])
-def test_pickles_are_never_loaded(served, folder, local):
-    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
-    (folder / "model.safetensors").unlink()
-    with pytest.raises(DataError, match=r"loads no pickles.*save_pretrained"):
+@pytest.mark.parametrize("file", ["config.json", "model.safetensors"])
+def test_a_missing_file_is_named(served, folder, file, local):
+    (folder / file).unlink()
+    with pytest.raises(DataError, match=f"has no {file}"):
         opened(folder if local else "some/one")
-    assert "pytorch_model.bin" not in served
+
+
+def test_later_layers_are_left_out_and_integers_stay_whole(tiny_encoder):
+    name = tiny_encoder("hubert", conv_pos_batch_norm=True)
+    types = {key: each.dtype for key, each in opened(name, layers=[1]).state_dict().items()}
+    assert types["encoder/pos_conv_embed/batch_norm/num_batches_tracked"] == torch.int64
+    assert types["encoder/pos_conv_embed/batch_norm/running_var"] == torch.float16
+    keys = opened(tiny_encoder(), layers=[1, 2]).state_dict()
+    assert {key.split("/")[1] for key in keys if key.startswith("layers/")} == {"0", "1"}
+
+
+def test_the_digest_follows_the_weights_and_not_their_place(folder, tiny_encoder):
+    before = fetching.weights_digest(str(folder))
+    assert before == fetching.weights_digest(tiny_encoder())
+    file = folder / "model.safetensors"
+    save_file({key: 2 * each for key, each in load_file(file).items()}, file)
+    assert fetching.weights_digest(str(folder)) != before
 
 
 def test_a_models_own_code_is_never_run(folder):
@@ -96,10 +137,19 @@ def test_another_kind_of_model_is_refused_before_its_weights_are_fetched(served,
     assert served == ["config.json"]
 
 
+def not_cached(cause):
+    error = hub.errors.LocalEntryNotFoundError("Please check your connection")
+    error.__cause__ = cause
+    return error
+
+
 @pytest.mark.parametrize(
     ("error", "message"),
     [
-        (lambda: hub.errors.LocalEntryNotFoundError(""), r"no connection.*encoder.name=FOLDER"),
+        (lambda: not_cached(OSError(101, "Network is unreachable")), "unreachable.*give a folder"),
+        (lambda: not_cached(ImportError("'socksio' is not installed")), "socksio"),
+        (lambda: ImportError("'socksio' is not installed"), "socksio"),
+        (lambda: PermissionError(13, "Permission denied", "/hub"), "Permission denied: '/hub'"),
         (lambda: OSError(28, "No space left on device"), "No space left"),
         (lambda: refusal(hub.errors.RepositoryNotFoundError, 401), "Check the name"),
     ],
@@ -111,6 +161,13 @@ def test_a_failed_download_says_what_to_do(served, monkeypatch, error, message):
     monkeypatch.setattr(hub, "hf_hub_download", fail)
     with pytest.raises(DataError, match=message):
         opened("some/one")
+
+
+def test_offline_mode_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(DataError, match="HF_HUB_OFFLINE"):
+        fetching.fetched("openai/whisper-base")
 
 
 def test_without_the_extra_it_says_what_to_install(folder, monkeypatch):
@@ -137,7 +194,7 @@ def test_bad_folders_and_layers(folder):
     with pytest.raises(DataError, match="can't be read"):
         opened(folder)
     (folder / "config.json").write_text("[")
-    with pytest.raises(DataError, match=r"config\.json is missing or damaged"):
+    with pytest.raises(DataError, match=r"config\.json is damaged"):
         opened(folder)
 
 

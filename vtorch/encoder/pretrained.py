@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from vtorch.encoder.fetching import fetched, read_config
-from vtorch.errors import DataError
+from vtorch.encoder.fetching import encoder_error, fetched, read_config
 from vtorch.settings import EncoderSettings
 from vtorch.settings.config import require
 
@@ -34,22 +34,22 @@ def read_pretrained(settings: EncoderSettings) -> tuple[dict[str, Any], dict[str
         f"{config.num_hidden_layers}.",
     )
     config.num_hidden_layers = depth
-    if whisper:
-        config.decoder_layers = 0
+    if whisper:  # in transformers 5.0, its depth is a setting of its own
+        config.update({"encoder_layers": depth, "decoder_layers": 0})
     elif config.inputs_to_logits_ratio != _HOP:
-        raise DataError(f"encoder.name={name}: its frames are not 20 ms apart. Choose another.")
+        raise encoder_error(name, "its frames are not 20 ms apart. Choose another.")
     else:
         config.update({"mask_time_prob": 0.0, "mask_feature_prob": 0.0, "add_adapter": False})
+    # Pickles give up their tensors alone, and the config can't name an attention kernel to fetch.
+    safely |= {"weights_only": True, "attn_implementation": "eager", "output_loading_info": True}
     with _reading(name):
-        model, report = AutoModel.from_pretrained(
-            folder, config=config, use_safetensors=True, output_loading_info=True, **safely
-        )
+        model, report = AutoModel.from_pretrained(folder, config=config, **safely)
     if lacking := [key for key in report["missing_keys"] if not key.startswith("decoder.")]:
-        raise DataError(f"encoder.name={name}: its weights lack {min(lacking)}. Fetch them again.")
-    state = (model.encoder if whisper else model).state_dict()
-    weights = {key: each.half() for key, each in state.items() if not _UNUSED.match(key)}
+        raise encoder_error(name, f"its weights lack {min(lacking)}. Fetch them again.")
+    state = (model.encoder if whisper else model).half().state_dict()  # integers stay as they are
+    weights = {key: each for key, each in state.items() if not _UNUSED.match(key)}
     if not all(each.isfinite().all() for each in weights.values()):
-        raise DataError(f"encoder.name={name}: its weights don't fit half precision, or hold NaN.")
+        raise encoder_error(name, "its weights don't fit half precision, or hold NaN.")
     return config.to_dict() | {"_name_or_path": ""}, weights
 
 
@@ -64,11 +64,12 @@ def _reading(name: str) -> Iterator[None]:
     try:
         with torch.random.fork_rng([]):
             yield
+    except UnpicklingError as error:
+        problem = "its weights are damaged, or hold more than tensors and so could run code"
+        raise encoder_error(name, f"{problem}. Give a copy saved as safetensors.") from error
     except Exception as error:  # each kind of damage fails in its own way
-        raise DataError(
-            f"encoder.name={name}: can't be read ({' '.join(str(error).split())[:200]}). "
-            "Delete its files, and fetch or copy them again."
-        ) from error
+        problem = f"can't be read ({' '.join(str(error).split())[:200]})"
+        raise encoder_error(name, f"{problem}. Delete its files, and get them again.") from error
     finally:
         logging.set_verbosity(level)
         if bars:
