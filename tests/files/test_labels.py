@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vtorch.errors import DataError
-from vtorch.files.labels import find_labels, read_labels
+from vtorch.files.labels import find_labels, read_labels, read_tier
 
 PHONES = [(0, 1e-05, ""), (1e-05, 0.1, "ʃ"), (0.1, 0.25, 'a" 1'), (0.25, 0.3, " ")]
 SAID = [(1e-05, 0.1, "ʃ"), (0.1, 0.25, 'a" 1')]
@@ -33,9 +33,9 @@ def textgrid(tiers, short=False):
 
 @pytest.fixture
 def read(tmp_path):
-    def call(text, name="a.TextGrid", encoding="utf-8", newline="\n"):
+    def call(text, name="a.TextGrid", encoding="utf-8", newline="\n", tier=None):
         (tmp_path / name).write_text(text, encoding, newline=newline)
-        return read_labels(tmp_path / name)
+        return read_labels(tmp_path / name, tier)
 
     return call
 
@@ -61,10 +61,66 @@ def test_a_textgrid_is_read_however_it_is_saved(read, short, mark, encoding, new
         {"notes": WORDS, "ann - phones": PHONES},
         {"ORT-MAU": WORDS, "KAN-MAU": WORDS, "MAU": PHONES},
         {"Mary": WORDS[:1], "John": PHONES, "Syllables": WORDS},
+        {"phonological word": WORDS, "SAMPA": PHONES},
+        {"phonation": WORDS, "sounds": PHONES},
+        {"segments": [(0, 3, "a sentence")], "phones": PHONES},
+        {"mots": [(0, 0.25, "chat")], "sons": PHONES},
     ],
 )
 def test_the_tier_of_phones_is_chosen(read, tiers):
     assert read(textgrid(tiers)) == SAID
+
+
+def test_of_two_speakers_tiers_the_folders_is_taken_or_a_name_is_asked_for(read, tmp_path):
+    text = textgrid({"bob - phones": PHONES, "Sylvia - phones": WORDS, "empty": PHONES[:1]})
+    with pytest.raises(
+        DataError, match=r'labels\.tier= to one of "bob - phones", "Sylvia - phones"'
+    ):
+        read(text)
+    assert read(text, tier="Bob - Phones") == SAID
+    assert read(text, tier="empty") == []
+    with pytest.raises(DataError, match=r'no tier "ann".*"empty"'):
+        read(text, tier="ann")
+    (tmp_path / "bob").mkdir()
+    read(text, "bob/1.TextGrid")
+    assert read_tier(tmp_path / "bob/1.TextGrid") == ("bob - phones", SAID)
+
+
+@given(st.lists(st.integers(0, 9), min_size=3, max_size=3), st.integers(0, 3), st.booleans())
+def test_wrong_counts_lose_no_phone(read, counts, tiers, short):
+    class Miscounted(list):
+        def __len__(self):
+            return self.count
+
+    items = {"words": WORDS, "tones": [(0.1, "H*")], "phones": PHONES}
+    for name, count in zip(items, counts, strict=True):
+        items[name] = Miscounted(items[name])
+        items[name].count = count
+    text = textgrid(items, short).replace("size = 3 \nitem", f"size = {tiers} \nitem")
+    assert read(text) == SAID
+
+
+def htk(*labels):
+    return "".join(f"{at}000000 {at + 1}000000 {label}\n" for at, label in enumerate(labels))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (htk("x-a+a[2]", "x-a+a[3]", "a-a+s[2]", "a-a+s[3]", "a-s+x[2]"), "a2 a4 s5"),
+        (htk("a[2]", "a[3]", "a[2]", "a[4]"), "a2 a4"),
+        (htk("x^x-a+s=x@1/E:a^b-c[2] x^x-a+s=x@1/E:a^b-c", "x^x-a+s=x@1/E:a^b-c[3]"), "a2"),
+        (htk("s2 -7.5 sil -20.1 SIL", "s4 -3", "s2 -1e-3", "s2 -8 a+s -9 AS", "s3 -1"), "sil3 a5"),
+        (htk("a_s2", "a_s3", "s_s2"), "a2 s3"),
+        (htk("sil", "dh+ih", "dh-ih+s", "ih-s", "sp"), "sil1 dh2 ih3 s4 sp5"),
+        (htk("dh+ih", "ih+s", "s"), "dh1 ih2 s3"),
+        (htk("dh", "dh-ih", "ih-s"), "dh1 ih2 s3"),
+        (htk("t", "ax-h", "s2"), "t1 ax-h2 s23"),
+    ],
+    ids=range(9),
+)
+def test_states_and_contexts_give_each_phone_once(read, text, expected):
+    assert " ".join(f"{phone}{10 * end:.0f}" for _, end, phone in read(text, "a.lab")) == expected
 
 
 @pytest.mark.parametrize(
@@ -95,8 +151,12 @@ def test_lab_files(read, text):
         ("a.TextGrid", textgrid({"cuts": [(0, 3, "one")]}), "no phones"),
         ("a.TextGrid", textgrid({"phones": PHONES})[:-60], "Save as text file"),
         ("a.TextGrid", "ooBinaryFile\x08TextGrid\0\0", "Save as text file"),
+        ("a.TextGrid", textgrid({"phones": PHONES}).split("intervals [4]")[0], "Save as text"),
+        ("a.TextGrid", textgrid({"a": WORDS, "b": PHONES}).split("    item [2]")[0], "Save as"),
+        ("a.lab", htk("s2 -1.5", "s3 -2", "s2 -1"), "no phones.*HVite -m"),
+        ("a.lab", "0 1 a\n1 2 b\n0 1 a", "two labels at 0 s"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_a_bad_file_is_named_with_its_cause(read, name, text, cause):
     with pytest.raises(DataError, match=f"{name}: .*{cause}"):

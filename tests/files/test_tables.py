@@ -45,10 +45,10 @@ def test_only_a_closed_quote_spans_lines(saved):
 
 
 def test_written_text_is_never_a_formula(tmp_path):
-    row = ["=1+1", " @x", Path("-a"), "+A1", "-0.5", -0.5, None, 'é,"\n', "\udcff"]
+    row = ["=1+1", " @x", "@U", Path("-a"), "+A1", "-0.5", -0.5, None, 'é,"\n', "\udcff"]
     write_csv(tmp_path / "a.csv", ["=h"], [row])
     with (tmp_path / "a.csv").open(newline="", encoding="utf-8") as file:
         assert list(csv.reader(file)) == [
             ["'=h"],
-            ["'=1+1", "' @x", "'-a", "'+A1", "-0.5", "-0.5", "", 'é,"\n', "\\udcff"],
+            ["'=1+1", "' @x", "@U", "'-a", "'+A1", "-0.5", "-0.5", "", 'é,"\n', "\\udcff"],
         ]

@@ -1,6 +1,14 @@
 import pytest
 
-from vtorch.files.textgrid_writing import write_textgrid
+from vtorch.files.labels import read_tiers
+from vtorch.files.textgrid_writing import write_textgrid, write_tiers
+
+
+def test_several_tiers_are_read_back(tmp_path):
+    intervals = {"words": [(0.5, 2, 'a "b"')], "phones": [(0.5, 1, "a"), (1, 2, "b")]}
+    write_tiers(file := tmp_path / "a.TextGrid", intervals, {"peaks": [(1.5, "x")], "no": []}, 3)
+    assert dict(read_tiers(file)) == intervals
+    assert 'points [1]: number = 1.5 mark = "x"' in " ".join(file.read_text().split())
 
 
 def test_praat_reads_a_tier_without_holes_or_overlaps(tmp_path):

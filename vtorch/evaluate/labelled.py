@@ -14,7 +14,7 @@ from vtorch.batch import Batch
 from vtorch.corpus.names import some_of
 from vtorch.errors import DataError
 from vtorch.evaluate.score import PhoneScore
-from vtorch.files.labels import find_labels, read_labels
+from vtorch.files.labels import find_labels, read_tier
 from vtorch.prepare.screening import AnalysedSpeaker
 
 Stretch = tuple[str, int, int]  # a phone, its first frame, and the frame after its last
@@ -22,9 +22,12 @@ _OVERRUN_S = 0.1  # aligners round up
 
 
 def labels_of(
-    target: AnalysedSpeaker, indices: Sequence[int], other: AnalysedSpeaker | None = None
+    target: AnalysedSpeaker,
+    indices: Sequence[int],
+    other: AnalysedSpeaker | None = None,
+    tier: str | None = None,
 ) -> tuple[list[list[Stretch]], list[str]]:
-    """Some recordings' phones, and notes on those that lack them. No label file is an error.
+    """Some recordings' phones, and notes on their tier and on recordings that lack them.
 
     A file that goes with the `other` speaker's recording just as well is not used.
     """
@@ -33,15 +36,16 @@ def labels_of(
     theirs = [other.recordings[index].audio for index in indices] if other else []
     shared = set(find_labels([path for path in theirs if path not in audio]))
     found: list[list[Stretch]] = [[] for _ in indices]
-    problems = []
+    problems, tiers = [], set()
     for stretches, index, path, file in zip(found, indices, audio, files, strict=True):
         if file is None:
             continue
         try:
             if file in shared:
                 raise DataError(f"{file}: could be either speaker's. Put it beside its audio.")
-            labels, seconds = read_labels(file), target.streams.lengths[index] * frame
-            if (end := max(label.end for label in labels)) > seconds + _OVERRUN_S:
+            (name, labels), seconds = read_tier(file, tier), target.streams.lengths[index] * frame
+            tiers.add(name)
+            if (end := max((label.end for label in labels), default=0)) > seconds + _OVERRUN_S:
                 raise DataError(
                     f"{file}: runs to {end:g} s, but {path.name} lasts {seconds:.2f} s. "
                     "Check that it is this recording's, and in seconds or HTK's 100 ns."
@@ -57,6 +61,8 @@ def labels_of(
         notes.append(f"Not scored by phone: {len(problems) - len(notes)} more such files.")
     if any(files) and (bare := [a.name for a, f in zip(audio, files, strict=True) if not f]):
         notes.append(f"Not scored by phone, having no label file: {some_of(bare, 5)}.")
+    if names := [f'"{name}"' for name in sorted(tiers) if name]:
+        notes.append(f"Scored by phone on the tier {some_of(names, 5)}.")
     return found, notes
 
 

@@ -14,7 +14,9 @@ MAX_LIST_BYTES = 20_000_000
 _DELIMITERS = "\t;,|"  # a comma beside a tab or a semicolon is a decimal comma
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _QUOTED_CELL = re.compile(r'"(?<![^\n\t;,|]")(?:[^"]|"")*+"(?![^\n\t;,|])')
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_FORMULA = re.compile(r"\s*[=+@-]|[\t\r]")
+# Numbers, and SAMPA's phones that start with a schwa.
+_HARMLESS = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|@[A-Za-z@:`\\~]{0,2}")
 
 
 def read_rows(path: Path) -> list[list[str]]:
@@ -63,7 +65,7 @@ def is_comment(text: str) -> bool:
 
 
 def find_delimiter(lines: Sequence[str]) -> str | None:
-    """The delimiter that most lines hold outside quotes, judged on a sample."""
+    """The delimiter that most lines hold outside quotes, going by a sample."""
     sample = [re.sub('"[^"]*"', "", line) for line in lines[:: len(lines) // 50 + 1]]
     for trimmed in ([line.strip() for line in sample], sample):
         for delimiter in _DELIMITERS:
@@ -85,11 +87,6 @@ def split_cells(line: str, delimiter: str | None) -> list[str]:
 
 def _inert(cell: object) -> object:
     text = str(cell) if isinstance(cell, Path) else cell
-    if (
-        isinstance(text, str)
-        and re.match(r"\s*[=+@-]|[\t\r]", text)
-        and not _NUMBER.fullmatch(text)
-        and text not in ("@", "@@")  # phones in MOCHA and SAMPA
-    ):
+    if isinstance(text, str) and _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
         return "'" + text
     return cell

@@ -1,33 +1,56 @@
-"""Writing a Praat TextGrid of one interval tier, in the long text form."""
+"""Writing a Praat TextGrid, in the long text form."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from vtorch.files.atomic import write_atomically
 
+Intervals = Iterable[tuple[float, float, str]]  # start, end, text
+Points = Iterable[tuple[float, str]]
+_FIELDS = {"intervals": ("xmin", "xmax", "text"), "points": ("number", "mark")}
 
-def write_textgrid(
-    path: Path, tier: str, labels: Iterable[tuple[float, float, str]], seconds: float
+
+def write_textgrid(path: Path, tier: str, labels: Intervals, seconds: float) -> None:
+    write_tiers(path, {tier: labels}, {}, seconds)
+
+
+def write_tiers(
+    path: Path, intervals: Mapping[str, Intervals], points: Mapping[str, Points], seconds: float
 ) -> None:
-    """`labels` are (start, end, text). Overlaps are cut off, as is all outside 0 to `seconds`."""
-    intervals, reached, seconds = [], 0.0, round(seconds, 6)
-    for start, end, text in [*sorted(labels), (seconds, seconds, "")]:
-        for until, said in (start, ""), (end, text):  # a tier has no holes
-            if (until := min(round(until, 6), seconds)) > reached:
-                intervals.append((reached, until, said))
-                reached = until
-    lines = [
-        'File type = "ooTextFile"\nObject class = "TextGrid"\n',
-        f"xmin = 0\nxmax = {seconds}\ntiers? <exists>\nsize = 1\nitem []:\n    item [1]:",
-        f'        class = "IntervalTier"\n        name = {_quoted(tier)}',
-        f"        xmin = 0\n        xmax = {seconds}\n        intervals: size = {len(intervals)}",
+    """Tiers by name. Overlaps are cut off, as is all outside 0 to `seconds`."""
+    seconds = round(seconds, 6)
+    tiers: list[tuple[str, str, str, list[tuple]]] = [
+        *(("IntervalTier", "intervals", n, [*_tiled(i, seconds)]) for n, i in intervals.items()),
+        *(("TextTier", "points", name, sorted(own)) for name, own in points.items()),
     ]
-    for number, (start, end, text) in enumerate(intervals, 1):
-        lines.append(f"        intervals [{number}]:")
-        values = f"xmin = {start}", f"xmax = {end}", f"text = {_quoted(text)}"
-        lines += [f"            {value}" for value in values]
+    lines = ['File type = "ooTextFile"\nObject class = "TextGrid"\n']
+    lines += [
+        "xmin = 0",
+        f"xmax = {seconds}",
+        "tiers? <exists>",
+        f"size = {len(tiers)}",
+        "item []:",
+    ]
+    for number, (kind, unit, name, items) in enumerate(tiers, 1):
+        header = {"class": kind, "name": name, "xmin": 0, "xmax": seconds}
+        lines += _entry(1, f"item [{number}]", [*header.items(), (f"{unit}: size", len(items))])
+        for at, item in enumerate(items, 1):
+            lines += _entry(2, f"{unit} [{at}]", zip(_FIELDS[unit], item, strict=True))
     write_atomically(path, "\n".join(lines) + "\n")
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
+def _tiled(labels: Intervals, seconds: float) -> Iterator[tuple[float, float, str]]:
+    """With empty intervals between them, since a tier has no holes."""
+    reached = 0.0
+    for start, end, text in [*sorted(labels), (seconds, seconds, "")]:
+        for until, said in (start, ""), (end, text):
+            if (until := min(round(until, 6), seconds)) > reached:
+                yield reached, until, said
+                reached = until
+
+
+def _entry(depth: int, title: str, values: Iterable[tuple[str, object]]) -> Iterator[str]:
+    yield f"{'    ' * depth}{title}:"
+    for key, value in values:
+        written = '"' + value.replace('"', '""') + '"' if isinstance(value, str) else value
+        yield f"{'    ' * (depth + 1)}{key} = {written}"
