@@ -9,66 +9,17 @@ import yaml
 
 from vtorch.settings.config import CONF, entries
 
-# What each command does, and examples of it.
-COMMANDS = {
-    "train": (
-        "Train a voice, or a model from speech to EMA or back.",
-        "feature=ema_projection gmm.M=32",
-        "corpus=folders corpus.source=DIR corpus.target=DIR method=paper out=RUN",
-        "corpus=folders corpus.source=ann.wav corpus.target=bob.wav",
-        "corpus=stem_e2va corpus.root=DIR corpus.source=CXYF corpus.target=DPM",
-        "method=encoder corpus=folders corpus.target=DIR out=RUN",
-        "task=speech_to_ema corpus=folders corpus.target=DIR ema=stem_e2va out=RUN",
-        "task=ema_to_speech corpus=mocha corpus.root=DIR corpus.target=fsew0 out=RUN",
-        "-m gmm.M=16,32,64 seed=0,1,2 launcher=local out=SWEEP",
-    ),
-    "convert": (
-        "Convert recordings, or EMA files, with a trained model.",
-        "model=RUN input=FILE_OR_DIR out=DIR",
-        "model=RUN input=talk.wav pitch_shift=2 save_features=true",
-        "model=SPEECH_TO_EMA_RUN input=DIR out=predicted save_sd=true",
-        "model=RUN input=DIR strength=0,0.25,0.5,0.75,1 loudness=-23 out_rate=44100",
-    ),
-    "study": (
-        "Run a study's cells and write its report. Other settings change every cell.",
-        "study=paper out=DIR",
-        "study=ema corpus=stem_e2va corpus.root=DIR out=DIR",
-        "study=mine.yaml corpus=folders corpus.source=DIR corpus.target=DIR study.folds=4 out=DIR",
-    ),
-    "report": ("Write a sweep's or study's page, CSV, LaTeX tables and PDF figures.", "DIR"),
-    "evaluate": (
-        "Score any systems' converted audio or predicted EMA, and compare them.",
-        "converted=DIR target=DIR",
-        "'converted=[DIR,DIR]' target=DIR out=SCORES",
-    ),
-    "inspect": (
-        "Show what vtorch makes of a recording or a corpus, or animate its EMA.",
-        "input=msak0_001.wav plot=msak0_001.png",
-        "input=DIR target=DIR ema=stem_e2va",
-        "input=msak0_001.wav predicted=DIR animation=msak0_001.html",
-    ),
-    "export": (
-        "Write recorded or predicted EMA as CSV, as MVIEW, or as a WAV file for Praat.",
-        "input=FILE_OR_DIR out=DIR format=mview",
-        "input='wavfiles/DPM*' ema=stem_e2va format=wav",
-    ),
-    "cache": (
-        "Show the cache's place and size, or clear its features and cut takes.",
-        "",
-        "clear [cache=DIR]",
-    ),
-}
+COMMANDS: dict[str, str] = yaml.safe_load((CONF / "commands.yaml").read_bytes())
 
 
 def overview() -> str:
-    lines = [f"  {command:<10}{purpose}" for command, (purpose, *_) in COMMANDS.items()]
+    lines = [f"  {command:<10}{text.splitlines()[0]}" for command, text in COMMANDS.items()]
     return "\n".join(["Usage: vtorch COMMAND [key=value ...] [--help]", "", *lines])
 
 
 def command_help(command: str) -> str:
-    purpose, *examples = COMMANDS[command]
-    lines = "\n".join(f"vtorch {command} {example}".rstrip() for example in examples)
-    parts = [purpose, "Examples:\n" + indent(lines, "  ")]
+    purpose, examples = COMMANDS[command].strip().split("\n", 1)
+    parts = [purpose, "Examples:\n" + indent(examples, "  ")]
     if (CONF / f"{command}.yaml").exists():
         rows = [_row(f"{key}={value}", comment) for key, value, comment in _settings(command)]
         parts.append("Settings, with their defaults (??? must be given):\n" + "\n".join(rows))
