@@ -8,11 +8,26 @@ import pytest
 from vtorch.evaluate.score import PhoneScore, Score, SentenceScore
 from vtorch.files.audio import Audio, write_audio
 from vtorch.files.ema import Articulation, write_ema_csv
+from vtorch.reports import exhibits, samples
 from vtorch.results.store import ROLES
 from vtorch.settings import Settings
 from vtorch.settings.code import code_digest
 
 RATE = 16000
+
+
+@pytest.fixture(autouse=True)
+def no_drawing(request, monkeypatch):
+    """Drawing takes most of a report's time, so only tests that ask for `drawn` do it."""
+    if "drawn" not in request.fixturenames:
+        for name in "score_chart", "difference_chart", "phone_chart":
+            monkeypatch.setattr(exhibits, name, lambda *_: None)
+        monkeypatch.setattr(samples, "spectrogram_picture", lambda *_: b"")
+
+
+@pytest.fixture
+def drawn():
+    pass
 
 
 @pytest.fixture(scope="session")
@@ -93,10 +108,10 @@ def write_planted():
                 "ann": voice(170, 900 + 500 * shared),
                 "bob": voice(130, 800 + 500 * shared, 2800 + 700 * hidden),
             }
-            for speaker, samples in voices.items():
+            for speaker, wave in voices.items():
                 path = folder / speaker / f"{speaker}_{number:02}.wav"
-                hiss = random.normal(0, 1e-3, len(samples)).astype(np.float32)
-                write_audio(path, Audio(samples + hiss, RATE))
+                hiss = random.normal(0, 1e-3, len(wave)).astype(np.float32)
+                write_audio(path, Audio(wave + hiss, RATE))
                 track = 5 * (hidden if informative else wander(random))[::80, None, None]
                 positions = track + random.normal(0, 0.1, (len(track), 1, 2))
                 tongue = Articulation(("tongue",), positions, times[::80])

@@ -14,6 +14,7 @@ import pytest
 from vtorch.cli import run
 from vtorch.files.audio import Audio, write_audio
 from vtorch.files.ema import Articulation, write_ema_csv
+from vtorch.study import write_report
 
 CHROMIUM = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -107,3 +108,24 @@ def test_the_keys_control_the_player_after_a_click_on_the_spectrogram(browser, a
     value(browser, "$('audio').addEventListener('play', () => document.title = 'played')")
     ActionChains(browser).send_keys(" ").perform()
     assert soon(browser, "document.title == 'played'")
+
+
+@pytest.fixture
+def report(tmp_path, write_run_folder, drawn):
+    for target in "bob", "cy", "di":
+        for mapper, mcd in ("gmm", 5.2), ("gmm_net", 5.0):
+            write_run_folder(target + mapper, [mcd], {"target": target}, mapper=mapper)
+    write_report(tmp_path)
+    return tmp_path / "report.html"
+
+
+def test_a_report_fits_a_phone_and_plays_one_clip_at_a_time(browser, report):
+    show(browser, report, 360)
+    assert value(browser, "document.documentElement.scrollWidth") <= 360
+    panels = "[...document.querySelectorAll('.panels svg')].map(p => p.getBoundingClientRect())"
+    boxes = value(browser, f"{panels}.map(box => [box.left, box.width])")
+    assert boxes == [boxes[0]] * 3 and 9 / 72 / 3.3 * boxes[0][1] > 11  # px, of a 9 pt label
+    value(browser, "window.clips = [...document.querySelectorAll('audio')].slice(0, 2)")
+    for at in 0, 1:
+        value(browser, f"window.clips[{at}].loop = true, void window.clips[{at}].play()")
+    assert soon(browser, "window.clips[0].paused && !window.clips[1].paused")

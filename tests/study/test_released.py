@@ -52,10 +52,11 @@ def test_a_report_gives_what_the_release_gave(folder, version, clips, read_csv, 
     page = (copy / "report.html").read_text(encoding="utf-8")
     assert page.count("<audio") == clips
     assert f"with vtorch {version}. Report" in page
-    assert {path.suffix for path in copy.glob("*/mcd-1.*")} == {".tex", ".pdf", ".svg"}
+    assert (copy / "tables/mcd-1.tex").exists()
+    assert "gmm.covariance=" in page and "tree.leaf" not in page and "vtorch.code" not in page
 
 
-def test_a_released_runs_folder_reports_and_converts_as_it_did(read_csv):
+def test_a_released_runs_folder_reports_and_converts_as_it_did(read_csv, drawn):
     folder = Path(shutil.copytree(RELEASED / "0.2.0/run", "runs/run"))
     assert run(["report", "runs"]) == 0
     stored, [row] = json.loads((folder / "metrics.json").read_bytes()), read_csv(Path("runs"))

@@ -9,7 +9,7 @@ import pytest
 
 from vtorch.errors import DataError
 from vtorch.files.audio import Audio, write_audio
-from vtorch.reports import samples
+from vtorch.reports import figures, samples
 from vtorch.settings import Settings
 from vtorch.settings.code import code_digest
 from vtorch.study import write_report
@@ -18,17 +18,12 @@ PLAIN = np.linspace(5, 6, 12)
 WOBBLE = np.resize([0.1, -0.1], 12)  # a standard error of 0.030 dB
 
 
-@pytest.fixture(autouse=True)
-def one_sample(monkeypatch):
-    monkeypatch.setattr(samples, "MOST_SAMPLES", 1)
-
-
 def page(folder):
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_sweep_becomes_one_table_and_one_self_contained_page(
-    tmp_path, write_run_folder, read_csv
+    tmp_path, write_run_folder, read_csv, drawn
 ):
     for size in 16, 4:
         write_run_folder(f"deep/{size}/a", PLAIN, gmm={"M": size})
@@ -44,12 +39,15 @@ def test_a_sweep_becomes_one_table_and_one_self_contained_page(
     assert [row["verdict"] for row in rows] == ["", "helps", "", "unclear"]
     assert (rows[1]["difference"], rows[1]["analysis"]) == ("-0.25", "world")
 
-    links = re.findall(r'(?:src|href)="([^"]*)"', page(tmp_path))
+    links = re.findall(r'(?:src|<image [^>]*href)="([^"]*)"', page(tmp_path))
     assert all(link.startswith("data:") for link in links)
     assert sum(link.startswith("data:image/svg") for link in links) == 1
+    files = set(re.findall(r'<a href="([^"]*)"', page(tmp_path)))
+    written = [*tmp_path.glob("*.csv"), *tmp_path.glob("[tf]*/*")]
+    assert files == {path.relative_to(tmp_path).as_posix() for path in written}
     sounds = [base64.b64decode(link.split(",")[1]) for link in links if "audio/" in link[:12]]
     decoded = [av.open(io.BytesIO(sound)).decode(audio=0) for sound in sounds]
-    assert [sum(frame.samples for frame in frames) for frames in decoded] == [1600] * 4
+    assert [sum(frame.samples for frame in frames) for frames in decoded] == [1600] * 6
 
 
 def test_a_gain_that_stands_alone_is_no_finding_among_many(tmp_path, write_run_folder):
@@ -104,7 +102,7 @@ def test_methods_and_analyses_are_named_and_kept_apart(tmp_path, write_run_folde
     text = write_report(tmp_path)
     assert "(method paper, baseline analysis at 16 kHz, synthetic data)" in text
     assert "(method default, world analysis at 16 kHz, synthetic data)" in text
-    assert "On synthetic data, with the world analysis at 16 kHz, the lowest MCD is 4.50" in text
+    assert "On synthetic data, with the world analysis at 16 kHz, the MCD is 4.50" in text
     assert "covariance" not in text
     assert "EMA" not in text + re.sub('"data:[^"]*"', "", page(tmp_path))
 
@@ -162,16 +160,16 @@ def test_failed_running_and_damaged_runs_are_shown(tmp_path, write_run_folder, r
         assert "Runs not finished: 1" in shown
         assert "metrics.json: can" in shown
         assert "With some runs missing" in shown
-    assert "A sample is not shown" in page(tmp_path)
+    assert "s0.converted.wav is missing or damaged" in page(tmp_path)
     assert len(read_csv(tmp_path)) == 4
 
 
-def test_names_stay_text(tmp_path, write_run_folder, read_csv):
+def test_names_stay_text(tmp_path, write_run_folder, read_csv, drawn):
     names = {"source": "<script>$\\x$", "target": "=1+1 张"}
     for size in 2, 4:
         write_run_folder(str(size), PLAIN, corpus=names, gmm={"M": size})
     write_report(tmp_path)
-    assert "<script>" not in page(tmp_path)
+    assert page(tmp_path).count("<script>") == 1  # the page's own
     chart = base64.b64decode(re.search(r'svg\+xml;base64,([^"]*)', page(tmp_path))[1]).decode()
     assert "&lt;script&gt;$\\x$ to =1+1 张" in chart
     assert read_csv(tmp_path)[0]["target"] == "'=1+1 张"
@@ -209,7 +207,7 @@ def test_the_page_says_what_was_run_on_what_and_when(tmp_path, write_run_folder)
         assert page(tmp_path).count(text) == 1
 
 
-def test_all_spectrograms_have_the_same_axes(tmp_path, write_run_folder, monkeypatch):
+def test_all_spectrograms_have_the_same_axes(tmp_path, write_run_folder, monkeypatch, drawn):
     write_run_folder("a", PLAIN)
     write_audio(tmp_path / "a/samples/s0.target.wav", Audio(np.zeros(24000, np.float32), 48000))
     limits = []
@@ -218,7 +216,7 @@ def test_all_spectrograms_have_the_same_axes(tmp_path, write_run_folder, monkeyp
         limits.append((*figure.axes[0].get_xlim(), *figure.axes[0].get_ylim()))
         return b""
 
-    monkeypatch.setattr(samples, "saved", saved)
+    monkeypatch.setattr(figures, "saved", saved)
     write_report(tmp_path)
     assert limits == [(0, 0.5, 0, 8)] * 3
 
@@ -242,7 +240,9 @@ def test_each_phone_gets_its_own_difference_and_verdict(tmp_path, write_run_fold
     assert rows["ʒ"]["mcd_low"] == rows["ʒ"]["difference_low"] == ""
 
 
-def test_exhibits_that_no_longer_apply_go_and_the_users_files_stay(tmp_path, write_run_folder):
+def test_exhibits_that_no_longer_apply_go_and_the_users_files_stay(
+    tmp_path, write_run_folder, drawn
+):
     write_run_folder("a", PLAIN, phones={"p": PLAIN})
     write_run_folder("b", PLAIN + WOBBLE, phones={"p": PLAIN + WOBBLE}, feature="emamcep")
     write_report(tmp_path)
@@ -250,7 +250,7 @@ def test_exhibits_that_no_longer_apply_go_and_the_users_files_stay(tmp_path, wri
         assert (tmp_path / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
         assert "<svg" in (tmp_path / f"figures/{name}.svg").read_text("utf-8")
         table = (tmp_path / f"tables/{name}.tex").read_text("utf-8")
-        assert table in (tmp_path / "tables/all.tex").read_text("utf-8")
+        assert table.partition("\n")[2] in (tmp_path / "tables/all.tex").read_text("utf-8")
     (tmp_path / "figures/mcd-final.pdf").touch()
     shutil.rmtree(tmp_path / "b")
     write_run_folder("a", PLAIN)
@@ -258,3 +258,65 @@ def test_exhibits_that_no_longer_apply_go_and_the_users_files_stay(tmp_path, wri
     left = {path.name for path in tmp_path.glob("[tf]*/*")}
     assert left == {"all.tex", "mcd-1.tex", "mcd-final.pdf"}
     assert not (tmp_path / "mcd_by_phone.csv").exists()
+
+
+@pytest.mark.parametrize("swept", [{"mapper": ["gmm", "net"]}, {"gmm.M": [2, 4]}])
+def test_panels_wrap_and_share_one_span(tmp_path, write_run_folder, monkeypatch, drawn, swept):
+    [(key, values)], charts = swept.items(), []
+    for target, level, gap in ("b", 0, 0.05), ("c", -1, 0.21), ("d", 1, 0.1):
+        for value, mcds in zip(values, [PLAIN + level, PLAIN + level - gap], strict=True):
+            other = {"sample": {}}
+            write_run_folder(
+                f"{target}{value}", mcds, {"target": target}, None, other, **{key: value}
+            )
+    saved = figures.saved
+    monkeypatch.setattr(figures, "saved", lambda f, *a, **k: charts.append(f) or saved(f, *a, **k))
+    write_report(tmp_path)
+    figure, scores = charts[0], int(key == "gmm.M")  # the axis that they are on
+    assert figure.get_figwidth() < 7 and page(tmp_path).count("<svg viewBox") == 3
+    steps = [np.diff(axes.transData.transform([[2, 5], [3, 6]]), axis=0) for axes in figure.axes]
+    assert np.array(steps)[:, 0, scores] == pytest.approx([steps[0][0, scores]] * 3, rel=0.03)
+    for at, axes in enumerate(figure.axes):  # each lies within the part that the page shows for it
+        box = axes.get_tightbbox().transformed(figure.transFigure.inverted())
+        assert (box.corners() // 0.5 == [at % 2, 1 - at // 2]).all()
+
+
+def test_every_system_can_be_heard_though_the_page_stays_small(
+    tmp_path, write_run_folder, monkeypatch
+):
+    monkeypatch.setattr(samples, "MOST_EMBEDDED", 4)
+    for size in 2, 4, 8:
+        write_run_folder(f"a #{size}", PLAIN - size / 10, gmm={"M": size})
+    write_report(tmp_path)
+    clips = re.findall(r'<audio [^>]*src="(data:|[^"]*)[^>]*aria-label="([^"]*)', page(tmp_path))
+    assert clips == [
+        ("data:", "Source: ann"),
+        ("data:", "Target: bob"),
+        ("data:", "Converted: M=8, 4.70 dB"),
+        ("data:", "Converted: M=4, 5.10 dB"),
+        ("a%20%232/samples/s0.converted.wav", "Converted: M=2, 5.30 dB"),
+    ]
+
+
+def test_the_recipe_lists_the_settings_in_use_that_do_not_vary(tmp_path, write_run_folder):
+    for mapper, own in ("gmm", {}), ("gmm_net", {"net.units": 9}):
+        used = {"settings_in_use": {"mapper": mapper, "gmm.M": 32} | own}
+        write_run_folder(mapper, PLAIN, other=used, mapper=mapper)
+    write_report(tmp_path)
+    assert re.findall("<li><code>(.*?)<", page(tmp_path)) == ["gmm.M=32", "net.units=9"]
+
+
+def test_a_cell_that_does_not_beat_its_baseline_is_plain(tmp_path, write_run_folder, read_csv):
+    write_run_folder("good", PLAIN, mapper="gmm")
+    assert "baseline" not in write_report(tmp_path)
+    write_run_folder("bad", PLAIN + 3, mapper="tree")
+    text = write_report(tmp_path)
+    assert text.splitlines()[-1] in page(tmp_path)
+    assert text.splitlines()[-1] == (
+        "No better than the baseline on held-out data: "
+        "mapper=tree, ann to bob (8.50 dB; before conversion, 8.00)."
+    )
+    for shown in text, page(tmp_path), (tmp_path / "tables/mcd-1.tex").read_text("utf-8"):
+        assert re.findall(r"(\d\.50) \(\S+\)!", shown) == ["8.50"]
+        assert "!: no better than the baseline (before conversion)" in shown
+    assert [row["beats_baseline"] for row in read_csv(tmp_path)] == ["yes", "no"]

@@ -90,6 +90,12 @@ def test_a_missing_match_is_added_once_and_keeps_the_frame_shift():
         ({"grid": {"gmm.M": []}}, {}, "needs rows"),
         ({"grid": {"gmm.M": 4}}, {}, "must be a list"),
         ({"grid": {"gmm.m": [4]}}, {}, "Table a of the study: gmm.m is not a setting"),
+        (
+            {"grid": {"corpus.source": ["a", "b"]}},
+            {},
+            "sweep it: vtorch train -m corpus.source=A,B$",
+        ),
+        ({"rows": {"a": {"ema": {"rate": 9}}}}, {}, "Give ema.rate= on the command line"),
         ({"grid": {"seed": [0, 1]}}, {}, r"study.seeds=\[0,1\]"),
         ({"grid": {"gmm.M": [4]}}, {"gmm.M": 8}, "sets gmm.M itself"),
         ({"grid": {"gmm.M": [4] * 999, "rate": [8000] * 999}}, {}, "998,001 runs"),

@@ -3,8 +3,6 @@
 from pathlib import Path
 
 from vtorch.cli.arguments import Arguments
-from vtorch.reports.exhibits import FIGURES, TABLES
-from vtorch.results.store import PHONES
 from vtorch.settings.config import require
 from vtorch.study import write_report
 
@@ -17,12 +15,4 @@ def main(arguments: Arguments) -> None:
 def print_report(folder: Path, causes: bool = False) -> None:
     """A sweep or a study leaves the causes of failures to the error that it ends in."""
     print(f"\n{write_report(folder, causes)}\n")
-    print(f"Wrote {folder / 'results.csv'} and {folder / 'report.html'}")
-    beside = {
-        PHONES: "each phone's MCD and differences",
-        f"{TABLES}/all.tex": "the tables as a LaTeX document, beside a file for each",
-        FIGURES: "the charts as PDF and SVG",
-    }
-    for name, content in beside.items():
-        if (folder / name).exists():
-            print(f"  {folder / name}: {content}")
+    print(f"Wrote {folder / 'report.html'}, which links to results.csv and the tables and charts.")

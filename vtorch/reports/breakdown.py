@@ -1,4 +1,4 @@
-"""Where an added feature helps: each cell's MCD, and its difference from its match, by phone."""
+"""Each cell's MCD by phone, and its difference from that of its MCEP-only match."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -57,7 +57,7 @@ class Breakdown:
 def break_down(experiment: Experiment, findings: Findings) -> list[Breakdown]:
     """For every finished cell whose target has labels."""
     breakdowns = []
-    for cell in experiment.finished:
+    for cell in filter(lambda cell: cell.labelled, experiment.finished):
         comparison = findings.comparisons.get(cell)
         seeds = comparison.seeds if comparison else list(cell.results)
         sides = [cell, comparison.match] if comparison else [cell]
@@ -68,10 +68,10 @@ def break_down(experiment: Experiment, findings: Findings) -> list[Breakdown]:
     return breakdowns
 
 
-def chosen(breakdowns: list[Breakdown]) -> list[Breakdown]:
+def best_of(breakdowns: list[Breakdown]) -> list[Breakdown]:
     """In each direction, each compared feature's lowest cell, or else the lowest of all."""
     shown = []
-    for own in group_by(breakdowns, lambda b: (b.cell.direction, b.cell.measure)).values():
+    for own in group_by(breakdowns, lambda b: b.cell.setup).values():
         compared = group_by((b for b in own if b.family), lambda b: b.cell.settings["feature"])
         shown += [min(peers, key=lambda b: b.cell.mean()) for peers in compared.values() or [own]]
     return shown[:MOST_SHOWN]

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vtorch.conversion.result import Conversion
-from vtorch.evaluate.plots import draw_prediction
+from vtorch.evaluate.plots import draw_prediction, draw_spectrogram
 from vtorch.evaluate.statistics import Estimate
+from vtorch.files.audio import Audio
 from vtorch.files.ema import Articulation
 from vtorch.reports.breakdown import Breakdown
 from vtorch.reports.findings import HELPS, HURTS, Comparison, Findings, verdict
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 MOST_LINES = 10  # as many as there are colours
 MOST_MARKS = 100  # cells or phones, each with its name
-LONGEST_NAME = 70
+PANEL_IN = 3.3  # wide: a column of a paper, or a phone's screen
 CHANGE = "Change in MCD from MCEPs alone (dB)"
 COLOURS = {HELPS: "#0b7a53", HURTS: "#b4451f"}
 # For scripts that matplotlib's own font lacks, as macOS, Windows and Linux have them.
@@ -42,53 +43,87 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.grid": True,
     "grid.color": "0.93",
 }
 
 
 @dataclass(frozen=True)
 class Chart:
+    """Equal panels in rows of one or two. The page shows each by itself, so that they can wrap."""
+
     svg: bytes
     pdf: bytes
+    size_in: tuple[float, float]
+    panels: int = 1
 
     @classmethod
-    def of(cls, figure: "Figure") -> "Chart":
+    def of(cls, figure: "Figure", panels: int = 1) -> "Chart":
         svg = saved(figure, "svg", metadata={"Date": None})
         figure.set_layout_engine("none")  # once is enough
-        return cls(svg, saved(figure, "pdf", metadata={"CreationDate": None}))
+        pdf = saved(figure, "pdf", metadata={"CreationDate": None})
+        return cls(svg, pdf, (figure.get_figwidth(), figure.get_figheight()), panels)
 
     @property
     def uri(self) -> str:
         return data_uri("image/svg+xml", self.svg)
 
 
-def mcd_chart(table: Table, findings: Findings) -> Chart | None:
-    """A panel for each direction: MCD against M where M varies, or else a dot for each cell."""
-    finished = [cell for cell in table.cells if cell.results]
-    cells = [cell for cell in finished if "gmm" in cell.settings["mapper"]]
-    sizes = sorted({cell.settings["gmm.M"] for cell in cells})
-    names = [name for name in group_by(cells, _line_name) if name != "mcep"]
-    if len(sizes) < 2 or "gmm.M" not in cells[0].labels or len(names) > MOST_LINES:
-        return _dots(finished)
+def score_chart(table: Table, findings: Findings) -> Chart | None:
+    """A panel for each direction: the score against M where M varies, or else a dot for each cell.
+
+    All panels span the same range of scores, so that equal differences look equal.
+    """
+    cells = [cell for cell in table.cells if cell.results]
+    mixtures = [
+        cell for cell in cells if "gmm" in cell.settings["mapper"] and "gmm.M" in cell.labels
+    ]
+    sizes = sorted({cell.settings["gmm.M"] for cell in mixtures})
+    names = list(group_by(mixtures, _line_name))
+    if against_size := len(sizes) > 1 and len(names) <= MOST_LINES:
+        cells, height = mixtures, 2.2 + 0.2 * len(names)
+    elif 1 < len(names := list(group_by(cells, lambda c: describe(c.labels)))) <= MOST_MARKS:
+        height = _height_of_rows(names)
+    else:
+        return None
     directions = group_by(cells, lambda cell: cell.heading)
-    with new_figure(3.1 * len(directions) + 0.3, 2.3 + 0.18 * (len(names) // 3)) as figure:
-        legend = {}
-        for axes, (direction, own) in zip(
-            figure.subplots(1, len(directions), squeeze=False)[0], directions.items(), strict=True
-        ):
-            for name, line in group_by(own, _line_name).items():
-                colour = "0.25" if name == "mcep" else f"C{names.index(name)}"
-                [legend[name]] = axes.plot(*_points(line), "o-", color=colour, markersize=3.5)
-                matches = [findings.comparisons[c].match for c in line if c in findings.comparisons]
-                if matches and not set(matches) & set(own):
-                    [legend["matched mcep"]] = axes.plot(*_points(matches), "--", color="0.55")
-            axes.set(xscale="log", xlabel="M", ylabel=own[0].ranked_by.label)
-            axes.set_title(_folded(direction))
-            axes.set_xticks(sizes, map(str, sizes))
-            axes.minorticks_off()
-            axes.grid()
-        figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
-        return Chart.of(figure)
+    rows, columns = (len(directions) + 1) // 2, min(len(directions), 2)
+    with new_figure(PANEL_IN * columns, height * rows) as figure:
+        places = figure.subfigures(rows, columns, squeeze=False, wspace=0, hspace=0).flat
+        axis_of_scores = []
+        for place, (direction, own) in zip(places, directions.items(), strict=False):
+            place.suptitle(fill(direction, 44, max_lines=2), size="medium")
+            axes = place.subplots()
+            if against_size:
+                _draw_lines(axes, own, names, sizes, findings)
+                place.legend(loc="outside lower center", frameon=False)
+            else:
+                _name_rows(axes, names)
+                at = [names.index(describe(cell.labels)) for cell in own]
+                axes.plot([cell.mean() for cell in own], at, "o", color="0.25", markersize=4)
+            axis_of_scores.append(axes.yaxis if against_size else axes.xaxis)
+        span = 1.2 * max(np.ptp(axis.get_data_interval()) for axis in axis_of_scores) + 0.01
+        for axis in axis_of_scores:
+            middle = axis.get_data_interval().mean()
+            axis.axes.set(**{f"{axis.axis_name}lim": (middle - span / 2, middle + span / 2)})
+            axis.set_label_text(table.measure.label)
+        return Chart.of(figure, len(directions))
+
+
+def _draw_lines(
+    axes: "Axes", cells: list[Cell], names: list[str], sizes: list[int], findings: Findings
+) -> None:
+    """Scores against M, with the MCEP-only matches that another table holds."""
+    for name, line in group_by(cells, _line_name).items():
+        colour = "0.25" if name == "mcep" else f"C{names.index(name)}"
+        axes.plot(*_points(line), "o-", color=colour, markersize=3.5, label=name[:44])
+    matches = [findings.comparisons[cell].match for cell in cells if cell in findings.comparisons]
+    others = group_by((match for match in matches if match not in cells), _line_name)
+    for at, line in enumerate(others.values()):
+        axes.plot(*_points(line), ".--", color="0.55", label=None if at else "matched mcep")
+    axes.set(xscale="log", xlabel="M")
+    axes.set_xticks(sizes, map(str, sizes))
+    axes.minorticks_off()
 
 
 def _line_name(cell: Cell) -> str:
@@ -101,29 +136,15 @@ def _points(cells: list[Cell]) -> tuple[list[int], list[float]]:
     return [cell.settings["gmm.M"] for cell in cells], [cell.mean() for cell in cells]
 
 
-def _dots(cells: list[Cell]) -> Chart | None:
-    names = list(group_by(cells, lambda cell: describe(cell.labels)))
-    directions = group_by(cells, lambda cell: cell.heading)
-    if not 1 < len(names) <= MOST_MARKS:
-        return None
-    with _rows(names, len(directions)) as (figure, panels):
-        for axes, (direction, own) in zip(panels, directions.items(), strict=True):
-            rows = [names.index(describe(cell.labels)) for cell in own]
-            axes.plot([cell.mean() for cell in own], rows, "o", color="0.25", markersize=4)
-            axes.set(title=_folded(direction), xlabel=own[0].ranked_by.label)
-            axes.locator_params("x", nbins=4)
-        return Chart.of(figure)
-
-
 def difference_chart(comparisons: Sequence[Comparison]) -> Chart | None:
     """Of one direction."""
-    if len(comparisons) > MOST_MARKS:
+    if len(names := [each.cell.name for each in comparisons]) > MOST_MARKS:
         return None
-    with _rows([each.cell.name for each in comparisons], 1) as (figure, [axes]):
+    with new_figure(1.5 * PANEL_IN, _height_of_rows(names)) as figure:
+        _name_rows(axes := figure.subplots(), names)
         axes.axvline(0, color="0.6", linewidth=0.8)
         _draw_estimates(axes, [c.difference for c in comparisons], comparisons[0].family, True)
-        axes.set(title=_folded(comparisons[0].cell.heading), xlabel=CHANGE)
-        axes.locator_params("x", nbins=5)
+        axes.set(title=fill(comparisons[0].cell.heading, 44, max_lines=2), xlabel=CHANGE)
         return Chart.of(figure)
 
 
@@ -142,13 +163,20 @@ def phone_chart(breakdown: Breakdown) -> Chart | None:
         axes.set_xticks(places, [name[:12] for name in estimates], rotation=90 if crowded else 0)
         counts = axes.secondary_xaxis("top")
         counts.set_xticks(places, [str(shown[name][0].count) for name in estimates])
-        counts.tick_params(length=0, labelsize=6.5, labelcolor="0.4")
+        counts.tick_params(length=0, labelsize=7.5, labelcolor="0.4")
         counts.tick_params(labelrotation=90 if len(estimates) > 25 else 0)
         counts.spines["top"].set_visible(False)
-        axes.set(title=_folded(breakdown.title, 90), xlim=(-0.7, len(estimates) - 0.3))
-        axes.set_ylabel(_folded(CHANGE, 22) if breakdown.family else "MCD (dB)")
-        axes.grid()
+        axes.set(title=fill(breakdown.title, 90, max_lines=3), xlim=(-0.7, len(estimates) - 0.3))
+        axes.set_ylabel(fill(CHANGE, 22) if breakdown.family else "MCD (dB)")
         return Chart.of(figure)
+
+
+def spectrogram_picture(audio: Audio, seconds: float, top_hz: float) -> bytes:
+    """A JPEG file, with axes that end at `seconds` and `top_hz`."""
+    with new_figure(PANEL_IN, 1.6) as figure:
+        draw_spectrogram(axes := figure.subplots(), audio)
+        axes.set(xlim=(0, seconds), ylim=(0, top_hz / 1000), ylabel="kHz", facecolor="0.9")
+        return saved(figure, "jpeg", dpi=200, pil_kwargs={"quality": 80})
 
 
 def prediction_picture(conversion: Conversion, measured: Articulation, title: str) -> bytes:
@@ -166,34 +194,32 @@ def _draw_estimates(axes: "Axes", estimates: list[Estimate], family: int, across
     A dot without an interval is hollow.
     """
     colours = [COLOURS.get(verdict(each, family) if family else "", "0.25") for each in estimates]
-    judged = [at for at, each in enumerate(estimates) if each.interval()]
+    bounded = [at for at, each in enumerate(estimates) if each.interval()]
     for comparisons, width in (family, 0.7), (1, 2.5):
-        if comparisons and judged:
-            low, high = np.array([estimates[at].interval(comparisons) for at in judged]).T
+        if comparisons and bounded:
+            low, high = np.array([estimates[at].interval(comparisons) for at in bounded]).T
             lines = axes.hlines if across else axes.vlines
-            lines(judged, low, high, colors=[colours[at] for at in judged], linewidth=width)
+            lines(bounded, low, high, colors=[colours[at] for at in bounded], linewidth=width)
     places, figures = list(range(len(estimates))), [each.db for each in estimates]
-    fills = [colour if at in judged else "white" for at, colour in enumerate(colours)]
+    fills = [colour if at in bounded else "white" for at, colour in enumerate(colours)]
     x, y = (figures, places) if across else (places, figures)
     axes.scatter(x, y, s=20, c=fills, edgecolors=colours, zorder=3)
 
 
-@contextmanager
-def _rows(names: list[str], panels: int) -> Iterator[tuple["Figure", list["Axes"]]]:
-    """Panels side by side, with a row for each name from the top down."""
-    names = [name if len(name) <= LONGEST_NAME else f"{name[:LONGEST_NAME]}…" for name in names]
-    width = 0.4 + 0.07 * max(map(len, names)) + 2.7 * panels
-    with new_figure(width, 1.1 + 0.2 * len(names)) as figure:
-        each = list(figure.subplots(1, panels, sharey=True, squeeze=False)[0])
-        each[0].set_yticks(range(len(names)), names)
-        each[0].set_ylim(len(names) - 0.5, -0.5)
-        for axes in each:
-            axes.grid()
-        yield figure, each
+def _name_rows(axes: "Axes", names: list[str]) -> None:
+    """A row for each name, from the top down."""
+    axes.set_yticks(range(len(names)), map(_wrapped, names))
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.locator_params("x", nbins=3)
 
 
-def _folded(title: str, width: int = 36) -> str:
-    return fill(title, width, max_lines=3)
+def _height_of_rows(names: list[str]) -> float:
+    """In inches, with a title and an axis."""
+    return 0.9 + len(names) * (0.22 + 0.14 * max(_wrapped(name).count("\n") for name in names))
+
+
+def _wrapped(name: str) -> str:
+    return fill(name, 24, max_lines=4)
 
 
 @contextmanager

@@ -1,11 +1,13 @@
-"""Each cell with an added feature against its MCEP-only match, and the answer in a sentence."""
+"""A report's conclusions: above all, whether an added feature beats its MCEP-only match."""
 
 from dataclasses import dataclass
 
+from vtorch.corpus.names import some_of
 from vtorch.errors import DataError
 from vtorch.evaluate.statistics import FEWEST_GROUPS, Estimate, compare_folds
-from vtorch.results.cells import Cell, Experiment, group_by
-from vtorch.results.design import MCEP_ONLY, describe
+from vtorch.reports.ranking import headline
+from vtorch.results.cells import Cell, Experiment, group_by, lowest
+from vtorch.results.design import MCEP_ONLY
 from vtorch.results.store import key_of
 from vtorch.settings.code import code_digest
 
@@ -38,12 +40,13 @@ class Findings:
     subject: str  # what the comparisons are about
     answer: str
     caveats: list[str]
+    warning: str  # names the cells that are no better than their baseline, if there are any
 
 
 def find(experiment: Experiment) -> Findings:
     plain = [cell for cell in experiment.cells if cell.settings["feature"] == "mcep"]
     matches = {_match_identity(cell): cell for cell in plain}
-    added = [c for c in experiment.cells if c.settings["feature"] != "mcep" and c.task == "voice"]
+    added = [c for c in experiment.cells if c.task == "voice" and c not in plain]
     # Unfinished comparisons count too, so that looking early makes no finding likelier.
     family = len({_identity(cell) for cell in added})
     comparisons, not_compared = {}, {}
@@ -56,7 +59,7 @@ def find(experiment: Experiment) -> Findings:
     distinct = list({_identity(c.cell): c for c in comparisons.values()}.values())
     with_ema = all(cell.first.metrics["uses_ema"] for cell in comparisons)
     subject = "EMA" if with_ema else "the added feature"
-    answer = _answer(subject, distinct, experiment) if distinct else _lowest_answer(experiment)
+    answer = _answer(subject, distinct, experiment) if distinct else headline(experiment)
     if experiment.finished and (experiment.unscored or any(c.missing for c in experiment.cells)):
         answer = f"with some runs missing, {answer}"
     if any(cell.synthetic for cell in experiment.cells):
@@ -64,11 +67,18 @@ def find(experiment: Experiment) -> Findings:
     caveats = _caveats(subject, distinct, experiment)
     if any(result.metrics["code"]["vtorch"] != code_digest() for result in experiment.results):
         caveats.append("There are figures from other code or libraries than are installed now.")
-    return Findings(comparisons, not_compared, subject, answer[0].upper() + answer[1:], caveats)
+    answer = answer[0].upper() + answer[1:]
+    return Findings(comparisons, not_compared, subject, answer, caveats, _warning(experiment))
 
 
-def lowest(cells: list[Cell]) -> Cell:
-    return min(cells, key=Cell.mean)
+def _warning(experiment: Experiment) -> str:
+    names = [
+        f"{c.name}, {c.direction} ({c.mean():.2f} {c.measure.unit}; "
+        f"{c.measure.baseline_name}, {c.baseline:.2f})"
+        for c in experiment.finished
+        if not c.beats_baseline
+    ]
+    return f"No better than the baseline on held-out data: {some_of(names, 2)}." if names else ""
 
 
 def _identity(cell: Cell) -> str:
@@ -94,8 +104,8 @@ def _compare(cell: Cell, match: Cell | None, family: int) -> Comparison:
 
 
 def _answer(subject: str, comparisons: list[Comparison], experiment: Experiment) -> str:
-    judged = [c for c in comparisons if c.verdict != NO_VERDICT]
-    if not judged:
+    tested = [c for c in comparisons if c.verdict != NO_VERDICT]
+    if not tested:
         groups = max(comparison.difference.groups for comparison in comparisons)
         remedy = "cross-validate (vtorch study study.folds=4)"
         if experiment.folds:
@@ -104,46 +114,34 @@ def _answer(subject: str, comparisons: list[Comparison], experiment: Experiment)
             f"there is no verdict on {subject}: it takes {FEWEST_GROUPS} different test sentences "
             f"and these runs have {groups}, so {remedy}."
         )
-    helped = [c for c in judged if c.verdict == HELPS]
-    hurt = sum(c.verdict == HURTS for c in judged)
-    among = f"of {len(judged)} comparison{'s' if len(judged) > 1 else ''}"
+    helped = [c for c in tested if c.verdict == HELPS]
+    hurt = sum(c.verdict == HURTS for c in tested)
+    among = f"of {len(tested)} comparison{'s' if len(tested) > 1 else ''}"
     harm = f" and hurts in {hurt}" if hurt else ""
-    if not helped:
-        return f"{subject} is not shown to help: it clearly lowers MCD in 0 {among}{harm}."
-    best = min(helped, key=lambda comparison: comparison.difference.db)
+    outcome = (
+        f"helps in {len(helped)}" if helped else "is not shown to help: it clearly lowers MCD in 0"
+    )
+    best = min(helped or tested, key=lambda comparison: comparison.difference.db)
     return (
-        f"{subject} helps in {len(helped)} {among}{harm}; at best it changes MCD by "
+        f"{subject} {outcome} {among}{harm}; at best it changes MCD by "
         f"{best.difference} with {best.cell.name}, {best.cell.direction}."
     )
 
 
-def _lowest_answer(experiment: Experiment) -> str:
-    if not experiment.finished:
-        return "no run has a score yet."
-    bests = map(lowest, group_by(experiment.finished, lambda c: (c.measure, c.direction)).values())
-    parts = [
-        f"with the {measure}, the lowest {cells[0].ranked_by.name} is "
-        + " and ".join(
-            f"{c.mean():.2f} {c.ranked_by.unit} for {c.direction} ({describe(c.labels)})"
-            for c in cells
-        )
-        for measure, cells in group_by(bests, lambda cell: cell.measure).items()
-    ]
-    return "; ".join(parts) + "."
-
-
 def _caveats(subject: str, comparisons: list[Comparison], experiment: Experiment) -> list[str]:
-    judged = [c for c in comparisons if c.verdict != NO_VERDICT]
-    if not judged:
+    tested = [c for c in comparisons if c.verdict != NO_VERDICT]
+    if not tested:
         return []
     caveats = []
-    if judged[0].family > 1:
-        caveats.append(f"The verdict allows for making {judged[0].family} comparisons.")
-    if any(c.difference.seeds == 1 for c in judged):
-        caveats.append("With one seed, the intervals leave out the luck of training: run several.")
-    elif any(c.difference.seeds < 5 for c in judged) and not experiment.folds:
+    if tested[0].family > 1:
+        caveats.append(f"The verdict allows for making {tested[0].family} comparisons.")
+    if any(c.difference.seeds == 1 for c in tested):
+        caveats.append(
+            "With one seed, the intervals leave out the variance of training: run several."
+        )
+    elif any(c.difference.seeds < 5 for c in tested) and not experiment.folds:
         caveats.append("So few seeds make wide intervals: five or more narrow them.")
-    helped = [c.cell for c in judged if c.verdict == HELPS]
+    helped = [c.cell for c in tested if c.verdict == HELPS]
     if helped and all(cell.settings["generation"] == "mlpg_gv" for cell in helped):
         caveats.append(
             "Every gain is with global variance, where even noise can lower MCD: "
@@ -151,8 +149,8 @@ def _caveats(subject: str, comparisons: list[Comparison], experiment: Experiment
         )
     # Beating its match is less than beating every run without EMA, as the paper also notes.
     plain = [cell for cell in experiment.finished if cell.settings["feature"] == "mcep"]
-    rivals = group_by(plain, lambda cell: (cell.direction, cell.measure))
-    for key, cells in group_by(helped, lambda cell: (cell.direction, cell.measure)).items():
+    rivals = group_by(plain, lambda cell: cell.setup)
+    for key, cells in group_by(helped, lambda cell: cell.setup).items():
         if (rival := lowest(rivals[key])).mean() < lowest(cells).mean():
             caveats.append(
                 f"For {rival.direction}, MCEPs alone with {rival.name} still reach a lower MCD "

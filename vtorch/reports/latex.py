@@ -1,14 +1,10 @@
-"""Tables as LaTeX. Whatever their text holds, they compile."""
+"""Escaping text for LaTeX, the IPA included, so that a table compiles whatever it holds."""
 
 # ruff: noqa: RUF001
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
 from string import ascii_lowercase
 
-from vtorch.reports.tables import Table, entry
-
-MOST_ROWS = 36  # that fit on a page
 # fmt: off
 _TEXT = {
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
@@ -51,7 +47,7 @@ _UPPER = ["`", "'", "^", "~", '"', "H", "r", "v", "u", "=", "."]
 
 
 def escaped(text: str) -> str:
-    """A script that pdfLaTeX lacks is kept for Unicode engines, and shown as [U+5F20] in it."""
+    """Characters that pdfLaTeX lacks show there as [U+5F20]; Unicode engines typeset them."""
     clusters = re.findall(r"(?s).\u0361.|.[\u0300-\u0360]*", unicodedata.normalize("NFC", text))
     return re.sub(r"-(?=-)", "-{}", "".join(map(_cluster, clusters)))
 
@@ -92,58 +88,3 @@ def _letter(letter: str) -> str | None:
     if unicodedata.decomposition(letter).startswith("<super>"):
         return rf"\textsuperscript{{{escaped(unicodedata.normalize('NFKC', letter))}}}"
     return letter if letter.isascii() else None
-
-
-def mcd_table(table: Table) -> str:
-    columns, best = table.columns, table.best
-    groups = [rf"\multicolumn{{{len(columns[name])}}}{{c}}{{{escaped(name)}}}" for name in columns]
-    headings = [table.corner, *(column for own in columns.values() for column in own)]
-    rows = [
-        [escaped(row), *(rf"\textbf{{{entry(c)}}}" if c in best else entry(c) for c in cells)]
-        for row, cells in table.rows.items()
-    ]
-    caption = f"{table.title} ({table.subtitle}). {table.ranked_by.caption}"
-    if any(cell.results and cell.missing for cell in table.cells):
-        caption += " A star marks a figure with seeds missing."
-    return _floats(caption, [["", *groups], list(map(escaped, headings))], rows)
-
-
-def plain_table(caption: str, lines: Sequence[Sequence[str]]) -> str:
-    """The first line holds the headings, and the first column the names."""
-    head, *rows = (
-        [escaped(name), *(escaped(cell.replace("-", "−")) for cell in cells)]
-        for name, *cells in lines
-    )
-    return _floats(caption, [head], rows)
-
-
-def _floats(caption: str, head: list[list[str]], rows: list[list[str]]) -> str:
-    """A float for each page of rows, shrunk if it is wider than the text."""
-    lines = []
-    for start in range(0, len(rows), MOST_ROWS):
-        lines += [
-            r"\begin{table}[!htbp]",
-            r"\centering",
-            rf"\caption{{{'Continued.' if start else escaped(caption)}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{l{'c' * (len(head[-1]) - 1)}}}",
-            r"\toprule",
-            *(" & ".join(row) + r" \\" for row in head),
-            r"\midrule",
-            *(" & ".join(row) + r" \\" for row in rows[start : start + MOST_ROWS]),
-            r"\bottomrule",
-            r"\end{tabular}}",
-            r"\end{table}",
-        ]
-    body = "\n".join(lines)
-    return f"% Needs {_packages(body)}\n{body}\n"
-
-
-def document(tables: Iterable[str]) -> str:
-    body = "\\clearpage\n".join(tables)
-    lines = r"\documentclass{article}", _packages(body), r"\begin{document}", body
-    return "\n".join(lines) + "\\end{document}\n"
-
-
-def _packages(body: str) -> str:
-    return r"\usepackage{booktabs,graphicx" + (",tipa}" if r"\textipa" in body else "}")

@@ -1,24 +1,24 @@
 """Cells laid out as the paper lays them out, as plain text, and as the rows of results.csv."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from vtorch.evaluate.ema_score import FIGURES, EmaScore
 from vtorch.evaluate.measures import Measure
 from vtorch.evaluate.statistics import DIFFERENCE_COLUMNS, Estimate
-from vtorch.reports.findings import Findings, lowest
-from vtorch.results.cells import Cell, Experiment, group_by
+from vtorch.reports.findings import Findings
+from vtorch.results.cells import Cell, Experiment, group_by, lowest
 from vtorch.results.design import ROW, as_typed, describe
 from vtorch.results.store import PENDING
 
 CSV_COLUMNS = (
     *("table", "condition", "feature", "source", "target", "M", "mcd_mean", "mcd_std"),
     *("seed", "label", "method", "analysis", "corpus", "synthetic", "mcd_unconverted"),
-    *("sentences", "status", *DIFFERENCE_COLUMNS, "verdict"),
+    *("sentences", "status", *DIFFERENCE_COLUMNS, "verdict", "beats_baseline"),
 )
 
 
@@ -39,16 +39,11 @@ class Table:
     def subtitle(self) -> str:
         methods = dict.fromkeys(cell.settings["method"] for cell in self.cells)
         synthetic = ", synthetic data" if any(cell.synthetic for cell in self.cells) else ""
-        return f"method {' and '.join(methods)}, {self.cells[0].measure}{synthetic}"
+        return f"method {' and '.join(methods)}, {self.cells[0].basis}{synthetic}"
 
     @property
-    def ranked_by(self) -> Measure:
-        return self.cells[0].ranked_by
-
-    @property
-    def corner(self) -> str:
-        key = next(iter(self.cells[0].labels))
-        return {ROW: "", "gmm.M": "M"}.get(key, key)
+    def measure(self) -> Measure:
+        return self.cells[0].measure
 
     @property
     def columns(self) -> dict[str, list[str]]:
@@ -56,7 +51,7 @@ class Table:
         directions = group_by(self.cells, lambda cell: cell.direction)
         return {name: list(group_by(cells, _column)) for name, cells in directions.items()}
 
-    @property
+    @cached_property
     def rows(self) -> dict[str, list[Cell | None]]:
         places = [(name, column) for name, columns in self.columns.items() for column in columns]
         rows = {}
@@ -66,10 +61,31 @@ class Table:
         return rows
 
     @property
+    def lines(self) -> list[list[str]]:
+        """The headings and the rows, as text."""
+        key = next(iter(self.cells[0].labels))
+        headings = [{ROW: "", "gmm.M": "M"}.get(key, key), *chain(*self.columns.values())]
+        return [headings, *([row, *map(entry, cells)] for row, cells in self.rows.items())]
+
+    @property
     def best(self) -> list[Cell]:
         """Each direction's lowest cell."""
         finished = group_by((cell for cell in self.cells if cell.results), lambda c: c.direction)
-        return [lowest(cells) for cells in finished.values() if len(cells) > 1]
+        return [lowest(cells) for cells in finished.values()]
+
+    @property
+    def bold(self) -> set[tuple[str, int]]:
+        """The row and column of each of `best`, unless it is all that its direction has."""
+        best = self.best if len(self.cells) > len(self.columns) else []
+        return {(self._row(cell), self.rows[self._row(cell)].index(cell)) for cell in best}
+
+    @property
+    def notes(self) -> list[str]:
+        """What the marks after its figures mean."""
+        baseline = f"no better than the baseline ({self.measure.baseline_name})"
+        used = "".join(map(entry, self.cells))
+        marks = {"*": "some seeds are missing", "!": baseline}
+        return [f"{mark}: {meaning}." for mark, meaning in marks.items() if mark in used]
 
     def _row(self, cell: Cell) -> str:
         row, method = next(iter(cell.labels.values())), cell.settings["method"]
@@ -77,33 +93,29 @@ class Table:
         return f"{row} [{method}]" if mixed and method not in describe(cell.labels) else row
 
     def __str__(self) -> str:
-        columns = self.columns
-        lines = [
-            ["", *(text for name, own in columns.items() for text in [name] + [""] * len(own[1:]))],
-            [self.corner, *(column for own in columns.values() for column in own)],
-            *([row, *map(entry, cells)] for row, cells in self.rows.items()),
-        ]
-        return f"{self.title} ({self.subtitle})\n{aligned(lines)}"
+        above = chain(*([name] + [""] * len(own[1:]) for name, own in self.columns.items()))
+        text = aligned([["", *above], *self.lines])
+        return "\n  ".join([f"{self.title} ({self.subtitle})\n{text}", *self.notes])
 
 
 def _column(cell: Cell) -> str:
-    return describe(dict(list(cell.labels.items())[1:])) or cell.ranked_by.name
+    return describe(dict(list(cell.labels.items())[1:])) or cell.measure.name
 
 
 def lay_out(experiment: Experiment) -> list[Table]:
-    """A table that mixes analyses is split, since their figures can't be compared."""
-    return [Table(c) for c in group_by(experiment.cells, lambda c: (c.table, c.measure)).values()]
+    """A table that mixes tasks or analyses is split, since their figures can't be compared."""
+    alike = group_by(experiment.cells, lambda cell: (cell.table, cell.measure, cell.basis))
+    return [Table(cells) for cells in alike.values()]
 
 
 def entry(cell: Cell | None) -> str:
-    """Such as `mean (std)`, starred if some seeds are missing, or why there is no figure."""
+    """Such as `mean (std)`, with the marks of `Table.notes`, or why there is no figure."""
     if cell is None:
         return ""
     if not cell.results:
         return PENDING if set(cell.missing.values()) == {PENDING} else "failed"
-    return f"{cell.mean():.2f} ({cell.mean(cell.ranked_by.beside):.2f})" + (
-        "*" if cell.missing else ""
-    )
+    marks = "*" * bool(cell.missing) + "!" * (not cell.beats_baseline)
+    return f"{cell.mean():.2f} ({cell.mean(cell.measure.beside):.2f}){marks}"
 
 
 def interval_text(estimate: Estimate, form: str = "+.3f") -> str:
@@ -144,30 +156,29 @@ def csv_table(experiment: Experiment, findings: Findings) -> tuple[list[str], li
             "synthetic": "synthetic" if cell.synthetic else "no",
         }
         del common["gmm.M"]
-        records += [
-            common | {"seed": seed} | _figures(cell, seed, findings)
-            for seed in sorted(cell.results.keys() | cell.missing.keys())
-        ]
+        records += [common | {"seed": seed} | _figures(cell, seed, findings) for seed in cell.seeds]
     records += [{"label": name, "status": status} for name, status in experiment.unscored.items()]
     records += [{"label": name, "status": "made by other code"} for name in experiment.outdated]
-    of_ema = FIGURES if any(cell.task == "speech_to_ema" for cell in experiment.cells) else ()
-    header = list(
-        dict.fromkeys([*CSV_COLUMNS, *of_ema, *(key for record in records for key in record)])
-    )
+    settings = {key for cell in experiment.cells for key in cell.settings} - {*CSV_COLUMNS}
+    keys = dict.fromkeys(chain(CSV_COLUMNS, *records))
+    header = sorted(keys, key=settings.__contains__)  # any task's figures go before the settings
     return header, [[record.get(key, "") for key in header] for record in records]
 
 
 def _figures(cell: Cell, seed: int, findings: Findings) -> dict[str, Any]:
     if seed in cell.missing:
         return {"status": cell.missing[seed]}
-    score = cell.scores[seed]
-    if isinstance(score, EmaScore):
-        figures = {key: value for key, value in score.values().items() if isinstance(value, float)}
-    else:
-        figures = {key: getattr(score, key) for key in ("mcd_std", "mcd_unconverted")}
-        figures["mcd_mean"] = score.mcd
-    other = {"sentences": len(score.sentences), "status": "done"}
+    score, measure = cell.scores[seed], cell.measure
+    of_mcd = "mcd", "mcd_std", "mcd_unconverted"  # until tasks
+    values = score.values() if hasattr(score, "values") else {k: getattr(score, k) for k in of_mcd}
+    record = {
+        "mcd_mean" if key == "mcd" else key: value and round(value, 4)
+        for key, value in values.items()
+        if isinstance(value, float | None)
+    }
+    beats = getattr(score, measure.figure) < getattr(score, measure.baseline)
+    record |= {"sentences": len(score.sentences), "status": "done"}
     if comparison := findings.comparisons.get(cell):
-        other["verdict"] = comparison.verdict
-        other.update(zip(DIFFERENCE_COLUMNS, comparison.difference.row(), strict=True))
-    return other | {key: round(value, 4) for key, value in figures.items()}
+        record["verdict"] = comparison.verdict
+        record.update(zip(DIFFERENCE_COLUMNS, comparison.difference.row(), strict=True))
+    return record | {"beats_baseline": "yes" if beats else "no"}

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from vtorch.errors import DataError
 from vtorch.evaluate.measures import MEASURES, Measure, direction_of
-from vtorch.evaluate.score import Score
 from vtorch.results.design import MATCHES, ROW, as_typed, describe, dotted
 from vtorch.results.store import MANIFEST, PENDING, Result, Store, key_of, read_manifest, stores_in
 
@@ -37,26 +36,31 @@ class Cell:
 
     @property
     def task(self) -> str:
-        return self.settings.get("task", "voice")
+        return self.settings.get("task", "voice")  # until tasks
 
     @property
-    def ranked_by(self) -> Measure:
-        return MEASURES[self.task]
+    def measure(self) -> Measure:
+        return MEASURES[self.task]  # until tasks
 
     @property
     def direction(self) -> str:
-        return direction_of(self.task, self.source, self.target)
+        return direction_of(self.task, self.source, self.target)  # until tasks
 
     @property
     def heading(self) -> str:
         return self.direction + (" (synthetic)" if self.synthetic else "")
 
     @property
-    def measure(self) -> str:
-        """Two figures can be set side by side only if this is the same."""
-        if self.task == "speech_to_ema":
-            return "unfiltered EMA"
-        return f"{self.settings['analysis']} analysis at {self.settings['rate'] / 1000:g} kHz"
+    def basis(self) -> str:
+        """What its figures are measured on. Only figures on the same basis are comparable."""
+        analysis, khz = self.settings["analysis"], self.settings["rate"] / 1000
+        ema = self.task == "speech_to_ema"  # until tasks
+        return "unfiltered EMA" if ema else f"{analysis} analysis at {khz:g} kHz"
+
+    @property
+    def setup(self) -> tuple[str, str]:
+        """Equal for cells that can be ranked against each other."""
+        return self.direction, self.basis
 
     @property
     def name(self) -> str:
@@ -77,14 +81,41 @@ class Cell:
             pooled[seed] = replace(folds[0].score, sentences=sentences)
         return pooled
 
-    def fold_scores(self, seeds: Iterable[int]) -> list[list[Score]]:
-        """Those of MCD."""
-        each = ([result.score for result in self.results[seed]] for seed in seeds)
-        return [[score for score in folds if isinstance(score, Score)] for folds in each]
+    @property
+    def labelled(self) -> bool:
+        """Whether it has scores by phone."""
+        sentences = (each for score in self.scores.values() for each in score.sentences)
+        return any(getattr(each, "phones", None) for each in sentences)
+
+    @property
+    def seeds(self) -> list[int]:
+        return sorted([*self.results, *self.missing])
+
+    @property
+    def baseline(self) -> float:
+        return self.mean(self.measure.baseline)
+
+    @property
+    def beats_baseline(self) -> bool:
+        return self.mean() < self.baseline
+
+    @property
+    def settings_in_use(self) -> dict[str, Any]:
+        """Less those of parts that were not chosen. Results up to 0.2.0 don't list them."""
+        if listed := self.first.metrics.get("settings_in_use"):
+            return listed
+        old = self.settings
+        used = {*old["mapper"].split("_"), old["synthesis"], "align", "f0", "room"}
+        used |= {"encoder"} if old.get("encoder.name") else set()
+        used |= {"cleanup"} if old["feature"] != "mcep" else set()
+        return {k: v for k, v in old.items() if "." not in k or k.partition(".")[0] in used}
+
+    def fold_scores(self, seeds: Iterable[int]) -> list[list[Any]]:
+        return [[result.score for result in self.results[seed]] for seed in seeds]
 
     def mean(self, figure: str | None = None) -> float:
         """A figure of the scores, by default the one that ranks them, over the finished seeds."""
-        return fmean(getattr(s, figure or self.ranked_by.figure) for s in self.scores.values())
+        return fmean(getattr(s, figure or self.measure.figure) for s in self.scores.values())
 
 
 @dataclass
@@ -115,6 +146,10 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
+
+
+def lowest(cells: Iterable[Cell]) -> Cell:
+    return min(cells, key=Cell.mean)
 
 
 def read_experiment(folder: Path) -> Experiment:
@@ -181,7 +216,7 @@ def _labelled(cells: list[Cell]) -> list[Cell]:
             fixed = ["corpus.name", "corpus.train", "corpus.test"]
         known = (cell for cell in cells if key in cell.settings)
         peers = group_by(
-            known, lambda c: (c.task, data and c.direction, *map(c.settings.get, fixed))
+            known, lambda c: (c.measure, data and c.direction, *map(c.settings.get, fixed))
         )
         return any(len({as_typed(c.settings[key]) for c in p}) > 1 for p in peers.values())
 

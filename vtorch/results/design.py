@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from vtorch.settings import Settings
 from vtorch.settings.config import build, merged, read_entry, require
 
 MOST_RUNS = 20_000
+_OF_THE_COMMAND = re.compile(r"(corpus|ema|target_ema|device)(\.|$)")
 ROW = "row"  # the label that holds a labelled row's text
 MATCHES = "matches"  # the table of the MCEP-only cells that a study lacks
 # What turns a run into its MCEP-only match. first_frame stays, as it decides which frames count.
@@ -102,6 +104,11 @@ def variants(study: StudySettings, changes: Mapping[str, Any]) -> list[Variant]:
         for labels, own in table.combinations():
             values = dotted(study.settings) | given | own
             require("seed" not in values, "A study's seeds are a list, such as study.seeds=[0,1].")
+            for key in filter(_OF_THE_COMMAND.match, values):
+                raise SettingsError(
+                    f"A study's file can't set {key}: all its cells share one corpus and machine. "
+                    f"Give {key}= on the command line, or sweep it: vtorch train -m {key}=A,B"
+                )
             unused &= own.keys()
             try:
                 found.append(Variant(name, table.condition, labels, Settings.create(**values)))

@@ -137,7 +137,7 @@ class Store:
             metrics = _from_first_release(metrics)
         score: Score | EmaScore
         rest = metrics["recipe"], metrics["left_out_of_test"]
-        if "coordinates" in metrics:
+        if "coordinates" in metrics:  # until tasks
             errors = tuple(SentenceErrors(**each) for each in metrics["sentences"])
             score = EmaScore(errors, tuple(metrics["sensors"]), *rest)
         else:

@@ -1,0 +1,94 @@
+"""Which settings score lowest, and their margin over the next lowest, for any task."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from vtorch.evaluate.statistics import FEWEST_GROUPS, Estimate
+from vtorch.results.cells import Cell, Experiment, group_by
+
+MOST_REPLICATES = 100  # of the jackknife; each computes the figures again
+System = list[Cell]  # the same settings in each of some directions
+
+
+def headline(experiment: Experiment) -> str:
+    """A clause for each set of figures that can be compared."""
+    alike = group_by(experiment.finished, lambda cell: (cell.measure, cell.basis))
+    clauses = [
+        f"with the {basis}, " * (len(alike) > 1) + _clause(ranked(cells))
+        for (_, basis), cells in alike.items()
+    ]
+    return ("; ".join(clauses) or "no run has a score yet") + "."
+
+
+def ranked(cells: list[Cell]) -> list[System]:
+    """From the lowest mean up, over the directions that all have or else over the first."""
+    by_name = group_by(sorted(cells, key=lambda cell: cell.direction), lambda cell: cell.name)
+    shared = set.intersection(*({cell.direction for cell in own} for own in by_name.values()))
+    shared = shared or {cells[0].direction}
+    systems = ([cell for cell in own if cell.direction in shared] for own in by_name.values())
+    return sorted(filter(None, systems), key=_mean)
+
+
+def margin(best: System, other: System) -> Estimate | None:
+    """`other`'s figure minus `best`'s, as a mean over directions and their common seeds.
+
+    None unless they were tested on the same sentences. The standard error is a delete-a-group
+    jackknife's, which drops a sentence from all directions at once, since they may share texts.
+    """
+    seeds = set.intersection(*(set(cell.scores) for cell in best + other))
+    scores = [[cell.scores[seed] for cell in best + other] for seed in seeds]
+    tested = [{(each.name, each.group) for each in s.sentences} for row in scores for s in row]
+    sides = np.array(tested).reshape(len(seeds), 2, len(best))
+    if not seeds or (sides[:, 0] != sides[:, 1]).any():
+        return None
+
+    def differences(dropped: set[str]) -> np.ndarray:
+        """(seeds,) without the sentences of some groups."""
+        kept = (
+            replace(score, sentences=tuple(s for s in score.sentences if s.group not in dropped))
+            for row in scores
+            for score in row
+        )
+        figures = np.reshape([getattr(s, best[0].measure.figure) for s in kept], sides.shape)
+        return (figures[:, 1] - figures[:, 0]).mean(1)
+
+    whole, fewest = differences(set()), min(len({g for _, g in own}) for own in tested)
+    if fewest < FEWEST_GROUPS:
+        return Estimate(float(whole.mean()), fewest, len(seeds), ())
+    sizes = Counter(group for own in tested for _, group in own)
+    count = min(len(sizes), MOST_REPLICATES)
+    blocks = [set(sorted(sizes)[start::count]) for start in range(count)]
+    replicates = np.array([differences(block).mean() for block in blocks])
+    weights = np.array([sum(sizes[group] for group in block) for block in blocks])
+    effective = weights.sum() ** 2 / (weights**2).sum()  # Kish's number of equal blocks
+    errors = [(np.sqrt((count - 1) * replicates.var()), effective - 1)]
+    if len(seeds) > 1:
+        errors.append((whole.std(ddof=1) / np.sqrt(len(seeds)), len(seeds) - 1))
+    return Estimate(float(whole.mean()), len(sizes), len(seeds), tuple(errors))
+
+
+def _mean(system: System) -> float:
+    return float(np.mean([cell.mean() for cell in system]))
+
+
+def _clause(systems: list[System]) -> str:
+    best, *others = systems
+    name, unit = best[0].measure.name, best[0].measure.unit
+    where = f"as a mean over {len(best)} directions" if best[1:] else f"for {best[0].direction}"
+    text = f"{name} is {_mean(best):.2f} {unit} {where}, with {best[0].name}"
+    if not others:
+        return f"the {text}"
+    found = margin(best, others[0])
+    gap = found.db if found else _mean(others[0]) - _mean(best)
+    text = f"the lowest {text}: {gap:.3f} {unit} below {others[0][0].name}"
+    if not found:
+        return f"{text} (no interval, as their test sentences or seeds differ)"
+    # The two were picked for their scores, so the verdict allows for every possible pair.
+    plain, widened = found.interval(), found.interval(len(systems) * len(others) // 2)
+    if not (plain and widened):
+        return f"{text} (no interval: it takes {FEWEST_GROUPS} test sentences, not {found.groups})"
+    text += f" (95% interval {plain[0]:.3f} to {plain[1]:.3f})"
+    among = f" among {len(systems)} settings" if others[1:] else ""
+    return text if widened[0] > 0 else f"{text}, which may be chance{among}"
