@@ -1,11 +1,13 @@
 import logging
 
+import av
 import numpy as np
 import pytest
 import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.signal import fftconvolve, lfilter
+from scipy.signal import correlate, fftconvolve, lfilter, resample_poly
 
+from vtorch.corpus import find_recordings
 from vtorch.corpus.demo import acoustics, gestures
 from vtorch.corpus.demo.voices import VOICES
 from vtorch.errors import DataError
@@ -95,6 +97,65 @@ def test_speech_is_found_late_in_a_long_file(tmp_path, monkeypatch):
     pulses = np.resize(NOT_SPEECH["sync pulses"], len(speech))
     soundfile.write(tmp_path / "a.wav", np.c_[pulses, speech], RATE, "FLOAT")
     assert_array_equal(read_audio(tmp_path / "a.wav").samples, speech)
+
+
+def video(path, picture, codec, tracks, default=None):
+    """Two seconds of a still picture, and mono tracks at 48 kHz."""
+    with av.open(path, "w", format={".MTS": "mpegts"}.get(path.suffix)) as file:
+        film = file.add_stream(picture, rate=25, width=32, height=32, pix_fmt="yuv420p")
+        streams = [file.add_stream(codec, rate=48000, layout="mono") for _ in tracks]
+        for at, stream in enumerate(streams):
+            stream.disposition = av.stream.Disposition(int(at == default))
+        waves = [resample_poly(track, 3, 1).astype(np.float32).reshape(50, -1) for track in tracks]
+        for at in range(50):
+            frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+            frame.pts = at
+            file.mux(film.encode(frame))
+            for stream, wave in zip(streams, waves, strict=True):
+                frame = av.AudioFrame.from_ndarray(wave[at][None], "flt", "mono")
+                frame.sample_rate, frame.pts = 48000, at * wave.shape[1]
+                file.mux(stream.encode(frame))
+        for stream in film, *streams:
+            file.mux(stream.encode())
+    return path
+
+
+def likeness(path, expected):
+    """The correlation at the best lag, since codecs add a delay."""
+    found = resample_poly(read_audio(path).samples, 1, 3)
+    assert len(found) == pytest.approx(len(expected), abs=1000)
+    return correlate(found, expected).max() / np.linalg.norm(found) / np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("before", [[], ["silence"], ["hiss", "beeps"]], ids=len)
+@pytest.mark.parametrize(
+    ("name", "picture", "codec"),
+    [
+        ("a.mpg", "mpeg2video", "mp2"),
+        ("a.MTS", "mpeg2video", "ac3"),
+        ("a.mxf", "mpeg2video", "pcm_s24le"),
+        ("a.mp4", "mpeg4", "aac"),
+    ],
+)
+def test_a_videos_track_with_the_speech_is_read(tmp_path, caplog, name, picture, codec, before):
+    video(tmp_path / name, picture, codec, [*(0.5 * NOT_SPEECH[k] for k in before), SPEECH])
+    [recording] = find_recordings(tmp_path)
+    assert likeness(recording.audio, SPEECH) > 0.95
+    assert not caplog.records
+
+
+def test_flash_video(tmp_path, caplog):
+    assert likeness(video(tmp_path / "a.flv", "flv", "aac", [SPEECH]), SPEECH) > 0.95
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("default", [0, 1])
+def test_of_two_spoken_tracks_the_default_is_read_and_named(tmp_path, caplog, default):
+    caplog.set_level(logging.INFO)
+    tracks = [SPEECH, sentence(1)]
+    path = video(tmp_path / "a.mkv", "mpeg4", "flac", tracks, default)
+    assert likeness(path, tracks[default]) > 0.95
+    assert f"using audio track {default + 1} of 2" in caplog.text
 
 
 def test_real_laryngographs(real_data):

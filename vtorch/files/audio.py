@@ -5,7 +5,7 @@ import logging
 import wave
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ import numpy as np
 from vtorch.errors import DataError
 from vtorch.files import decoding, matlab
 from vtorch.files.atomic import atomic_path
-from vtorch.files.channels import speech_channel
+from vtorch.files.channels import excerpt_of, speech_channel, speech_track
 from vtorch.files.decoding import Blocks, Decoder, TooLong, full_scale
 from vtorch.files.reading import Unreadable, read_whole, reading
 
@@ -29,6 +29,7 @@ USUAL_SUFFIXES = frozenset(
 AUDIO_SUFFIXES = USUAL_SUFFIXES | {
     *(".m4a", ".aac", ".caf", ".aifc", ".au", ".snd", ".shn", ".wv1", ".wv", ".wma", ".amr"),
     *(".wave", ".bwf", ".rf64", ".oga", ".mka", ".3gp", ".webm", ".mp4", ".mov", ".mkv", ".avi"),
+    *(".m4v", ".wmv", ".mpg", ".mpeg", ".vob", ".mts", ".m2ts", ".mxf", ".flv"),
 }
 MIN_SECONDS, MAX_SECONDS = 0.05, 3 * 3600
 MIN_RATE, MAX_RATE = 4000, 384_000
@@ -67,7 +68,7 @@ class AudioInfo:
 def probe_audio(path: Path) -> AudioInfo:
     """What the file holds, checked against the limits. Headers can be wrong, so it is decoded."""
     with reading(path):
-        sound = _sound(Path(path))
+        sound = _speech_track(Path(path), MAX_SECONDS)
         frames, channels = zip(*(b.shape for b in _checked(path, sound, MAX_SECONDS)), strict=True)
         return AudioInfo(sound.format, round(sound.rate), sum(frames), channels[0])
 
@@ -96,7 +97,7 @@ def read_audio(
 ) -> Audio:
     """One channel, counted from 1, or else the one with the speech. Raises `TooLong` early."""
     with reading(path):
-        return _read(path, _sound(Path(path)), channel, longest_seconds)
+        return _read(path, _speech_track(Path(path), longest_seconds), channel, longest_seconds)
 
 
 def audio_from_array(
@@ -199,6 +200,22 @@ def _sound(path: Path) -> Decoder | _Samples:
     raise Unreadable("is a MATLAB file with no AUDIO signal. Give the audio file instead.")
 
 
+def _speech_track(path: Path, longest_seconds: float) -> Decoder | _Samples:
+    """Of a video's audio tracks, the default one, unless only another seems to hold speech."""
+    sound = _sound(path)
+    if isinstance(sound, _Samples) or path.suffix.lower() in USUAL_SUFFIXES:
+        return sound
+    tracks, found = sound.tracks(), {}
+    for track in tracks if len(tracks) > 1 else []:
+        with suppress(Unreadable):
+            own = Decoder(path, track)
+            found[track] = excerpt_of(_checked(path, own, longest_seconds)), own.rate
+    if found:
+        sound.track = list(found)[speech_track(list(found.values()))]
+        log.info("%s: using audio track %d of %d", path, sound.track + 1, len(tracks))
+    return sound
+
+
 def _read(
     name: Path | str, sound: Decoder | _Samples, channel: int | None, longest_seconds: float
 ) -> Audio:
@@ -207,7 +224,7 @@ def _read(
         channels = first.shape[1]
         blocks: Iterable[np.ndarray] = chain([first], rest)
         if channel is None and channels > 1:
-            channel = speech_channel(blocks, sound.rate)
+            channel = speech_channel(excerpt_of(blocks), sound.rate)
             if channel is None:
                 log.info("%s: mixed %d channels down to one", name, channels)
             else:

@@ -1,11 +1,11 @@
-"""Finding the speech among a recording's channels.
+"""Finding the speech among a recording's channels, or a video's audio tracks.
 
 The shape of a speech spectrum changes from phone to phone. That of a laryngograph, an EMA track,
 sync pulses or noise hardly does, and two microphones on one speaker change together.
 """
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from vtorch.files.reading import Unreadable
 
 _BAND_EDGES_HZ = np.array([100, 300, 500, 750, 1000, 1400, 1900, 2500, 3200, 4000])
 _FRAME_S = 0.032
-_BLOCKS_JUDGED = 4
+_EXCERPT_BLOCKS = 4
 _COPIES = 0.99  # correlation of waveforms that mix without colouring the sound
-_SPEECH_CHANGE_DB = 3.3  # clean speech has 4 or more, and a laryngograph 1 to 3
+_SPEECH_CHANGE_DB = 3.3  # STEM-E2VA's speech has 4 or more, and its laryngograph 1 to 3
 _NOISE_CHANGE_DB = 2
 _RIVAL_CHANGE = 0.7  # as a share of the greatest change
 _SAME_SPEECH = 0.4  # correlation of the changes
@@ -23,17 +23,24 @@ _SAME_SHAPE_DB = 3
 _STEADY_DB, _FAINT_DB = 1, 30
 
 
-def speech_channel(blocks: Iterable[np.ndarray], rate: float) -> int | None:
-    """The channel to use, from 1, or None to mix them all. blocks: each (frames, channels)."""
+def excerpt_of(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    """(frames, channels) the most active of some such blocks."""
     finite = (np.where(np.abs(block) < 1e12, block, 0) for block in blocks)  # EMA may hold NaN
-    excerpt = np.concatenate(heapq.nlargest(_BLOCKS_JUDGED, finite, key=_liveliness))
+    return np.concatenate(heapq.nlargest(_EXCERPT_BLOCKS, finite, key=_activity))
+
+
+def speech_track(tracks: Sequence[tuple[np.ndarray, float]]) -> int:
+    """The index of the first that seems to hold speech, from each one's excerpt and rate."""
+    change = np.array([_spectral_change(*track, trim=True)[-1].max() for track in tracks])
+    return int(np.argmax(change >= _RIVAL_CHANGE * change.max()))
+
+
+def speech_channel(excerpt: np.ndarray, rate: float) -> int | None:
+    """The channel to use, from 1, or None to mix them all."""
     if _are_copies(excerpt):
         return None
-    bands = np.array([_band_powers(samples, rate) for samples in excerpt.T])
+    bands, shapes, change = _spectral_change(excerpt, rate)
     power = bands.sum(axis=2)  # (channels, frames)
-    shapes = _decibels(bands)
-    shapes -= shapes.mean(axis=2, keepdims=True)
-    change = np.array([_change(*channel) for channel in zip(shapes, power, strict=True)])
     low, level = _decibels(np.quantile(power, [0.1, 0.95], axis=1))
 
     has_speech = change.max() >= _SPEECH_CHANGE_DB
@@ -59,7 +66,7 @@ def speech_channel(blocks: Iterable[np.ndarray], rate: float) -> int | None:
     return best + 1
 
 
-def _liveliness(block: np.ndarray) -> float:
+def _activity(block: np.ndarray) -> float:
     """Greatest where every channel is active, whatever their gains."""
     return float(np.log(np.abs(np.diff(block, axis=0)).sum(axis=0, dtype=float) + 1e-6).sum())
 
@@ -84,10 +91,21 @@ def _band_powers(samples: np.ndarray, rate: float) -> np.ndarray:
     return bands + 1e-6 * spectra.sum(axis=1).max() + 1e-30
 
 
-def _change(shapes: np.ndarray, power: np.ndarray) -> float:
-    """The dB by which the shape of a loud frame typically departs from the usual one."""
-    loud = shapes[power >= 0.03 * np.quantile(power, 0.99)]
-    return float(np.median(np.abs(loud - np.median(loud, axis=0)).mean(axis=1)))
+def _spectral_change(
+    excerpt: np.ndarray, rate: float, trim: bool = False
+) -> tuple[np.ndarray, ...]:
+    """Powers and shapes in dB, (channels, frames, bands); loud shapes' median deviation in dB.
+
+    `trim` ignores the first and last frame of each sound, where beeps and pulses spread.
+    """
+    bands = np.array([_band_powers(samples, rate) for samples in excerpt.T])
+    shapes, change = _decibels(bands), []
+    shapes -= shapes.mean(axis=2, keepdims=True)
+    for own, power in zip(shapes, bands.sum(axis=2), strict=True):
+        lasting = np.minimum(np.roll(power, 1), np.roll(power, -1)).clip(max=power)
+        loud = own[(lasting if trim else power) >= 0.03 * np.quantile(power, 0.99)]
+        change.append(np.median(np.abs(loud - np.median(loud, 0)).mean(1)) if len(loud) else 0)
+    return bands, shapes, np.array(change)
 
 
 def _correlation(shapes: np.ndarray, power: np.ndarray) -> float:

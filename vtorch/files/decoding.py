@@ -22,18 +22,18 @@ Blocks = Generator[np.ndarray, None, None]  # each (frames, channels) float32
 _OPTIONS = {
     # Playlists and the like would make FFmpeg open other files and addresses.
     "format_whitelist": "wav,w64,aiff,caf,au,nistsphere,shn,flac,wv,ape,tta,ircam,voc,"
-    "mp3,aac,ac3,ogg,amr,asf,mov,matroska,avi",
+    "mp3,aac,ac3,ogg,amr,asf,mov,matroska,avi,mpeg,mpegts,mxf,flv",
     "protocol_whitelist": "none",
-    # By default, studying a short WAV file takes several times as long as decoding it.
-    "analyzeduration": "1",
-    "max_probe_packets": "1",
 }
+# By default, probing a short WAV file takes several times as long as decoding it.
+_NO_PROBING = {"analyzeduration": "1", "max_probe_packets": "1"}
 _SIGNATURE = re.compile(
     rb"(?s)(RIFF|RIFX|RF64)....WAVE|FORM....AIF|riff\x2e\x91|caff\0|\.snd\0|NIST_1A|ajkg|fLaC|wvpk"
     rb"|OggS|ID3[\2-\4]|\xff[\xf1-\xf3\xf9-\xfb]|#!AMR|....ftyp(M4A|3gp|mp4|isom|qt)"
 )
 _RAW_SUFFIXES = (".raw", ".pcm")
 _DAMAGED = "is damaged or isn't audio ({}). Copy it again, or save it as WAV or FLAC."
+_DEFAULT_TRACK = 1  # FFmpeg's AV_DISPOSITION_DEFAULT
 _TIMING_SLACK = 2048  # samples; Vorbis blocks overlap
 _CODEC_PADDING_S = 0.1  # a lossy codec's header counts samples that its decoder drops
 
@@ -61,10 +61,17 @@ def looks_like_audio(path: Path) -> bool:
 
 
 def _options(file: MendedFile) -> dict[str, str]:
-    """Small packets too, for the formats that take the option: PyAV warns of an unused one."""
-    is_wav = file.read(12)[8:] == b"WAVE"
+    """MPEG and FLV streams have no header, so they must be probed. WAV gets small packets."""
+    head = file.read_at(0, 16)
     file.seek(0)
-    return _OPTIONS | ({"max_size": "8192"} if is_wav else {})
+    options = _OPTIONS | (_NO_PROBING if _SIGNATURE.match(head) else {})
+    return options | ({"max_size": "8192"} if head[8:12] == b"WAVE" else {})
+
+
+def _tracks(container: "InputContainer") -> list[int]:
+    audio = container.streams.audio
+    known = [track for track, stream in enumerate(audio) if stream.codec_context]
+    return sorted(known, key=lambda track: not audio[track].disposition.value & _DEFAULT_TRACK)
 
 
 def full_scale(samples: np.ndarray) -> np.ndarray:
@@ -81,9 +88,14 @@ def full_scale(samples: np.ndarray) -> np.ndarray:
 class Decoder:
     """`format` and `rate` are known from the first block on, and `cut_off` after the last."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, track: int | None = None) -> None:
+        self.path, self.track = path, track
         self.format, self.rate, self.cut_off = "", 0.0, False
+
+    def tracks(self) -> list[int]:
+        """The audio tracks that can be decoded, from 0, with the default one first."""
+        with self._opened() as (_, container, _):
+            return _tracks(container)
 
     def blocks(self, longest_seconds: float) -> Blocks:
         """The samples, unless the header rightly says that they outlast `longest_seconds`."""
@@ -115,9 +127,9 @@ class Decoder:
                 MendedFile(self.path) as file,
                 av.open(file, "r", container_options=_options(file), **tags) as opened,
             ):
-                if not opened.streams.audio or not opened.streams.audio[0].codec_context:
+                if not (tracks := _tracks(opened)):
                     raise Unreadable(_DAMAGED.format("no sound that can be decoded"))
-                stream = opened.streams.audio[0]
+                stream = opened.streams.audio[tracks[0] if self.track is None else self.track]
                 stream.codec_context.thread_count = 1  # starting threads costs more than it saves
                 if stream.codec_context.name == "alac":  # FFmpeg would trim its last block twice
                     stream.codec_context.options = {"flags2": "+skip_manual"}

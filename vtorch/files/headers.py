@@ -37,11 +37,11 @@ class MendedFile(io.FileIO):
         self.cut_off = False
         self._patches: dict[int, bytes] = {}  # by offset
         self.size = self.seek(0, io.SEEK_END)
-        magic = self._read_at(0, 4)
+        magic = self.read_at(0, 4)
         if magic in _CONTAINERS:
             self._check_chunks(_CONTAINERS[magic])
         elif magic == b"OggS":  # states no length, but flags its last page
-            tail = self._read_at(max(0, self.size - _LONGEST_OGG_PAGE), _LONGEST_OGG_PAGE)
+            tail = self.read_at(max(0, self.size - _LONGEST_OGG_PAGE), _LONGEST_OGG_PAGE)
             self.cut_off = not re.search(rb"OggS\x00[\x04-\x07]", tail)
         self.seek(0)
 
@@ -53,7 +53,7 @@ class MendedFile(io.FileIO):
                 data = mended[: len(data)]
         return data
 
-    def _read_at(self, offset: int, size: int) -> bytes:
+    def read_at(self, offset: int, size: int) -> bytes:
         self.seek(offset)
         return self.read(size)
 
@@ -63,7 +63,7 @@ class MendedFile(io.FileIO):
             body = at + header.size
             if body > self.size:
                 return
-            name, stated = header.unpack(self._read_at(at, header.size))
+            name, stated = header.unpack(self.read_at(at, header.size))
             end = body + max(0, stated - chunks.counted)
             following = end + -end % chunks.alignment
             if name == chunks.audio:
@@ -85,7 +85,7 @@ class MendedFile(io.FileIO):
 
     def _ends_audio(self, offset: int, header: struct.Struct) -> bool:
         """Whether the file's end, a tag or another chunk is at `offset`."""
-        data = self._read_at(offset, header.size)
+        data = self.read_at(offset, header.size)
         if len(data) < header.size or data.startswith((b"ID3", b"TAG", b"APETAGEX")):
             return True
         name, stated = header.unpack(data)
