@@ -33,9 +33,12 @@ def plausible_ratio(ratio: float) -> bool:
     return _SHORTEST <= ratio <= _LONGEST
 
 
-def duration_problem(ema_frames: int, audio_frames: float, grid: Grid) -> str | None:
-    """Why this EMA can't belong to this audio, if it can't."""
+def duration_problem(
+    ema_frames: int, audio_frames: float, grid: Grid, offset: float | None = None
+) -> str | None:
+    """Why this EMA can't belong to this audio, either before or after `ema.offset` was added."""
     ema, audio = ema_frames * grid.frame_seconds, audio_frames * grid.frame_seconds
-    if plausible_ratio(ema / audio) or abs(ema - audio) < min(_SLACK_SECONDS, audio / 2):
-        return None
+    for length in ema, ema - (offset or 0):
+        if plausible_ratio(length / audio) or abs(length - audio) < min(_SLACK_SECONDS, audio / 2):
+            return None
     return f"the EMA lasts {ema:.2f} s but the audio {audio:.2f} s"

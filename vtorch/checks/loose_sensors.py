@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from vtorch.checks.ema_sessions import movement, sessions
+
 _FROZEN = 0.1  # of the lower quartile of the sensor's movement
 _STILL_MM = 0.3  # a reference coil moves less, and can't be told from a frozen one
 # How far from its place a sensor may be: so many mm, and so many times its usual movement.
@@ -16,10 +18,17 @@ _CANDIDATES = 200
 
 def faulty_in_session(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> dict[int, str]:
     """The index of each of one speaker's utterances in which a sensor is off, and the cause."""
-    if not tracks:
-        return {}
+    causes = {
+        group[at]: cause
+        for group in sessions(tracks)
+        for at, cause in _faulty([tracks[index] for index in group], sensors).items()
+    }
+    return dict(sorted(causes.items()))
+
+
+def _faulty(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> dict[int, str]:
     centres = np.array([np.median(track, axis=0) for track in tracks])  # (U, S, 2)
-    movements = np.array([_movement(track) for track in tracks])  # (U, S)
+    movements = np.array([movement(track) for track in tracks])  # (U, S)
     # A move of the whole head, or of the origin, is no sensor's fault. It takes three to tell.
     head = np.zeros((len(tracks), 1, 2))
     if len(sensors) >= 3:
@@ -28,10 +37,10 @@ def faulty_in_session(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> d
 
     causes: dict[int, list[str]] = {}
     for sensor, name in enumerate(sensors):
-        movement = movements[:, sensor]
-        home = _home(centres, sensor, movement)
+        moved = movements[:, sensor]
+        home = _home(centres, sensor, moved)
         place = np.median(centres[home, sensor], axis=0)
-        slight, usual = np.percentile(movement[home], [25, 50])
+        slight, usual = np.percentile(moved[home], [25, 50])
         for index, track in enumerate(tracks):
             distances = np.hypot(*(track[:, sensor] - head[index] - place).T)
             away = np.hypot(*(centres[index, sensor] - place))
@@ -39,7 +48,7 @@ def faulty_in_session(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> d
                 fault = f"lies {away:.0f} mm from its usual place"
             elif (far := distances.max()) > _EVER_MM + _EVER_MOVEMENTS * usual:
                 fault = f"strays {far:.0f} mm from its usual place"
-            elif slight > _STILL_MM and movement[index] < _FROZEN * slight:
+            elif slight > _STILL_MM and moved[index] < _FROZEN * slight:
                 fault = "doesn't move"
             else:
                 continue
@@ -50,17 +59,12 @@ def faulty_in_session(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> d
     }
 
 
-def _movement(track: np.ndarray) -> np.ndarray:
-    """(S,) mm: each sensor's deviation from its mean."""
-    return np.sqrt(track.var(0, dtype=float).sum(1))
-
-
-def _home(centres: np.ndarray, sensor: int, movement: np.ndarray) -> np.ndarray:
+def _home(centres: np.ndarray, sensor: int, moved: np.ndarray) -> np.ndarray:
     """(U,) the utterances in which a sensor is in its true place, though they be the fewer.
 
     Of the places where it often is, that is the one where it moves, nearest to the other sensors.
     """
-    moving = movement >= min(_STILL_MM, np.percentile(movement, 85) / 4)
+    moving = moved >= min(_STILL_MM, np.percentile(moved, 85) / 4)
     candidates = centres[moving][:: 1 + moving.sum() // _CANDIDATES]
     apart = np.linalg.norm(candidates[:, None, sensor] - centres[:, sensor], axis=2)
     there = (apart < _SAME_PLACE_MM) & moving  # (candidates, U)

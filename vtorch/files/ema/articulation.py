@@ -133,7 +133,7 @@ def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
         for axis in (forwards, up):
             raw.track(sensor, axis)  # raises if it is absent
     _check_axes(raw, sensors, {"forwards": forwards, "up": up}, MM_PER_UNIT[units])
-    lips = layout.lips or _lips_among(sensors)
+    lips = layout.lips or lips_among(sensors)
     return replace(
         layout, sensors=sensors, optional=(), lips=lips, forwards=forwards, up=up, units=units
     )
@@ -193,7 +193,7 @@ def _check_axes(raw: RawEma, sensors: tuple[str, ...], axes: dict[str, str], mm:
             )
 
 
-def _lips_among(sensors: tuple[str, ...]) -> tuple[str, str] | None:
+def lips_among(sensors: tuple[str, ...]) -> tuple[str, str] | None:
     spelling = {plain(sensor): sensor for sensor in sensors}
     for upper, lower in _LIP_NAMES:
         if upper in spelling and lower in spelling:
