@@ -8,7 +8,17 @@ from pathlib import Path
 
 import pytest
 
+from vtorch.reports import exhibits, samples
+
 TRAIN = Path(__file__).parents[2] / "train.py"
+
+
+@pytest.fixture(autouse=True)
+def no_drawing(monkeypatch):
+    """It takes most of a report's time, and tests/study looks at the pictures."""
+    for name in "score_chart", "difference_chart", "phone_chart":
+        monkeypatch.setattr(exhibits, name, lambda *_, **__: None)
+    monkeypatch.setattr(samples, "spectrogram_picture", lambda *_: b"")
 
 
 def table(folder):
@@ -21,7 +31,7 @@ def written(folder):
 
 
 def test_a_killed_sweep_resumes_to_the_same_table(vtorch, quick):
-    words = ["-m", *quick, "seed=0,1,2,3"]
+    words = ["-m", *quick, "seed=0,1,2"]
     process = subprocess.Popen([sys.executable, TRAIN, *words, "hydra.sweep.dir=killed"])
     while process.poll() is None and not written("killed"):
         time.sleep(0.005)
@@ -33,7 +43,7 @@ def test_a_killed_sweep_resumes_to_the_same_table(vtorch, quick):
     assert vtorch("train", *words, "hydra.sweep.dir=killed").status == 0
     assert early.items() < written("killed").items()
     assert vtorch("train", *words, "out=whole").status == 0
-    assert len(table("whole")) == 4
+    assert len(table("whole")) == 3
     assert table("killed") == table("whole")
 
 

@@ -21,7 +21,7 @@ def no_drawing(request, monkeypatch):
     """Drawing takes most of a report's time, so only tests that ask for `drawn` do it."""
     if "drawn" not in request.fixturenames:
         for name in "score_chart", "difference_chart", "phone_chart":
-            monkeypatch.setattr(exhibits, name, lambda *_: None)
+            monkeypatch.setattr(exhibits, name, lambda *_, **__: None)
         monkeypatch.setattr(samples, "spectrogram_picture", lambda *_: b"")
 
 

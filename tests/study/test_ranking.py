@@ -31,7 +31,7 @@ def test_the_headline_gives_the_margin_over_all_directions(tmp_path, write_run_f
         write_run_folder(f"{target}2", PLAIN, {"target": target}, mapper="net")
     # The directions share their sentences, so four of them narrow nothing here.
     low, high = t_interval(0.12 + WOBBLE)
-    assert write_report(tmp_path).splitlines()[-1] == (
+    assert write_report(tmp_path).splitlines()[-2] == (
         "The lowest MCD is 5.50 dB as a mean over 4 directions, with mapper=net: "
         f"0.120 dB below mapper=gmm (95% interval {low:.3f} to {high:.3f})."
     )
@@ -49,7 +49,7 @@ def test_the_headline_gives_the_margin_over_all_directions(tmp_path, write_run_f
 def test_a_margin_that_may_be_chance_says_so(tmp_path, write_run_folder, others, ending):
     for size, mcds in enumerate([PLAIN, *others], 1):
         write_run_folder(str(size), mcds, gmm={"M": size})
-    assert write_report(tmp_path).endswith(ending)
+    assert f"{ending}\n" in write_report(tmp_path) + "\n"
 
 
 def test_systems_are_ranked_on_the_directions_that_all_have(tmp_path, write_run_folder):

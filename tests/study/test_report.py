@@ -53,7 +53,7 @@ def test_a_sweep_becomes_one_table_and_one_self_contained_page(
 def test_a_gain_that_stands_alone_is_no_finding_among_many(tmp_path, write_run_folder):
     write_run_folder("plain", PLAIN)
     write_run_folder("lucky", PLAIN + WOBBLE - 0.075, feature="emamcep")
-    assert re.search("EMA helps.*confirm it with generation=mlpg", write_report(tmp_path))
+    assert re.search("(?s)EMA helps.*confirm it with generation=mlpg", write_report(tmp_path))
     for feature in "ema_distance", "lip_distance":
         write_run_folder(feature, PLAIN + WOBBLE, feature=feature)
     write_run_folder("worse", PLAIN + WOBBLE + 1, feature="ema")

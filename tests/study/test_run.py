@@ -68,10 +68,15 @@ def test_a_cell_scores_as_a_run_of_its_own_does(corpus, workspace, tmp_path, rea
         assert float(row["mcd_mean"]) == pytest.approx(alone.mcd, abs=1e-3)
 
 
-def test_the_papers_study_trains_each_model_once(corpus, tmp_path):
+def test_the_papers_study_trains_each_model_once_and_keeps_shared_work_together(corpus, tmp_path):
     jobs = plan_study(StudySettings.named("paper"), {}, corpus, tmp_path)
     # In each direction, 70 cells; table 6 takes its 8 models from tables 1 and 5.
     assert (sum(len(job.runs) for job in jobs), len(jobs)) == (2 * 70, 2 * 62)
+    firsts = [(job.runs[0].split.digest, job.runs[0].settings) for job in jobs]
+    directions = [digest for digest, _ in firsts]
+    alignments = [(digest, s.cleanup, s.align.features, s.feature) for digest, s in firsts]
+    for shared in directions, alignments:
+        assert len(list(groupby(shared))) == len(set(shared))
 
 
 def test_a_study_resumes_but_never_with_other_settings_data_or_code(
@@ -123,15 +128,6 @@ def test_a_study_keeps_its_files_and_shows_a_dropped_test_sentence(
     assert "Left out of the test set: x. silent" in text
     files = Counter(f"{p.parent.name}/{p.suffix}" for p in tmp_path.glob("[rls]*/*"))
     assert files == {"results/.json": 2, "logs/.log": 2, "samples/.wav": 4}
-
-
-def test_neighbouring_jobs_share_direction_cleanup_and_alignment(corpus, tmp_path):
-    jobs = plan_study(StudySettings.named("paper"), {}, corpus, tmp_path)
-    firsts = [(job.runs[0].split.digest, job.runs[0].settings) for job in jobs]
-    directions = [digest for digest, _ in firsts]
-    alignments = [(digest, s.cleanup, s.align.features, s.feature) for digest, s in firsts]
-    for shared in directions, alignments:
-        assert len(list(groupby(shared))) == len(set(shared))
 
 
 def test_a_failed_cell_is_shown_and_stops_no_other(corpus, workspace, tmp_path, read_csv):

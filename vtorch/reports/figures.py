@@ -43,7 +43,6 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "axes.grid": True,
     "grid.color": "0.93",
 }
 
@@ -93,7 +92,7 @@ def score_chart(table: Table, findings: Findings) -> Chart | None:
         axis_of_scores = []
         for place, (direction, own) in zip(places, directions.items(), strict=False):
             place.suptitle(fill(direction, 44, max_lines=2), size="medium")
-            axes = place.subplots()
+            (axes := place.subplots()).grid()
             if against_size:
                 _draw_lines(axes, own, names, sizes, findings)
                 place.legend(loc="outside lower center", frameon=False)
@@ -142,6 +141,7 @@ def difference_chart(comparisons: Sequence[Comparison]) -> Chart | None:
         return None
     with new_figure(1.5 * PANEL_IN, _height_of_rows(names)) as figure:
         _name_rows(axes := figure.subplots(), names)
+        axes.grid()
         axes.axvline(0, color="0.6", linewidth=0.8)
         _draw_estimates(axes, [c.difference for c in comparisons], comparisons[0].family, True)
         axes.set(title=fill(comparisons[0].cell.heading, 44, max_lines=2), xlabel=CHANGE)
@@ -168,6 +168,7 @@ def phone_chart(breakdown: Breakdown) -> Chart | None:
         counts.spines["top"].set_visible(False)
         axes.set(title=fill(breakdown.title, 90, max_lines=3), xlim=(-0.7, len(estimates) - 0.3))
         axes.set_ylabel(fill(CHANGE, 22) if breakdown.family else "MCD (dB)")
+        axes.grid()
         return Chart.of(figure)
 
 

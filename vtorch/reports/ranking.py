@@ -1,7 +1,8 @@
 """Which settings score lowest, and their margin over the next lowest, for any task."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from math import comb
 
 import numpy as np
 
@@ -12,23 +13,36 @@ MOST_REPLICATES = 100  # of the jackknife; each computes the figures again
 System = list[Cell]  # the same settings in each of some directions
 
 
-def headline(experiment: Experiment) -> str:
-    """A clause for each set of figures that can be compared."""
+@dataclass(frozen=True)
+class Ranking:
+    systems: list[System]  # from the lowest mean up
+    margin: Estimate | None  # of the first over the second
+
+    @property
+    def means(self) -> list[float]:
+        return list(map(_mean, self.systems))
+
+    @property
+    def clear(self) -> bool:
+        """The two were picked for their scores, so this allows for every pair (Bonferroni)."""
+        interval = self.margin and self.margin.interval(comb(len(self.systems), 2))
+        return bool(interval and interval[0] > 0)
+
+
+def rankings(experiment: Experiment) -> list[Ranking]:
+    """One for each set of figures that can be compared."""
     alike = group_by(experiment.finished, lambda cell: (cell.measure, cell.basis))
-    clauses = [
-        f"with the {basis}, " * (len(alike) > 1) + _clause(ranked(cells))
-        for (_, basis), cells in alike.items()
-    ]
-    return ("; ".join(clauses) or "no run has a score yet") + "."
+    return [_ranking(cells) for cells in alike.values()]
 
 
-def ranked(cells: list[Cell]) -> list[System]:
-    """From the lowest mean up, over the directions that all have or else over the first."""
+def _ranking(cells: list[Cell]) -> Ranking:
+    """Over the directions that all systems have, or else over the first."""
     by_name = group_by(sorted(cells, key=lambda cell: cell.direction), lambda cell: cell.name)
     shared = set.intersection(*({cell.direction for cell in own} for own in by_name.values()))
     shared = shared or {cells[0].direction}
-    systems = ([cell for cell in own if cell.direction in shared] for own in by_name.values())
-    return sorted(filter(None, systems), key=_mean)
+    within = ([cell for cell in own if cell.direction in shared] for own in by_name.values())
+    systems = sorted(filter(None, within), key=_mean)
+    return Ranking(systems, margin(*systems[:2]) if systems[1:] else None)
 
 
 def margin(best: System, other: System) -> Estimate | None:
@@ -71,24 +85,3 @@ def margin(best: System, other: System) -> Estimate | None:
 
 def _mean(system: System) -> float:
     return float(np.mean([cell.mean() for cell in system]))
-
-
-def _clause(systems: list[System]) -> str:
-    best, *others = systems
-    name, unit = best[0].measure.name, best[0].measure.unit
-    where = f"as a mean over {len(best)} directions" if best[1:] else f"for {best[0].direction}"
-    text = f"{name} is {_mean(best):.2f} {unit} {where}, with {best[0].name}"
-    if not others:
-        return f"the {text}"
-    found = margin(best, others[0])
-    gap = found.db if found else _mean(others[0]) - _mean(best)
-    text = f"the lowest {text}: {gap:.3f} {unit} below {others[0][0].name}"
-    if not found:
-        return f"{text} (no interval, as their test sentences or seeds differ)"
-    # The two were picked for their scores, so the verdict allows for every possible pair.
-    plain, widened = found.interval(), found.interval(len(systems) * len(others) // 2)
-    if not (plain and widened):
-        return f"{text} (no interval: it takes {FEWEST_GROUPS} test sentences, not {found.groups})"
-    text += f" (95% interval {plain[0]:.3f} to {plain[1]:.3f})"
-    among = f" among {len(systems)} settings" if others[1:] else ""
-    return text if widened[0] > 0 else f"{text}, which may be chance{among}"

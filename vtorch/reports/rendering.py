@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
-from vtorch.reports import latex
-from vtorch.reports.tables import aligned, entry, interval_text, published
+from vtorch.evaluate.statistics import FEWEST_GROUPS
+from vtorch.reports import latex, tables
 from vtorch.results.design import as_typed, describe
 
 
@@ -25,6 +25,14 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    filters = aligned, as_typed, describe, entry, interval_text, published, latex.escaped
-    environment.filters.update({each.__name__: each for each in filters})
+    environment.globals["FEWEST_GROUPS"] = FEWEST_GROUPS
+    of_tables = tables.aligned, tables.difference_line, tables.entry, tables.interval_text
+    for each in (*of_tables, tables.published, as_typed, describe, latex.escaped, sentence):
+        environment.filters[each.__name__] = each
     return environment
+
+
+def sentence(text: str) -> str:
+    """On one line, and starting with a capital."""
+    text = " ".join(text.split())
+    return text[:1].upper() + text[1:]

@@ -8,8 +8,8 @@ from typing import Any
 from vtorch.corpus.names import some_of
 from vtorch.files.atomic import write_atomically
 from vtorch.files.tables import write_csv
-from vtorch.reports import exhibits
 from vtorch.reports.breakdown import best_of, break_down, phones_csv
+from vtorch.reports.exhibits import write_exhibits
 from vtorch.reports.findings import Findings, find
 from vtorch.reports.rendering import render
 from vtorch.reports.samples import LONGEST_CLIP_S, samples
@@ -25,7 +25,7 @@ def write_report(folder: Path, causes: bool = True) -> str:
     Without `causes`, the text only counts the runs that failed.
     """
     experiment = read_experiment(folder := Path(folder))
-    findings, tables, notes = find(experiment), lay_out(experiment), _notes(experiment)
+    findings, tables = find(experiment), lay_out(experiment)
     write_csv(folder / "results.csv", *csv_table(experiment, findings))
     if breakdowns := break_down(experiment, findings):
         write_csv(folder / PHONES, *phones_csv(breakdowns))
@@ -34,22 +34,15 @@ def write_report(folder: Path, causes: bool = True) -> str:
 
     breakdowns = best_of(breakdowns)
     compared = list(group_by(findings.comparisons.values(), lambda c: c.cell.heading).values())
-    kinds = {
-        "mcd": [exhibits.score_exhibit(table, findings) for table in tables],
-        "differences": [exhibits.difference_exhibit(own, findings.subject) for own in compared],
-        "phones": [exhibits.phone_exhibit(breakdown) for breakdown in breakdowns],
-    }
-    named = {f"{kind}-{n}": each for kind in kinds for n, each in enumerate(kinds[kind], 1)}
-    exhibits.write_exhibits(folder, named)
-
-    shared = {"findings": findings, "tables": tables, "breakdowns": breakdowns, "notes": notes}
+    parts: dict[str, list] = {"mcd": tables, "differences": compared, "phones": breakdowns}
+    shared = {"experiment": experiment, "findings": findings, "tables": tables}
+    shared |= {"breakdowns": breakdowns, "notes": _notes(experiment)}
     page = render(
         "report.html",
         **shared,
-        experiment=experiment,
         problems=_problems(experiment, findings, causes=True),
         compared=compared,
-        exhibits=named,
+        charts=write_exhibits(folder, parts, findings),
         features={cell.settings["feature"]: _about_feature(cell) for cell in experiment.finished},
         samples=samples(experiment),
         clip_s=LONGEST_CLIP_S,

@@ -30,9 +30,9 @@ class Clip:
 
 def samples(experiment: Experiment) -> dict[str, list[Clip]]:
     """Under each heading, the recordings and then the systems, from the lowest score up."""
-    cells = sorted((cell for cell in experiment.finished if cell.first.sample), key=Cell.mean)
+    cells = [cell for cell in experiment.finished if cell.first.sample]
     groups = group_by(cells, lambda c: f"{c.heading}, sentence {c.first.sample['name']}, {c.basis}")
-    clips = {name: _clips(groups[name], experiment.folder) for name in sorted(groups)}
+    clips = {name: _clips(own, experiment.folder) for name, own in groups.items()}
     sounds = []
     for clip in (clip for own in clips.values() for clip in own[: MOST_EMBEDDED // len(clips)]):
         try:
@@ -52,7 +52,7 @@ def samples(experiment: Experiment) -> dict[str, list[Clip]]:
 
 def _clips(cells: list[Cell], folder: Path) -> list[Clip]:
     shown = [(cells[0], role, getattr(cells[0], role)) for role in ("source", "target")]
-    for cell in cells:
+    for cell in sorted(cells, key=Cell.mean):
         detail = f"{cell.name}, {cell.mean():.2f} {cell.measure.unit}"
         shown += [(cell, role, detail) for role in ("converted", "plot")]
     return [

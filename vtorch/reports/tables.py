@@ -10,7 +10,7 @@ import yaml
 
 from vtorch.evaluate.measures import Measure
 from vtorch.evaluate.statistics import DIFFERENCE_COLUMNS, Estimate
-from vtorch.reports.findings import Findings
+from vtorch.reports.findings import Comparison, Findings
 from vtorch.results.cells import Cell, Experiment, group_by, lowest
 from vtorch.results.design import ROW, as_typed, describe
 from vtorch.results.store import PENDING
@@ -92,11 +92,6 @@ class Table:
         mixed = any(other.settings["method"] != method for other in self.cells)
         return f"{row} [{method}]" if mixed and method not in describe(cell.labels) else row
 
-    def __str__(self) -> str:
-        above = chain(*([name] + [""] * len(own[1:]) for name, own in self.columns.items()))
-        text = aligned([["", *above], *self.lines])
-        return "\n  ".join([f"{self.title} ({self.subtitle})\n{text}", *self.notes])
-
 
 def _column(cell: Cell) -> str:
     return describe(dict(list(cell.labels.items())[1:])) or cell.measure.name
@@ -116,6 +111,10 @@ def entry(cell: Cell | None) -> str:
         return PENDING if set(cell.missing.values()) == {PENDING} else "failed"
     marks = "*" * bool(cell.missing) + "!" * (not cell.beats_baseline)
     return f"{cell.mean():.2f} ({cell.mean(cell.measure.beside):.2f}){marks}"
+
+
+def difference_line(of: Comparison) -> list[str]:
+    return [of.cell.name, f"{of.difference.db:+.3f}", interval_text(of.difference), of.verdict]
 
 
 def interval_text(estimate: Estimate, form: str = "+.3f") -> str:

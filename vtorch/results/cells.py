@@ -12,6 +12,7 @@ from vtorch.errors import DataError
 from vtorch.evaluate.measures import MEASURES, Measure, direction_of
 from vtorch.results.design import MATCHES, ROW, as_typed, describe, dotted
 from vtorch.results.store import MANIFEST, PENDING, Result, Store, key_of, read_manifest, stores_in
+from vtorch.settings.code import code_digest
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -138,6 +139,11 @@ class Experiment:
     @property
     def results(self) -> list[Result]:
         return [each for cell in self.cells for folds in cell.results.values() for each in folds]
+
+    @property
+    def from_other_code(self) -> bool:
+        """Whether any figure was made by other code or libraries than are installed."""
+        return any(result.metrics["code"]["vtorch"] != code_digest() for result in self.results)
 
 
 def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
