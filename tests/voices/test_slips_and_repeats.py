@@ -103,7 +103,7 @@ def test_a_held_out_text_that_is_trained_on_is_remarked_on(copy, opened, small, 
 )
 def test_real_texts(real_data, small, workspace, source, target, group, remarked):
     folders = {"source": real_data / "data" / source, "target": real_data / "data" / target}
-    corpus = open_corpus(**folders, ema="none", group=group, test=20, cache=workspace.cache.folder)
+    corpus = open_corpus(**folders, ema="none", group=group, test=20, workspace=workspace)
     notes = screen_for_training(corpus.split()[0], small("paper"), workspace).notes
     assert any("corpus.group" in note for note in notes) == remarked
 

@@ -5,24 +5,26 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 
 from vtorch.analysis.analyser import Analyser
-from vtorch.analysis.cache import FeatureCache, key_for
+from vtorch.analysis.batched import analyse_each
+from vtorch.analysis.cache import Arrays, FeatureCache, key_for
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waveform import on_tape
 from vtorch.analysis.waves import Waves
-from vtorch.batch import in_batches
 from vtorch.corpus import Recording
 from vtorch.corpus.takes import LONGEST_SENTENCE_SECONDS
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files.audio import Audio, TooLong, read_audio
 from vtorch.files.places import cache_folder
 from vtorch.files.reading import file_digest
-from vtorch.runtime import batch_seconds, full_precision, read_ahead, resolve_device
+from vtorch.runtime import batch_seconds, full_precision, resolve_device
 from vtorch.settings.code import code_digest
 
 T = TypeVar("T")
@@ -32,13 +34,17 @@ _MOST_REMEMBERED_RECORDINGS = 1000
 
 
 class Workspace:
-    """A device and a feature cache. `seconds` holds the time spent in each stage so far."""
+    """A device and a feature cache. `seconds` holds the time spent in each stage so far.
+
+    Threads may share `timing`, `waves` and `cache`.
+    """
 
     def __init__(self, device: str | torch.device = "auto", cache: Path | str | None = None):
         self.device = resolve_device(device)
-        self.cache = FeatureCache(cache_folder(cache) / "features")
+        self.cache = FeatureCache(cache_folder(cache))
         self.seconds: dict[str, float] = defaultdict(float)
         self._memory: dict[str, dict[Hashable, Any]] = defaultdict(dict)
+        self._adding_time = Lock()
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -46,7 +52,8 @@ class Workspace:
         yield
         if self.device.type == "cuda":
             torch.cuda.synchronize(self.device)
-        self.seconds[stage] += time.perf_counter() - start
+        with self._adding_time:
+            self.seconds[stage] += time.perf_counter() - start
 
     def remembered(self, kind: str, key: Hashable, compute: Callable[[], T]) -> T:
         """What `compute` gives, unless `key` is among the last few of its `kind`."""
@@ -60,16 +67,21 @@ class Workspace:
     def analysed(self, recordings: Sequence[Recording], analyser: Analyser) -> tuple[Streams, str]:
         """The recordings' streams, and a key that stands for them. Bad files are refused together.
 
-        Rounding depends on the device, its threads and a recording's neighbours. All are in the
-        key, so that a result doesn't depend on who filled the cache.
+        Each recording has its own entry in the cache. Rounding depends on the device and its
+        threads, so both are in the key, and a result doesn't depend on who filled the cache.
         """
-        contents = [(attempt(file_digest, each.audio), each.channel) for each in recordings]
         machine = self.device.type, batch_seconds(self.device), torch.get_num_threads()
-        key = key_for(analyser, contents, machine, code_digest())
+        extractors = [type(each) for each in (analyser, *vars(analyser).values()) if callable(each)]
+        method = key_for(analyser, machine, code_digest(analyse_each, *extractors))
+        keys = [key_for(method, attempt(file_digest, r.audio), r.channel) for r in recordings]
+        key = key_for(keys)
 
         def fetch() -> Streams:
-            found = self.cache.fetch(key, lambda: self._analyse(recordings, analyser))
-            return found.to(self.device)
+            entries = self._entries(dict(zip(keys, recordings, strict=True)), analyser, key)
+            each = [entries[own] for own in keys]
+            joined = {name: np.concatenate([own[name] for own in each]) for name in sorted(each[0])}
+            tensors = {name: torch.from_numpy(values) for name, values in joined.items()}
+            return Streams(tensors, tuple(len(own["cut_off"]) for own in each)).to(self.device)
 
         if len(recordings) > _MOST_REMEMBERED_RECORDINGS:
             return fetch(), key
@@ -78,25 +90,29 @@ class Workspace:
     def waves(self, recordings: Sequence[Recording], grid: Grid) -> Waves:
         return on_tape([_read_sentence(each) for each in recordings], grid, self.device)
 
-    def _analyse(self, recordings: Sequence[Recording], analyser: Analyser) -> Streams:
-        problems, parts = [], []
+    def _entries(
+        self, recordings: dict[str, Recording], analyser: Analyser, lock: str
+    ) -> dict[str, Arrays]:
+        """By key. Those that the cache lacks are analysed together, and added to it."""
+        found = {key: entry for key in recordings if (entry := self.cache.read(key))}
+        if len(found) == len(recordings):
+            return found
+        with self.cache.locked(lock):  # a sweep's jobs ask for the same recordings at once
+            found |= {k: entry for k in recordings.keys() - found if (entry := self.cache.read(k))}
+            missing, problems = [key for key in recordings if key not in found], []
 
-        def readable() -> Iterator[Audio]:
-            for recording in recordings:
-                try:
-                    yield _read_sentence(recording)
-                except DataError as error:
-                    problems.append(error)
+            def readable() -> Iterator[Audio]:
+                for key in missing:
+                    if isinstance(audio := attempt(_read_sentence, recordings[key]), DataError):
+                        problems.append(audio)
+                    elif not problems:
+                        yield audio
 
-        limit = batch_seconds(self.device)
-        for batch in read_ahead(in_batches(readable(), lambda audio: audio.seconds, limit)):
-            if not problems:
-                waves = on_tape(batch, analyser.grid, self.device)
-                cut_off = torch.tensor([audio.cut_off for audio in batch], device=self.device)
-                found = analyser(waves) | {"cut_off": cut_off[waves.frames.owner]}
-                parts.append(Streams(found, waves.frames.lengths))
+            for index, entry in enumerate(analyse_each(readable(), analyser, self.device)):
+                self.cache.write(missing[index], entry)
+                found[missing[index]] = entry
         raise_together(problems)
-        return Streams.joined(parts)
+        return found
 
 
 def _read_sentence(recording: Recording) -> Audio:

@@ -10,8 +10,8 @@ from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import Machine, command_values, take
 from vtorch.prepare.cutting import PREFIX
 
-# An entry, or what a killed process left of one. Locks stay: a running job may hold them.
-ENTRY = re.compile(r"[0-9a-f]{32}\.npz|\.[0-9a-f]{32}\.partial")
+# An entry (`.npz` up to 0.2.0), or what a killed process left of one.
+ENTRY = re.compile(r"[0-9a-f]{32}\.(bin|npz)|\.[0-9a-f]{32}\.partial")
 
 
 def main(arguments: Arguments) -> None:

@@ -22,9 +22,9 @@ from vtorch.files.audio import MAX_SECONDS, Audio, TooLong, read_audio
 from vtorch.files.ema import EmaLayout, read_ema, write_est
 from vtorch.files.ema.layout import MM_PER_UNIT
 from vtorch.files.ema.raw import column_names, plain
-from vtorch.files.labels import find_labels, read_labels
+from vtorch.files.labels import Label, find_labels, read_tiers
 from vtorch.files.reading import file_digest
-from vtorch.files.textgrid_writing import write_textgrid
+from vtorch.files.textgrid_writing import write_tiers
 from vtorch.settings.code import code_digest
 
 log = logging.getLogger(__name__)
@@ -67,12 +67,10 @@ class _Take:
 
     def write(self, folder: Path, audio: Audio, times: Times, name: str) -> list[str]:
         """The cuts, and a TextGrid that numbers them after `name`. Returns notes for the user."""
-        write_textgrid(
-            folder / f"{self.role}_{self.recording.name.replace('/', '_')}.TextGrid",
-            "cuts",
-            [(*span, each) for span, each in zip(times, _numbered(name, len(times)), strict=True)],
-            audio.seconds,
-        )
+        names = _numbered(name, len(times))
+        tier = [(*span, each) for span, each in zip(times, names, strict=True)]
+        textgrid = folder / f"{self.role}_{self.recording.name.replace('/', '_')}.TextGrid"
+        write_tiers(textgrid, {"cuts": tier}, {}, audio.seconds)
         files = [cut.audio for cut in self.cuts(folder, len(times))]
         _write_audio(audio, times, files)
         if self.layout and self.recording.ema:
@@ -94,7 +92,7 @@ def cut_pair(pair: Pair, corpus: Corpus, cache: Path) -> Cuts:
     roles = ("source", "target")[-len(recordings) :]
     takes = list(map(_Take, roles, recordings, [layouts[r.speaker] for r in recordings], labels))
 
-    facts: list[object] = [code_digest(), pair.name]
+    facts: list[object] = [code_digest(cut_pair), pair.name]
     for take in takes:
         files = take.recording.audio, take.layout and take.recording.ema, take.labels
         facts += [take.recording.name, take.recording.channel, take.layout]
@@ -156,15 +154,22 @@ def _write_audio(audio: Audio, times: Times, files: Sequence[Path]) -> None:
 
 
 def _write_labels(path: Path, seconds: float, times: Times, files: Sequence[Path]) -> str | None:
-    """Returns what is wrong with the labels, if they can't be cut."""
-    if isinstance(labels := attempt(read_labels, path), DataError):
-        return str(labels)
-    if (last := max(label.end for label in labels)) > seconds + _SLACK_SECONDS:
+    """Every tier is cut. Returns what is wrong with the labels, if they can't be."""
+    if isinstance(found := attempt(read_tiers, path), DataError):
+        return str(found)
+    tiers: dict[str, list[Label]] = {}
+    for number, (name, labels) in enumerate(found, 1):
+        tiers[f"{name} {number}" if name in tiers else name or "phones"] = labels
+    last = max((label.end for labels in tiers.values() for label in labels), default=0)
+    if last > seconds + _SLACK_SECONDS:
         return f"{path}: runs to {last:g} s, but its take lasts {seconds:.1f} s. Mend its times."
     for (start, end), file in zip(times, files, strict=True):
-        own = [(a - start, b - start, phone) for a, b, phone in labels if a < end and b > start]
-        if own:
-            write_textgrid(file.with_suffix(".TextGrid"), "phones", own, end - start)
+        own = {
+            name: [(a - start, b - start, text) for a, b, text in labels if a < end and b > start]
+            for name, labels in tiers.items()
+        }
+        if any(own.values()):
+            write_tiers(file.with_suffix(".TextGrid"), own, {}, end - start)
     return None
 
 

@@ -17,6 +17,7 @@ from vtorch.corpus import Corpus, Recording
 from vtorch.corpus.names import natural_order
 from vtorch.corpus.pairing import Pair, in_order, name_like
 from vtorch.errors import DataError
+from vtorch.settings.code import code_digest
 
 if TYPE_CHECKING:
     from vtorch.analysis.workspace import Workspace
@@ -99,7 +100,7 @@ def _slipped_runs(
         ours, theirs = zip(*places, strict=True)
         return {places[at] for at in screen(source.chosen(ours), target.chosen(theirs)).wrong}
 
-    key = key_for("partners", first, second)
+    key = key_for(code_digest(partners), first, second)
     found = [(i, j) for i, j in workspace.cache.fetch(key, chained)["partners"].tolist()]
     if len(found) < _FEWEST_PAIRS:
         return []
