@@ -1,15 +1,17 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+from scipy.io import whosmat
 
 from vtorch import Converter
 from vtorch.corpus import find_recordings
 from vtorch.errors import DataError
 from vtorch.files.audio import read_audio
-from vtorch.files.ema import EmaLayout, read_ema
+from vtorch.files.ema import EmaLayout, read_ema, resolve_layout
 
 
 @pytest.fixture(autouse=True)
@@ -30,9 +32,41 @@ def positions(path):
 )
 def test_mview_gets_its_audio_from_either_side(vtorch, given, name):
     assert vtorch("export", f"input={given}", "format=mview").status == 0
-    path = Path(f"exported/{name}.mat")
+    path = Path(f"exported/x{name}.mat")
     np.testing.assert_array_equal(positions(path), positions("pos/2_BPC.ema"))
     np.testing.assert_array_equal(read_audio(path).samples, read_audio(Path("wav/2.wav")).samples)
+
+
+def test_an_mview_file_is_named_as_its_variable(vtorch):
+    shutil.copy("pos/1_BPC.ema", "pos/take-1.ema")
+    assert "1_BPC is x1_BPC.mat" in vtorch("export", "input=pos", "format=mview").out
+    variables = {path.stem: whosmat(path)[0][0] for path in Path("exported").glob("*.mat")}
+    assert variables == {name: name for name in ("x1_BPC", "x2_BPC", "take_1")}
+    shutil.copy("pos/2_BPC.ema", "pos/take+1.ema")
+    assert "would both become" in vtorch("export", "input=pos", "format=mview", "out=b").err
+    assert not Path("b").exists()
+
+
+@pytest.mark.parametrize(("kind", "file"), [("csv", "1.ema.csv"), ("mview", "x1.mat")])
+def test_an_offset_is_applied_once(vtorch, kind, file):
+    assert vtorch("export", "input=wav/1*", f"format={kind}", "ema.offset=0.1").status == 0
+    path, times = Path("exported", file), read_ema(Path("pos/1_BPC.ema"), EmaLayout()).times
+    original = replace(EmaLayout.named("mocha"), offset=0.1)
+    for layout in EmaLayout(), original, resolve_layout(path, original):
+        np.testing.assert_allclose(read_ema(path, layout).times, times + 0.1, atol=1e-6)
+    own = resolve_layout(path, EmaLayout(offset=-0.1))  # an exported file may be late itself
+    np.testing.assert_allclose(read_ema(path, own).times, times, atol=1e-6)
+
+
+@pytest.mark.parametrize("layout", ["auto", "mocha"])
+def test_the_advice_for_a_table_without_times_works(vtorch, layout):
+    vtorch("export", "input=wav/1*")
+    lines = Path("exported/1.ema.csv").read_text().splitlines()
+    Path("a.ema.csv").write_text("\n".join(line.partition(",")[2] for line in lines))
+    advice = vtorch("export", "input=a.ema.csv", f"ema={layout}").err.partition("or set ")[2]
+    words = advice.strip(".\n").replace("HZ", "500").split()
+    assert vtorch("export", "input=a.ema.csv", *words).status == 0
+    assert Path("exported/a.ema.csv").read_text().splitlines()[:9] == lines[:9]
 
 
 @pytest.mark.parametrize("kind", ["csv", "mview", "wav"])

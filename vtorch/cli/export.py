@@ -20,7 +20,7 @@ from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import EmaLayout, read_ema, write_ema_csv, write_ema_wav, write_mview
 from vtorch.files.ema.layout import OWN_SUFFIX
-from vtorch.files.ema.writing import CHANNELS_SUFFIX
+from vtorch.files.ema.writing import CHANNELS_SUFFIX, mview_name
 from vtorch.study.values import take
 
 logger = logging.getLogger(__name__)
@@ -29,22 +29,31 @@ SUFFIXES = {"csv": [OWN_SUFFIX], "mview": [".mat"], "wav": [".wav", CHANNELS_SUF
 
 
 @dataclass(frozen=True)
-class Request(Destination):
+class ExportRequest(Destination):
     format: Literal["csv", "mview", "wav"]
     channel: int | None
     ema: EmaLayout
 
     def paths(self, name: str) -> list[Path]:
-        return [self.out / f"{name}{suffix}" for suffix in SUFFIXES[self.format]]
+        path = self.out / name
+        stem = mview_name(path.name) if self.format == "mview" else path.name
+        return [path.with_name(stem + suffix) for suffix in SUFFIXES[self.format]]
 
 
 def main(arguments: Arguments) -> None:
-    request = take(Request, command_values(arguments))
+    request = take(ExportRequest, command_values(arguments))
     recordings, alone = find_ema(request.input, request.channel, request.ema.files)
     require_clear_ema(recordings)
     tracks = {each.name: each.ema for each in recordings if each.ema} | alone
     if not tracks:
         raise DataError(f"{request.input}: has no EMA files{no_ema_advice(request.ema)}")
+    names: dict[Path, str] = {}
+    for name in tracks:
+        if (other := names.setdefault(path := request.paths(name)[0], name)) != name:
+            raise DataError(
+                f"{other} and {name} would both become {path}, since MVIEW's names hold only ASCII "
+                "letters, digits and _. Rename one, or export each to its own out=."
+            )
     outputs = [path for name in tracks for path in request.paths(name)]
     request.check([*files_of(recordings), *alone.values()], outputs)
     if without := [each.name for each in recordings if not each.ema]:
@@ -69,13 +78,16 @@ def main(arguments: Arguments) -> None:
         print(f"Exported {done} of {len(tracks)} as {request.format}, in {request.out}")
         if request.format == "wav":
             print(f"Each file's {CHANNELS_SUFFIX} names its channels and dropouts.")
+        renamed = [f"{n} is {p.name}" for p, n in names.items() if p.stem != Path(n).name]
+        if renamed and request.format == "mview":
+            print(f"MVIEW needs names that MATLAB allows, so {some_of(renamed, 2)}.")
     causes = {str(problem).partition(": ")[2] for problem in problems}
     if not done and len(problems) > 1 and len(causes) == 1:  # a layout is lacking, most likely
         raise DataError(f"{problems[0]} The same goes for {len(problems) - 1} more.")
     raise_together(problems)
 
 
-def _export(request: Request, name: str, ema: Path, audio: Path | None) -> None:
+def _export(request: ExportRequest, name: str, ema: Path, audio: Path | None) -> None:
     path, articulation = request.paths(name)[0], read_ema(ema, request.ema)
     if request.format == "csv":
         write_ema_csv(path, articulation)

@@ -1,25 +1,31 @@
 """EMA tracks, from a speaker's files to a stream. A track is (T, S, 2) mm, in NumPy."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from vtorch.analysis.ema import interpolated, on_grid
+from vtorch.analysis.ema import duration_problem, interpolated, on_grid
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
+from vtorch.checks.ema_jumps import find_jumps
+from vtorch.checks.ema_plausibility import Verdict
 from vtorch.checks.loose_sensors import faulty_in_session
 from vtorch.corpus import Recording, Speaker
 from vtorch.errors import DataError, attempt
 from vtorch.features.cleanup import clean, drift
 from vtorch.features.speaker import Profile
-from vtorch.files.ema import Dropout, LongDropout, read_ema
+from vtorch.files.ema import Articulation, Dropout, LongDropout, long_dropouts, read_ema
 from vtorch.files.reading import file_digest
 from vtorch.settings import CleanupSettings
 
+logger = logging.getLogger(__name__)
+
+_LONGEST_HELD_SECONDS = 0.8  # MOCHA's EMA ends in the silence after the sentence
 _SPREAD_FRAMES = 12  # how far a faulty frame reaches through deltas and a mapper's context
 
 
@@ -60,7 +66,7 @@ def read_session(
             except DataError as error:
                 session.unreadable[name] = error
         names, tracks = list(session.tracks), list(session.tracks.values())
-        for index, cause in (faulty_in_session(tracks, layout.sensors) if tracks else {}).items():
+        for index, cause in faulty_in_session(tracks, layout.sensors).items():
             session.faults[names[index]] = f"{files[names[index]]}: {cause}"
         return session
 
@@ -86,26 +92,58 @@ class Track:
         grid: Grid,
         gaps: Sequence[Dropout] = (),
     ) -> "Track":
-        """Less its drift, judged against the model's training data, and cleaned."""
-        if profile and digest in profile.drift:  # other sessions' files have no known drift
-            positions = positions - np.array(profile.drift[digest], np.float32).reshape(-1, 2)
-        faulty, doubts = np.zeros(len(positions), bool), []
-        for gap in gaps:
-            start, stop = np.array([gap.start_s, gap.start_s + gap.seconds]) / grid.frame_seconds
-            faulty[max(0, round(start)) : round(stop)] = True
-            doubts.append(
-                f"{gap.sensor} is missing for {gap.seconds:.2f} s from {gap.start_s:.2f} s"
-            )
-        if profile and profile.ema_statistics and profile.layout:
-            verdict = profile.ema_statistics.judge(positions, profile.layout.sensors)
-            faulty, doubts = faulty | verdict.implausible, [*doubts, verdict.cause]
+        """Less its drift, checked against the model's training data, and cleaned."""
+        positions = _without_drift(positions, digest, profile)
+        verdict = _verdict(positions, profile)
+        faulty, causes = _missing(gaps, len(positions), grid)
+        causes.append(verdict.cause)
+        return cls._cleaned(positions, faulty | verdict.implausible, causes[0], cleanup, grid)
+
+    @classmethod
+    def for_conversion(
+        cls,
+        ema: Articulation,
+        place: Path,
+        seconds: float,
+        digest: str,
+        profile: Profile,
+        cleanup: CleanupSettings,
+        grid: Grid,
+        edited: bool = False,
+    ) -> "Track":
+        """As `prepared`, from a file at `place` whose audio lasts so many `seconds`.
+
+        `edited` EMA is trusted even where it is unlike the training data, unless it is grossly so.
+        """
+        positions, gaps = _with_gaps(ema, place, seconds, grid)
+        positions = _without_drift(positions, digest, profile)
+        verdict, (jumps, jump) = _verdict(positions, profile, edited), find_jumps(ema)
+        faulty, causes = _missing(gaps, len(positions), grid)
+        if jump and not verdict.misread:
+            faulty[np.rint(jumps / grid.frame_seconds).astype(int).clip(0, len(faulty) - 1)] = True
+            causes.append(jump)
+        if not edited or verdict.misread or verdict.lost:
+            faulty |= verdict.implausible
+        elif verdict.cause and not causes:
+            logger.warning("%s: %s. It is synthesised as given.", place, verdict.cause)
+        return cls._cleaned(positions, faulty, [*causes, verdict.cause][0], cleanup, grid)
+
+    @classmethod
+    def _cleaned(
+        cls,
+        positions: np.ndarray,
+        faulty: np.ndarray,
+        cause: str,
+        cleanup: CleanupSettings,
+        grid: Grid,
+    ) -> "Track":
         spread = np.ones(2 * _SPREAD_FRAMES + 1)
         trusted = np.convolve(faulty, spread)[_SPREAD_FRAMES:-_SPREAD_FRAMES] == 0
         if faulty.any() and trusted.any():  # bridged, or a filter would spread the fault
             frames = np.arange(len(positions))
             positions = interpolated(frames, frames[trusted], positions[trusted])
         cleaned = clean(torch.from_numpy(positions), cleanup, grid.frame_seconds).numpy()
-        return cls(cleaned, trusted, doubts[0] if faulty.any() else "")
+        return cls(cleaned, trusted, cause if faulty.any() else "")
 
     def at(self, frames: np.ndarray) -> "Track":
         """Those frames, holding the last where the EMA ends before the audio."""
@@ -127,3 +165,41 @@ def doing_without(name: Path | str, track: Track) -> str:
     """What to tell of a track that is not wholly trusted."""
     extent = f"{1 - track.trusted.mean():.0%} of it" if track.trusted.any() else "all of it"
     return f"{name}: {track.warning}. The audio alone is used for {extent}."
+
+
+def _without_drift(positions: np.ndarray, digest: str, profile: Profile | None) -> np.ndarray:
+    """Only the files of the training session have a known drift."""
+    known = profile.drift.get(digest) if profile else None
+    return positions - np.array(known, np.float32).reshape(-1, 2) if known else positions
+
+
+def _verdict(positions: np.ndarray, profile: Profile | None, edited: bool = False) -> Verdict:
+    if profile and profile.ema_statistics and profile.layout:
+        return profile.ema_statistics.check(positions, profile.layout.sensors, edited)
+    return Verdict(np.zeros(len(positions), bool))
+
+
+def _missing(gaps: Sequence[Dropout], frames: int, grid: Grid) -> tuple[np.ndarray, list[str]]:
+    """(frames,) those within the gaps, and a clause for each gap."""
+    missing, causes = np.zeros(frames, bool), []
+    for gap in gaps:
+        start, stop = np.array([gap.start_s, gap.start_s + gap.seconds]) / grid.frame_seconds
+        missing[max(0, round(start)) : max(0, round(stop))] = True
+        causes.append(f"{gap.sensor} is missing for {gap.seconds:.2f} s from {gap.start_s:.2f} s")
+    return missing, causes
+
+
+def _with_gaps(
+    ema: Articulation, place: Path, seconds: float, grid: Grid
+) -> tuple[np.ndarray, list[Dropout]]:
+    """(T, S, 2) on the grid, and the stretches that are too long to be bridged or held."""
+    gaps, never_seen = long_dropouts(ema), np.isnan(ema.positions).all(0)
+    filled = replace(ema, positions=np.where(never_seen, 0, ema.positions))
+    positions = on_grid(filled, place, grid, np.inf)
+    if problem := duration_problem(len(positions), seconds / grid.frame_seconds, grid, ema.offset):
+        raise DataError(f"{place}: {problem}. Check that they belong together, and the rate.")
+    if (lacking := seconds - ema.times[-1]) > _LONGEST_HELD_SECONDS:
+        gaps.append(Dropout("every sensor", ema.times[-1], lacking))
+        held = round(lacking / grid.frame_seconds)
+        positions = np.pad(positions, [(0, held), (0, 0), (0, 0)], "edge")
+    return positions, gaps

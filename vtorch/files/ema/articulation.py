@@ -8,7 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from vtorch.files.ema import formats
-from vtorch.files.ema.layout import MAX_RATE, MIN_RATE, MM_PER_UNIT, OWN_MVIEW, EmaLayout
+from vtorch.files.ema.layout import (
+    MAX_RATE,
+    MIN_RATE,
+    MM_PER_UNIT,
+    OWN_MVIEW,
+    OWN_SUFFIX,
+    EmaLayout,
+)
 from vtorch.files.ema.raw import TIME_COLUMNS, RawEma, plain
 from vtorch.files.reading import Unreadable, read_whole, reading
 from vtorch.settings import config
@@ -29,6 +36,10 @@ class Articulation:
     positions: np.ndarray  # (T, S, 2) float64 mm, [forwards, up]; NaN if missing
     times: np.ndarray  # (T,) s, increasing
     offset: float = 0.0  # s that `ema.offset` has added to the file's times
+
+    def describe_frame(self, frame: int) -> str:
+        """Where to find it in the file."""
+        return f"at {self.times[frame] - self.offset:.3f} s (row {frame + 2}, counting a header)"
 
 
 def read_raw(path: Path, layout: EmaLayout | None = None) -> RawEma:
@@ -58,8 +69,9 @@ def read_ema(path: Path, layout: EmaLayout) -> Articulation:
         stored = np.array([[raw.track(sensor, axis) for axis in axes] for sensor in layout.sensors])
         scale = [MM_PER_UNIT[layout.units] * (-1 if axis[0] == "-" else 1) for axis in axes]
         positions = np.ascontiguousarray(stored.transpose(2, 0, 1)) * scale
-        _check_scale(path, positions)
-        return Articulation(layout.sensors, positions, _times(raw, layout), layout.offset or 0.0)
+        ema = Articulation(layout.sensors, positions, _times(raw, layout), layout.offset or 0.0)
+        _check_scale(path, ema)
+        return ema
 
 
 @cache
@@ -117,6 +129,9 @@ def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
     if not (forwards and up and units and rate):
         given = {"forwards": forwards, "up": up, "units": units, "rate": rate}
         needed = ", ".join(f"ema.{key}" for key, value in given.items() if not value)
+        if needed == "ema.rate":
+            words = "ema=auto ema.rate=HZ" if layout.name == OWN_SUFFIX else "ema.rate=HZ"
+            raise Unreadable(f"has no times. Add a column named time, in seconds, or set {words}.")
         raise Unreadable(
             f"doesn't say enough to be read ({raw.format}). Choose an ema= layout or set {needed}. "
             + raw.describe_names()
@@ -215,13 +230,14 @@ def _times(raw: RawEma, layout: EmaLayout) -> np.ndarray:
     return times + offset
 
 
-def _check_scale(path: Path, positions: np.ndarray) -> None:
+def _check_scale(path: Path, ema: Articulation) -> None:
     """Catch wrong units, and numbers such as -9999 that stand for missing values."""
-    highest, lowest = np.fmax.reduce(positions), np.fmin.reduce(positions)
     remedy = "Check ema.units, and write missing values as NaN."
-    farthest = np.nan_to_num([highest, -lowest]).max()
-    if farthest > _FARTHEST_MM:
-        raise Unreadable(f"puts a sensor {farthest:.6g} mm from the origin. {remedy}")
-    movement = np.nan_to_num(highest - lowest).max()
+    sizes = np.nan_to_num(np.abs(ema.positions))
+    if sizes.max() > _FARTHEST_MM:
+        frame, sensor, _ = map(int, np.unravel_index(sizes.argmax(), sizes.shape))
+        name, where = ema.sensors[sensor], ema.describe_frame(frame)
+        raise Unreadable(f"puts {name} {sizes.max():.6g} mm from the origin {where}. {remedy}")
+    movement = np.nan_to_num(np.fmax.reduce(ema.positions) - np.fmin.reduce(ema.positions)).max()
     if not _LEAST_MOVEMENT_MM <= movement <= _MOST_MOVEMENT_MM:
         log.warning("%s: its widest movement is %.3g mm. %s", path, movement, remedy)

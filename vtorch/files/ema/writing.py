@@ -34,6 +34,11 @@ def write_ema_csv(path: Path, articulation: Articulation, sd: np.ndarray | None 
     write_csv(path, header, (row.tolist() for row in rows))
 
 
+def mview_name(name: str) -> str:
+    """The nearest that MATLAB allows a variable. MVIEW looks for one that is named as its file."""
+    return re.sub(r"^(?![A-Za-z])", "x", re.sub(r"[^A-Za-z0-9]", "_", name))[:63]
+
+
 def write_mview(path: Path, articulation: Articulation, audio: Audio | None = None) -> None:
     """Each sensor as (frames, 3) mm: forwards, zeros, up.
 
@@ -56,16 +61,14 @@ def write_mview(path: Path, articulation: Articulation, audio: Audio | None = No
         )
     signals, exact = np.full((sensors, frames, 3), np.nan), np.full((frames, 1), np.nan)
     signals[:, places], exact[places, 0] = np.insert(positions, 1, 0, axis=2).swapaxes(0, 1), times
-    if places[0] == 1:  # as in MOCHA; a NaN there would spoil any filtering
+    if places[0] == 1:  # as in MOCHA; a NaN there would upset any filtering
         signals[:, 0] = signals[:, 1]
     rate, none = round(1 / step, 4), np.empty((0, 0))
     records = [("AUDIO", float(audio.rate), audio.samples[:, None], none)] if audio else []
     records += [(name, rate, signals[at], exact) for at, name in enumerate(articulation.sensors)]
     fields = [(field, object) for field in ("NAME", "SRATE", "SIGNAL", "TIMES")]
-    # MVIEW looks for a variable named as the file is, as far as MATLAB allows.
-    variable = re.sub(r"^(?![A-Za-z])", "x", re.sub(r"[^A-Za-z0-9]", "_", path.stem))[:63]
     with atomic_path(path) as partial, partial.open("wb") as file:
-        savemat(file, {variable: np.array([records], fields)})
+        savemat(file, {mview_name(path.stem): np.array([records], fields)})
 
 
 def write_ema_wav(path: Path, articulation: Articulation, audio: Audio | None = None) -> None:

@@ -60,7 +60,7 @@ def fit(request):
 
 
 @pytest.fixture
-def reach(fit, session):
+def statistics(fit, session):
     """As a model file gives it back."""
     return EmaStatistics(**json.loads(json.dumps(asdict(fit(session)), allow_nan=False)))
 
@@ -68,8 +68,8 @@ def reach(fit, session):
 @pytest.mark.parametrize("trained_on", [1, 6, 30])
 @pytest.mark.parametrize("frames", [1, 60, 600])
 def test_clean_recordings_pass(fit, session, rng, trained_on, frames):
-    reach = fit(session[:trained_on])
-    verdicts = [reach.judge(said(rng, frames), SENSORS) for _ in range(20)]
+    statistics = fit(session[:trained_on])
+    verdicts = [statistics.check(said(rng, frames), SENSORS) for _ in range(20)]
     assert not any(verdict.cause or verdict.implausible.any() for verdict in verdicts)
 
 
@@ -82,50 +82,59 @@ def test_clean_recordings_pass(fit, session, rng, trained_on, frames):
         (lambda track: held(track, 3, track[0, 3]), "no movement in tongue_middle,"),
         (lambda track: track[:, [1, 0, 2, 3, 4]], "upper_lip and lower_lip seem to be swapped"),
         (lambda track: track[:, [0, 1, 2, 4, 3]], "tongue_middle and tongue_tip seem to be swap"),
-        (lambda track: track / 10, "0.1 times .* units"),
-        (lambda track: track / 1000, "0.001 times .* units"),
+        (lambda track: track / 10, "units .* 0.1 times"),
+        (lambda track: track / 1000, "units .* 0.001 times"),
         (lambda track: track * [-1, 1], "the forwards axis is flipped"),
         (lambda track: track[..., ::-1], "axes are swapped"),
-        (lambda track: moved(track, [0, 2], 50), "^upper_lip and tongue_root lie up to 7. mm"),
+        (lambda track: moved(track, [0, 2], 50), "^upper_lip and tongue_root lie 7. mm"),
     ],
 )
-def test_a_lasting_fault_marks_every_frame_and_is_named(reach, rng, fault, cause):
-    verdict = reach.judge(fault(said(rng)), SENSORS)
+def test_a_lasting_fault_marks_every_frame_and_is_named(statistics, rng, fault, cause):
+    verdict = statistics.check(fault(said(rng)), SENSORS)
     assert verdict.implausible.all()
     assert re.search(cause, verdict.cause)
 
 
 @pytest.mark.parametrize("by", [(3, 0), (-3, 0), (0, 3), (0, -3), (2.1, 2.1), (2.1, -2.1)])
 def test_a_shift_of_3_mm_is_found(session, rng, by):
-    verdict = EmaStatistics.fit(session).judge(moved(said(rng), EVERY, by), SENSORS)
+    verdict = EmaStatistics.fit(session).check(moved(said(rng), EVERY, by), SENSORS)
     assert verdict.implausible.all()
     assert verdict.cause.startswith("all sensors lie 3 mm")
 
 
-def test_a_brief_fault_marks_its_own_frames_alone(reach, rng):
-    verdict = reach.judge(moved(said(rng), 4, [0, 60], slice(240, 248)), SENSORS)
+@pytest.mark.parametrize(("sensors", "by"), [([0, 1], [2, 0]), ([1], [3, 0]), ([0, 4], [0, 8])])
+def test_an_edit_names_the_sensors_that_moved(session, rng, sensors, by):
+    verdict = EmaStatistics.fit(session).check(moved(said(rng), sensors, by), SENSORS, edited=True)
+    assert verdict.cause.startswith(" and ".join(SENSORS[at] for at in sensors) + " lie")
+    assert not (verdict.misread or verdict.lost)
+
+
+def test_a_brief_fault_marks_its_own_frames_alone(statistics, rng):
+    verdict = statistics.check(moved(said(rng), 4, [0, 60], slice(240, 248)), SENSORS)
     assert np.flatnonzero(verdict.implausible).tolist() == list(range(240, 248))
     assert re.match("tongue_tip lies .* for 0.04 s from 1.20 s", verdict.cause)
 
 
-def test_a_sensor_that_freezes_is_marked_from_then_on(reach, rng):
+def test_a_sensor_that_freezes_is_marked_from_then_on(statistics, rng):
     track = said(rng, 1000)
-    implausible = reach.judge(held(track, 2, track[650, 2], slice(650, None)), SENSORS).implausible
+    implausible = statistics.check(
+        held(track, 2, track[650, 2], slice(650, None)), SENSORS
+    ).implausible
     assert implausible[650:].all() and not implausible[:550].any()
 
 
 def test_a_long_recording_may_rest_in_its_pauses_but_not_shift(session, rng):
     rest = np.tile(PLACES + 2 * GESTURES.sum(0), (2000, 1, 1))
     track = np.concatenate([part for _ in range(20) for part in (said(rng), rest)])
-    reach, half = EmaStatistics.fit(session), len(track) // 2
-    assert reach.judge(track, SENSORS).cause == ""
-    verdict = reach.judge(moved(track, EVERY, [3, 0], slice(half, None)), SENSORS)
+    statistics, half = EmaStatistics.fit(session), len(track) // 2
+    assert statistics.check(track, SENSORS).cause == ""
+    verdict = statistics.check(moved(track, EVERY, [3, 0], slice(half, None)), SENSORS)
     assert verdict.implausible[half:].all() and not verdict.implausible[:half].any()
 
 
 def test_a_reference_coil_may_stand_still(fit, session, rng):
-    reach = fit([held(track, 0, PLACES[0]) for track in session])
-    assert reach.judge(held(said(rng), 0, PLACES[0] + 0.3), SENSORS).cause == ""
+    statistics = fit([held(track, 0, PLACES[0]) for track in session])
+    assert statistics.check(held(said(rng), 0, PLACES[0] + 0.3), SENSORS).cause == ""
 
 
 @pytest.mark.parametrize("faulty", [range(7, 8), range(15, 30), range(18)])
@@ -174,5 +183,5 @@ def test_real_speech_passes_in_every_fold(real_data, fit, speaker):
     assert faulty_in_session(list(tracks.values()), SENSORS) == {}
     for fold in range(4):
         tested = [name for name in tracks if int(name[-2:]) % 4 == fold]
-        reach = fit([track for name, track in tracks.items() if name not in tested])
-        assert {reach.judge(tracks[name], SENSORS).cause for name in tested} == {""}
+        statistics = fit([track for name, track in tracks.items() if name not in tested])
+        assert {statistics.check(tracks[name], SENSORS).cause for name in tested} == {""}
