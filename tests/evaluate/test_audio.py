@@ -1,4 +1,5 @@
 import math
+import shutil
 
 import numpy as np
 import pytest
@@ -6,8 +7,9 @@ import soundfile
 from scipy import signal
 
 from vtorch import Workspace
-from vtorch.corpus import Pair, Recording
+from vtorch.corpus import Pair, Recording, find_recordings, pair_recordings, write_demo_corpus
 from vtorch.errors import DataError
+from vtorch.evaluate import audio
 from vtorch.evaluate.audio import evaluate_audio
 
 
@@ -18,7 +20,10 @@ def buzz(pitch):
 
 
 @pytest.fixture
-def evaluate(tmp_path, device):
+def evaluate(tmp_path, device, monkeypatch):
+    """Takes any sound for speech, so that the figures can be worked out by hand."""
+    monkeypatch.setattr(audio, "holds_speech", lambda streams, _: [True] * len(streams.lengths))
+
     def run(converted, target):
         recordings = [Recording(name, tmp_path / f"{name}.wav") for name in ("ours", "theirs")]
         for recording, wave in zip(recordings, (converted, target), strict=True):
@@ -51,9 +56,29 @@ def test_a_filter_of_known_mel_cepstrum_costs_its_length_in_decibels(evaluate, r
     assert math.isnan(score.f0_cents)
 
 
-def test_all_unreadable_files_are_named_at_once(evaluate):
-    with pytest.raises(DataError, match=r"(?s)ours\.wav.*theirs\.wav"):
+def test_voicing_that_is_lost_counts_though_it_has_no_f0(evaluate, rng):
+    assert evaluate(rng.normal(0, 0.1, 8000), buzz(150)).vuv_error > 0.9
+    assert evaluate(buzz(150), buzz(150)).vuv_error == 0
+
+
+def test_nothing_readable_is_refused_by_name(evaluate):
+    with pytest.raises(DataError, match=r"(?s)1 of the 1 references.*theirs\.wav"):
         evaluate(None, None)
+    with pytest.raises(DataError, match=r"none of its files.*ours\.wav"):
+        evaluate(None, buzz(150))
+
+
+def test_sentences_under_the_wrong_names_are_refused(tmp_path):
+    write_demo_corpus(tmp_path, sentences=6)
+    files = sorted((tmp_path / "synthetic_low").glob("*.wav"))
+    (tmp_path / "slipped").mkdir()
+    for file, following in zip(files, files[1:] + files[:1], strict=True):
+        shutil.copy(following, tmp_path / "slipped" / file.name)
+    pairs, _ = pair_recordings(
+        *(find_recordings(tmp_path / f) for f in ("slipped", "synthetic_high"))
+    )
+    with pytest.raises(DataError, match="under matching names"):
+        evaluate_audio(pairs, Workspace("cpu", tmp_path / "cache"))
 
 
 def test_a_fault_is_found_in_its_phone_though_pauses_are_dropped(evaluate, tmp_path):

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,11 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from vtorch.corpus import Pair, Recording
-from vtorch.errors import DataError
-from vtorch.evaluate.ema_files import evaluate_ema
 from vtorch.evaluate.ema_score import EmaScore, SentenceErrors
-from vtorch.files.ema import Articulation, write_ema_csv
 
 
 def score_of(predicted, measured, mean, deviation, lengths):
@@ -49,46 +44,3 @@ def test_a_coordinate_that_never_moves_has_no_correlation(rng):
     assert (
         json.loads(json.dumps(score.values(), allow_nan=False))["coordinates"]["tt_y"]["r"] is None
     )
-
-
-@pytest.fixture
-def pair(tmp_path):
-    """Files of circling sensors. The prediction is at 200 Hz and the measurement at 250."""
-
-    def write(path, rate, seconds=2.0, sensors=("tt", "ll"), shift=0.0, lost=slice(0)):
-        times = np.arange(round(seconds * rate)) / rate
-        circle = np.stack([np.sin(5 * times), np.cos(5 * times)], 1)
-        positions = np.stack([circle * (3 if s == "tt" else 2) + shift for s in sensors], 1)
-        positions[lost] = np.nan
-        write_ema_csv(path, Articulation(sensors, positions, times))
-        return Recording(path.name, path, path)
-
-    def make(name, measured=None, **predicted):
-        ours = write(tmp_path / f"{name}.ema.csv", 200, **predicted)
-        return Pair(name, name, ours, write(Path(tmp_path, f"{name}.csv"), 250, **measured or {}))
-
-    return make
-
-
-def test_files_meet_by_time_and_by_sensor_name(pair):
-    gap = {"lost": slice(100, 200), "sensors": ("tt", "ll", "jaw")}
-    score = evaluate_ema([pair("a", gap, sensors=("LL", "tt"), shift=0.5)])
-    assert (score.r, score.rmse, score.spread) == pytest.approx((1, 0.5, 1), abs=0.002)
-    assert score.sentences[0].frames == 400
-    assert score.notes == ("Not scored, having no prediction: jaw.",)
-    assert np.isnan(score.coverage)
-
-
-def test_another_utterance_is_left_out_and_mostly_others_are_refused(pair):
-    pairs = [pair("a"), pair("b", seconds=3), pair("c", sensors=("tt",)), pair("d")]
-    left_out = evaluate_ema(pairs).left_out
-    assert "lasts 3.00 s" in left_out["b"]
-    assert "lacks ll" in left_out["c"]
-    with pytest.raises(DataError, match="2 of the 3 pairs"):
-        evaluate_ema(pairs[:3])
-
-
-def test_positions_in_another_mouth_are_remarked_on(pair):
-    assert "only r" in evaluate_ema([pair("a", shift=20)]).notes[0]
-    with pytest.raises(DataError, match="Name them alike"):
-        evaluate_ema([pair("b", sensors=("t1", "t2"))])

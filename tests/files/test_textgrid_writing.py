@@ -1,7 +1,7 @@
 import pytest
 
 from vtorch.files.labels import read_tiers
-from vtorch.files.textgrid_writing import write_textgrid, write_tiers
+from vtorch.files.textgrid_writing import write_tiers
 
 
 def test_several_tiers_are_read_back(tmp_path):
@@ -14,7 +14,7 @@ def test_several_tiers_are_read_back(tmp_path):
 def test_praat_reads_a_tier_without_holes_or_overlaps(tmp_path):
     praat = pytest.importorskip("parselmouth").praat
     labels = [(2.5, 9, "ʃ"), (-1, 1e-5, "a"), (1, 2.6, 'say "b"'), (10, 11, "late")]
-    write_textgrid(tmp_path / "made.TextGrid", "cuts", labels, 3.0)
+    write_tiers(tmp_path / "made.TextGrid", {"cuts": labels}, {"peaks": [(1, "x")]}, 3.0)
     grid = praat.call("Read from file", str(tmp_path / "made.TextGrid"))
     asked = "Get start time of interval", "Get end time of interval", "Get label of interval"
     count = praat.call(grid, "Get number of intervals", 1)

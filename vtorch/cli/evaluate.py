@@ -2,10 +2,10 @@
 
 import logging
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values, listed, out_folder
@@ -14,18 +14,12 @@ from vtorch.corpus.folders import is_synthetic
 from vtorch.corpus.names import some_of
 from vtorch.corpus.splits import grouped
 from vtorch.errors import DataError, SettingsError, attempt
-from vtorch.evaluate import EmaScore
 from vtorch.evaluate.statistics import FEWEST_GROUPS
-from vtorch.evaluate.systems import (
-    EMA_HEADERS,
-    HEADERS,
-    Contrast,
-    contrasts,
-    csv_rows,
-    ema_csv_rows,
-)
+from vtorch.evaluate.systems import TABLES, audio_tables, contrasts, ema_tables
+from vtorch.evaluate.trial import NO_FILE, Trial
 from vtorch.files.audio import has_embedded_audio
 from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
+from vtorch.files.labels import LabelSettings
 from vtorch.files.tables import write_csv
 from vtorch.reports.tables import aligned, interval_text
 from vtorch.settings.config import require
@@ -33,9 +27,9 @@ from vtorch.study.values import Machine, take
 
 if TYPE_CHECKING:
     from vtorch.evaluate.audio import AudioScore
+    from vtorch.evaluate.ema_files import EmaFileScore
 
 logger = logging.getLogger(__name__)
-S = TypeVar("S", "AudioScore", EmaScore)
 
 
 @dataclass(frozen=True)
@@ -46,6 +40,7 @@ class Evaluation:
     out: str | None
     overwrite: bool
     ema: EmaLayout
+    labels: LabelSettings
 
     def __post_init__(self) -> None:
         require(
@@ -60,7 +55,7 @@ def main(arguments: Arguments) -> None:
         values["converted"] = [typed] if Path(typed).expanduser().exists() else listed(typed)
     asked, machine = take(Evaluation, values), take(Machine, values)
     out = out_folder(asked.out, "", "evaluate")
-    for name in HEADERS | EMA_HEADERS:
+    for name in TABLES:
         require(
             asked.overwrite or not (out / name).exists(),
             f"{out}: already holds {name}. Choose another out=, or add overwrite=true.",
@@ -71,44 +66,51 @@ def main(arguments: Arguments) -> None:
         raise DataError(
             f"{of_ema[0]}: holds EMA, and other folders audio. Score one kind at a time."
         )
-    target = _movements(asked.target, asked.ema.files) if of_ema else find_recordings(asked.target)
-    systems = {system: _pairs(system, own, target, asked.group) for system, own in found.items()}
-    kind = " (synthetic speech)" if is_synthetic(asked.target) else ""
+    references = _references(asked, bool(of_ema))
+    systems = {
+        system: _pairs(system, own, references, asked.group) for system, own in found.items()
+    }
+    trial = Trial(systems, [each.name for each in references])
+    target = f"{asked.target}{' (synthetic speech)' if is_synthetic(asked.target) else ''}"
 
     if of_ema:
-        from vtorch.evaluate.ema_files import evaluate_ema
+        from vtorch.evaluate.ema_files import score_ema
 
-        errors = _scored(systems, lambda pairs: evaluate_ema(pairs, asked.ema))
-        _print_ema(errors, f"{asked.target}{kind}")
-        headers, tables = EMA_HEADERS, ema_csv_rows(errors)
+        errors = score_ema(trial, asked.ema, machine.workspace())
+        _print_ema(errors, trial, target)
+        tables = ema_tables(errors)
     else:
-        from vtorch.evaluate.audio import evaluate_audio
+        from vtorch.evaluate.audio import score_audio
 
-        workspace = machine.workspace()
-        scores = _scored(systems, lambda pairs: evaluate_audio(pairs, workspace))
-        _print(scores, f"{asked.target}{kind}")
-        headers, tables = HEADERS, csv_rows(scores)
-    for name in HEADERS | EMA_HEADERS:
-        if tables.get(name):
-            write_csv(out / name, headers[name], tables[name])
+        scores = score_audio(trial, machine.workspace(), asked.labels.tier)
+        _print_audio(scores, trial, target)
+        tables = audio_tables(scores)
+    for name in TABLES:
+        if rows := tables.get(name):
+            write_csv(out / name, [*rows[0]], ([row.get(key) for key in rows[0]] for row in rows))
         else:
             (out / name).unlink(missing_ok=True)
-    print(f"Wrote {', '.join(name for name in tables if tables[name])} in {out}")
+    print(f"Wrote {', '.join(tables)} in {out}")
 
 
 def _outputs(path: Path) -> list[Recording]:
-    """A system's audio or, if it has none, its EMA."""
+    """A system's audio or, if it has none, its EMA files, which then stand in for recordings."""
     recordings = attempt(find_recordings, path)
-    if isinstance(recordings, DataError):
-        if isinstance(movements := attempt(_movements, path, None), DataError):
-            raise recordings
-        return movements
-    return _movements(path, None) if _is_ema(recordings[0]) else recordings
+    if not (isinstance(recordings, DataError) or _is_ema(recordings[0])):
+        return recordings
+    if isinstance(movements := attempt(find_movements, path), DataError):
+        raise recordings if isinstance(recordings, DataError) else movements
+    return [Recording(each.name, each.ema, each.ema) for each in movements]
 
 
-def _movements(path: Path, ema_files: str | None) -> list[Recording]:
-    """EMA files, standing in for recordings so that they pair by name."""
-    return [Recording(each.name, each.ema, each.ema) for each in find_movements(path, ema_files)]
+def _references(asked: Evaluation, of_ema: bool) -> dict[Recording, Recording]:
+    """Each reference, under a stand-in by whose file name it pairs: EMA may lack its audio."""
+    if not of_ema:
+        return {each: each for each in find_recordings(asked.target)}
+    return {
+        Recording(each.name, each.ema): Recording(each.name, each.audio or each.ema, each.ema)
+        for each in find_movements(asked.target, asked.ema.files)
+    }
 
 
 def _is_ema(recording: Recording) -> bool:
@@ -116,30 +118,16 @@ def _is_ema(recording: Recording) -> bool:
     return path.suffix.lower() in EMA_SUFFIXES and not has_embedded_audio(path)
 
 
-def _scored(systems: dict[str, list[Pair]], evaluate: Callable[[list[Pair]], S]) -> dict[str, S]:
-    scores = {}
-    for system, pairs in systems.items():
-        try:
-            score = scores[system] = evaluate(pairs)
-        except DataError as error:
-            raise DataError(f"{system}: {error}") from error
-        for name, reason in score.left_out.items():
-            logger.warning("Not scored in %s: %s: %s.", system, name, reason)
-    for note in dict.fromkeys(note for score in scores.values() for note in score.notes):
-        logger.warning("%s", note)
-    return scores
-
-
 def _pairs(
-    folder: str, converted: list[Recording], target: list[Recording], group: str | None
+    folder: str, outputs: list[Recording], references: dict[Recording, Recording], group: str | None
 ) -> list[Pair]:
     """Under the target's names, which are the same for every system."""
-    pairs, unpaired = pair_recordings(converted, target)
-    if names := [recording.name for recording in converted if recording in unpaired]:
+    pairs, unpaired = pair_recordings(outputs, list(references))
+    if names := [recording.name for recording in outputs if recording in unpaired]:
         logger.warning(
             "Not scored in %s, having no recording of the target: %s.", folder, some_of(names, 50)
         )
-    pairs = [replace(pair, name=pair.target.name, group=pair.target.name) for pair in pairs]
+    pairs = [Pair(p.target.name, p.target.name, p.source, references[p.target]) for p in pairs]
     try:
         return grouped(pairs, group) if group else pairs
     except re.error as error:
@@ -148,29 +136,59 @@ def _pairs(
         raise SettingsError(str(error).removeprefix("corpus.")) from error
 
 
-def _print(scores: dict[str, "AudioScore"], target: str) -> None:
+def _print_audio(scores: Mapping[str, "AudioScore"], trial: Trial, target: str) -> None:
+    _warn(scores, trial)
     for system, score in scores.items():
-        print(f"{system}: {score.files} sentences against {target}:")
-        print(
-            f"  MCD              {score.mcd:.2f} ({score.mcd_std:.2f}) dB, mean (std) over frames"
-        )
-        print(f"  F0 error         {score.f0_cents:.0f} cents")
-        print(f"  Global variance  {score.gv_ratio:.2f} of the target's")
-    if lines := [_line(each) for each in contrasts(scores)]:
+        for fault in score.failed.values():
+            logger.warning("Counts against %s: %s.", system, fault)
+    for system, score in scores.items():
+        print(_heading(system, score, target, "silence"))
+        lines = [
+            ["MCD", f"{score.mcd:.2f} ({score.mcd_std:.2f}) dB, mean (std) over frames"],
+            ["F0 error", f"{score.f0_cents:.0f} cents"],
+            ["Voicing error", f"{score.vuv_error:.1%} of frames"],
+            ["Global variance", f"{score.gv_ratio:.2f} of the target's"],
+        ]
+        print(aligned(lines))
+    lines = []
+    for system, baseline, found in contrasts(scores):
+        interval = interval_text(found) or f"no interval under {FEWEST_GROUPS} different texts"
+        extent = f"on {len(score.sentences)} sentences"
+        if any(missing := [len(scores[each].missing) for each in (system, baseline)]):
+            extent += f", with {missing[0]} and {missing[1]} files missing"
+        lines.append([f"{system} minus {baseline}", f"{found.db:+.3f}", interval, extent])
+    if lines:
         print(f"Differences in MCD (dB, paired 95% interval)\n{aligned(lines)}")
     print(f"Recipe: {score.recipe}")
 
 
-def _print_ema(scores: dict[str, EmaScore], target: str) -> None:
+def _print_ema(scores: Mapping[str, "EmaFileScore"], trial: Trial, target: str) -> None:
+    _warn(scores, trial)
     for system, score in scores.items():
-        print(f"{system}: {len(score.sentences)} sentences against {target}:")
+        print(_heading(system, score, target, "a still track"))
         print(aligned(score.lines))
     print(f"Recipe: {score.recipe}")
 
 
-def _line(contrast: Contrast) -> list[str]:
-    names, shared = f"{contrast.system} minus {contrast.baseline}", f"{contrast.files} sentences"
-    if (found := contrast.difference) is None:
-        return [names, "", "", "no sentence is in both"]
-    interval = interval_text(found) or f"no interval under {FEWEST_GROUPS} different texts"
-    return [names, f"{found.db:+.3f}", interval, f"on the {shared} that both have"]
+def _heading(system: str, score: "AudioScore | EmaFileScore", target: str, stand_in: str) -> str:
+    scored = len(score.missing.keys() - score.left_out.keys())
+    heading = f"{system}: {len(score.sentences)} sentences against {target}"
+    if scored:
+        heading += f", of which {scored} missing and scored as {stand_in}"
+    if unscored := len(score.missing) - scored:
+        heading += f"; {unscored} more missing from every system, and not scored"
+    return f"{heading}:"
+
+
+def _warn(scores: Mapping[str, "AudioScore | EmaFileScore"], trial: Trial) -> None:
+    lines = []
+    for system, score in scores.items():
+        faults = [why for name, why in score.left_out.items() if name in trial.tested]
+        lines += [f"Left out for every system: {why.rstrip('.')}." for why in faults]
+        missing = {name: why for name, why in score.missing.items() if name in trial.tested}
+        if absent := [name for name, why in missing.items() if why == NO_FILE]:
+            lines.append(f"Missing from {system}: {some_of(absent, 10)}.")
+        unusable = [why.rstrip(".") for why in missing.values() if why != NO_FILE]
+        lines += [*(f"Counts as missing: {why}." for why in unusable), *score.notes]
+    for line in dict.fromkeys(lines):
+        logger.warning("%s", line)

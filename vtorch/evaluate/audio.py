@@ -1,92 +1,162 @@
-"""Scoring any system's audio against the target speaker's recordings."""
+"""Scoring any systems' audio against the target speaker's recordings.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+Only a fault of a reference takes a sentence out. An output counts whatever it holds, and one that
+is missing or unreadable counts as silence.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import torch
 
 from vtorch.align.screening import screen
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import speech
+from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
-from vtorch.corpus import Pair, Speaker
+from vtorch.checks.speech import holds_speech
+from vtorch.corpus import Pair, Recording
 from vtorch.errors import DataError
 from vtorch.evaluate.distortion import compared, distortion, summaries
-from vtorch.evaluate.labelled import labels_of, numbered, phone_scores
+from vtorch.evaluate.labelled import Stretch, numbered, phone_scores, read_phones
 from vtorch.evaluate.score import Scored
-from vtorch.prepare.screening import NOT_PARALLEL, analyse_sides
+from vtorch.evaluate.trial import Trial
 from vtorch.runtime import full_precision
 
-_ANALYSER = Analyser(Grid("baseline", 16000))
-_NOBODY = Speaker("", None, "", ())  # so no EMA is read
-_QUIETEST = 1e-12  # speech level
+GRID = Grid("baseline", 16000)
 RECIPE = (
-    f"audio analysed again by {_ANALYSER.grid}; c1 to c24, without c0; frames within 20 dB of "
+    f"audio analysed again by {GRID}; c1 to c24, without c0; frames within 20 dB of "
     "each file's mean power; DTW on those coefficients; mean over all steps, each counted once"
 )
+_OTHER_SENTENCE = "doesn't sound like its reference's sentence"
 
 
 @dataclass(frozen=True)
 class FileScore(Scored):
     f0_cents: float
     gv_ratio: float
+    vuv_error: float
 
 
 @dataclass(frozen=True)
 class AudioScore:
+    """The dictionaries give a reason for each of some references' names."""
+
     sentences: tuple[FileScore, ...] = field(repr=False)
-    left_out: dict[str, str]  # names of other pairs, and why
     mcd: float  # dB
     mcd_std: float
     f0_cents: float  # RMS error over frames voiced in both; NaN if there are none
     gv_ratio: float  # variance over the target's; well under 1 sounds muffled
+    vuv_error: float  # the share of steps that are voiced on one side alone
+    left_out: dict[str, str] = field(default_factory=dict)  # the same for every system
+    missing: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)  # outputs that are scored as they are
     notes: tuple[str, ...] = ()
     recipe: str = RECIPE
 
-    @property
-    def files(self) -> int:
-        return len(self.sentences)
+
+def evaluate_audio(pairs: Sequence[Pair], workspace: Workspace | None = None) -> AudioScore:
+    """One system's score. In each pair, the source is the converted recording."""
+    return score_audio(Trial({"converted": pairs}), workspace or Workspace())["converted"]
 
 
 @full_precision()
-def evaluate_audio(pairs: Sequence[Pair], workspace: Workspace | None = None) -> AudioScore:
-    """In each pair, the source is the converted recording. Wrong and silent pairs are left out."""
-    recordings = [pair.source for pair in pairs], [pair.target for pair in pairs]
-    speakers = [(_NOBODY, own, _ANALYSER) for own in recordings]
-    converted, target = sides = analyse_sides(speakers, workspace or Workspace())
-    wrong = screen(converted.streams, target.streams).wrong
-    left_out = {pairs[index].name: NOT_PARALLEL for index in wrong}
-    for side in sides:
-        for pair, recording, level in zip(pairs, side.recordings, side.each("level"), strict=True):
-            if level < _QUIETEST:
-                left_out[pair.name] = f"{recording.audio} is silent"
-    if 2 * len(left_out) > len(pairs):
-        name, reason = next(iter(left_out.items()))
+def score_audio(
+    trial: Trial, workspace: Workspace, tier: str | None = None
+) -> dict[str, AudioScore]:
+    """By system. `tier` is the setting `labels.tier`."""
+    recordings = {name: pair.target for name, pair in trial.tested.items()}
+    references, faults = analysed_each(recordings, workspace)
+    faults |= _without_speech(references, recordings)
+    for name in (name for name, streams in references.items() if streams["cut_off"].any()):
+        faults[name] = f"{recordings[name].audio} is cut off"
+    names = trial.usable(faults)
+    target = numbered(Streams.joined([references[name] for name in names]))
+    audio = [recordings[name].audio for name in names]
+    labels, notes = read_phones(audio, target.lengths, GRID.frame_seconds, tier)
+    frame = {key: torch.zeros_like(each[:1]) for key, each in references[names[0]].items()}
+    silence, scores = Streams(frame, (1,)), {}
+    for system, pairs in trial.systems.items():
+        files = {pair.name: pair.source for pair in pairs if pair.name not in faults}
+        outputs, unreadable = analysed_each(files, workspace)
+        missing = trial.missing(system, names, outputs, unreadable)
+        converted = Streams.joined([outputs.get(name, silence) for name in names])
+        scores[system] = replace(
+            _score(converted, target, [trial.tested[name] for name in names], labels),
+            left_out=faults | trial.untested,
+            missing=missing,
+            failed=_failures(outputs, references, files),
+            notes=tuple(notes),
+        )
+    others = [[why for why in s.failed.values() if _OTHER_SENTENCE in why] for s in scores.values()]
+    if all(2 * len(own) > len(names) for own in others):
         raise DataError(
-            f"{len(left_out)} of the {len(pairs)} pairs can't be scored; in {name}, {reason}. "
+            f"{len(others[0])} of the {len(names)} pairs can't be scored: {others[0][0]}. "
             "Check that both folders hold the same sentences under matching names."
         )
-    kept = [index for index, pair in enumerate(pairs) if pair.name not in left_out]
-    whole = [numbered(side.streams.chosen(kept)) for side in sides]
-    ours, theirs = (streams.where(speech(streams)) for streams in whole)
+    return scores
 
+
+def analysed_each(
+    recordings: Mapping[str, Recording], workspace: Workspace
+) -> tuple[dict[str, Streams], dict[str, str]]:
+    """By name, the readable recordings' streams, and why the others can't be read."""
+    if not recordings:
+        return {}, {}
+    try:
+        streams, _ = workspace.analysed([*recordings.values()], Analyser(GRID))
+    except DataError as error:
+        if len(recordings) == 1:
+            return {}, dict.fromkeys(recordings, str(error))
+        found: dict[str, Streams] = {}
+        problems: dict[str, str] = {}
+        for name, recording in recordings.items():
+            own, problem = analysed_each({name: recording}, workspace)
+            found |= own
+            problems |= problem
+        return found, problems
+    return {name: streams.part(slice(at, at + 1)) for at, name in enumerate(recordings)}, {}
+
+
+def _without_speech(streams: dict[str, Streams], files: dict[str, Recording]) -> dict[str, str]:
+    spoken = holds_speech(Streams.joined([*streams.values()]), GRID) if streams else []
+    silent = (name for name, holds in zip(streams, spoken, strict=True) if not holds)
+    return {name: f"{files[name].audio} holds no speech" for name in silent}
+
+
+def _failures(
+    outputs: dict[str, Streams], references: dict[str, Streams], files: dict[str, Recording]
+) -> dict[str, str]:
+    failed = _without_speech(outputs, files)
+    if names := [name for name in outputs if name not in failed]:
+        sides = (Streams.joined([side[name] for name in names]) for side in (outputs, references))
+        for index in screen(*sides).wrong:
+            failed[names[index]] = f"{files[names[index]].audio} {_OTHER_SENTENCE}"
+    return failed
+
+
+def _score(
+    converted: Streams, target: Streams, pairs: list[Pair], labels: list[list[Stretch]]
+) -> AudioScore:
+    ours, theirs = (streams.where(speech(streams)) for streams in (converted, target))
     steps, paths = distortion(compared(ours), compared(theirs))
-    cents = 1200 * (ours["f0"][paths.source] / theirs["f0"][paths.target]).log2()
-    voiced = cents.isfinite()
+    our_f0, their_f0 = ours["f0"][paths.source], theirs["f0"][paths.target]
+    cents = 1200 * (our_f0 / their_f0).log2()
+    voiced, wrong = cents.isfinite(), steps.like(((our_f0 > 0) != (their_f0 > 0)).float())
     errors = steps.like(cents.where(voiced, 0).square()).mean() / steps.like(voiced.float()).mean()
     variances = compared(ours).variance(), compared(theirs).variance()
     ratios = (variances[0] / variances[1]).log().mean(1).exp()
-    labels, notes = labels_of(target, kept)
-    phones = phone_scores(steps, theirs["row"][paths.target], whole[1].lengths, labels)
-    each = zip(kept, summaries(steps), errors.sqrt().tolist(), ratios.tolist(), phones, strict=True)
+    figures = torch.stack([errors.sqrt(), ratios, wrong.mean()], 1).tolist()
+    phones = phone_scores(steps, theirs["row"][paths.target], target.lengths, labels)
     return AudioScore(
         sentences=tuple(
-            FileScore(pairs[index].name, pairs[index].group, *summary, f0, gv, phones=own)
-            for index, summary, f0, gv, own in each
+            FileScore(pair.name, pair.group, *mcd, *rest, phones=own)
+            for pair, mcd, rest, own in zip(pairs, summaries(steps), figures, phones, strict=True)
         ),
-        left_out=left_out,
         mcd=steps.values.mean().item(),
         mcd_std=steps.values.std(correction=0).item(),
         f0_cents=cents[voiced].square().mean().sqrt().item(),
         gv_ratio=(variances[0].mean(0) / variances[1].mean(0)).log().mean().exp().item(),
-        notes=tuple(notes),
+        vuv_error=wrong.values.mean().item(),
     )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 from math import ceil
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -27,23 +28,34 @@ def labels_of(
     other: AnalysedSpeaker | None = None,
     tier: str | None = None,
 ) -> tuple[list[list[Stretch]], list[str]]:
-    """Some recordings' phones, and notes on their tier and on recordings that lack them.
-
-    A file that goes with the `other` speaker's recording just as well is not used.
-    """
+    """`read_phones` for some of a speaker's recordings."""
     audio = [target.recordings[index].audio for index in indices]
-    files, frame = find_labels(audio), target.analyser.grid.frame_seconds
+    lengths = [target.streams.lengths[index] for index in indices]
     theirs = [other.recordings[index].audio for index in indices] if other else []
-    shared = set(find_labels([path for path in theirs if path not in audio]))
-    found: list[list[Stretch]] = [[] for _ in indices]
+    return read_phones(audio, lengths, target.analyser.grid.frame_seconds, tier, theirs)
+
+
+def read_phones(
+    audio: Sequence[Path],
+    lengths: Sequence[int],
+    frame: float,
+    tier: str | None = None,
+    others: Sequence[Path] = (),
+) -> tuple[list[list[Stretch]], list[str]]:
+    """The phones of recordings that last `lengths` frames of `frame` seconds, and notes on them.
+
+    A label file that goes just as well with one of the `others`, another speaker's, is not used.
+    """
+    files, shared = find_labels(audio), set(find_labels(list(set(others) - set(audio))))
+    found: list[list[Stretch]] = [[] for _ in audio]
     problems, tiers = [], set()
-    for stretches, index, path, file in zip(found, indices, audio, files, strict=True):
+    for stretches, length, path, file in zip(found, lengths, audio, files, strict=True):
         if file is None:
             continue
         try:
             if file in shared:
                 raise DataError(f"{file}: could be either speaker's. Put it beside its audio.")
-            (name, labels), seconds = read_tier(file, tier), target.streams.lengths[index] * frame
+            (name, labels), seconds = read_tier(file, tier), length * frame
             tiers.add(name)
             if (end := max((label.end for label in labels), default=0)) > seconds + _OVERRUN_S:
                 raise DataError(

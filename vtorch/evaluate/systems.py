@@ -1,93 +1,88 @@
-"""Several systems' scores against one target: their differences, and the rows of CSV files."""
+"""The rows of `vtorch evaluate`'s CSV files. Each says how many files are missing."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations
 from math import isnan
 from typing import TYPE_CHECKING, Any
 
-from vtorch.evaluate.ema_score import EmaScore
 from vtorch.evaluate.phones import COLUMNS, phones_in
-from vtorch.evaluate.statistics import DIFFERENCE_COLUMNS, Estimate, Sentences, difference
+from vtorch.evaluate.statistics import DIFFERENCE_COLUMNS, Estimate, difference
 
 if TYPE_CHECKING:
     from vtorch.evaluate.audio import AudioScore
+    from vtorch.evaluate.ema_files import EmaFileScore
 
-FIGURES = ("mcd", "mcd_std", "f0_cents", "gv_ratio")
-HEADERS = {
-    "systems.csv": ("system", "files", *FIGURES),
-    "files.csv": ("system", "file", "group", "steps", *FIGURES, "left_out"),
-    "differences.csv": ("system", "baseline", "files", "groups", *DIFFERENCE_COLUMNS),
-    "mcd_by_phone.csv": ("system", "baseline", *COLUMNS),
-}
-EMA_FIGURES = ("r", "rmse", "rmse_of_mean", "spread")
-EMA_HEADERS = {
-    "systems.csv": ("system", "files", *EMA_FIGURES),
-    "files.csv": ("system", "file", "group", "frames", *EMA_FIGURES, "left_out"),
-    "coordinates.csv": ("system", "coordinate", *EMA_FIGURES),
-}
+TABLES = ("systems.csv", "files.csv", "differences.csv", "mcd_by_phone.csv", "coordinates.csv")
+_FIGURES = ("mcd", "mcd_std", "f0_cents", "gv_ratio", "vuv_error")
+_EMA_FIGURES = ("r", "rmse", "rmse_of_mean", "spread")
+Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Contrast:
-    """Two systems, on the sentences that both have."""
-
-    system: str
-    baseline: str
-    ours: Sentences
-    theirs: Sentences
-    difference: Estimate | None  # None if they share no sentence
-
-    @property
-    def files(self) -> int:
-        return len(self.ours[0][0])
-
-
-def contrasts(scores: dict[str, "AudioScore"]) -> list[Contrast]:
-    """Each system against each earlier one. A sentence must have the same name in all."""
-    found = []
+def contrasts(scores: Mapping[str, "AudioScore"]) -> Iterator[tuple[str, str, Estimate]]:
+    """Each system, each earlier one, and the first's MCD minus the second's."""
     for baseline, system in combinations(scores, 2):
-        both = scores[system].sentences, scores[baseline].sentences
-        shared = set.intersection(*({each.name for each in side} for side in both))
-        ours, theirs = ([[[each for each in side if each.name in shared]]] for side in both)
-        found.append(Contrast(system, baseline, ours, theirs, difference(theirs, ours)))
-    return found
+        if found := difference([[scores[baseline].sentences]], [[scores[system].sentences]]):
+            yield system, baseline, found
 
 
-def csv_rows(scores: dict[str, "AudioScore"]) -> dict[str, list[list[Any]]]:
-    """For each file of HEADERS."""
-    systems, files, differences, phones = [], [], [], []
-    for name, score in scores.items():
-        systems.append([name, score.files, *_figures(score)])
-        files += [[name, s.name, s.group, s.steps, *_figures(s), ""] for s in score.sentences]
-        files += [[name, file, *[""] * 6, why] for file, why in score.left_out.items()]
-        phones += [[name, "", *phone.row()] for phone in phones_in([[score.sentences]])]
-    for each in contrasts(scores):
-        if found := each.difference:
-            differences.append([each.system, each.baseline, each.files, found.groups, *found.row()])
-        phones += [
-            [each.system, each.baseline, *p.row()] for p in phones_in(each.ours, each.theirs)
-        ]
-    return dict(zip(HEADERS, (systems, files, differences, phones), strict=True))
+def audio_tables(scores: Mapping[str, "AudioScore"]) -> dict[str, list[Row]]:
+    def named(system: str, baseline: str, row: Row) -> Row:
+        theirs = len(scores[baseline].missing) if baseline else ""
+        missing = {"missing": len(scores[system].missing), "baseline_missing": theirs}
+        return {"system": system, "baseline": baseline} | row | missing
+
+    tables = defaultdict(list)
+    for system, score in scores.items():
+        tables["systems.csv"].append(_system_row(system, score, _figures(score, _FIGURES)))
+        files = {s.name: {"steps": s.steps} | _figures(s, _FIGURES) for s in score.sentences}
+        tables["files.csv"] += _file_rows(system, score, files)
+        for row in tables["files.csv"][-len(files) - len(score.left_out) :]:
+            row["failed"] = score.failed.get(row["file"], "")
+    for system, baseline, found in contrasts(scores):
+        row: Row = {"files": len(scores[system].sentences), "groups": found.groups}
+        row |= zip(DIFFERENCE_COLUMNS, found.row(), strict=True)
+        tables["differences.csv"].append(named(system, baseline, row))
+    for baseline, system in [*(("", system) for system in scores), *combinations(scores, 2)]:
+        theirs = [[scores[baseline].sentences]] if baseline else []
+        for phone in phones_in([[scores[system].sentences]], theirs):
+            row = dict(zip(COLUMNS, phone.row(), strict=True))
+            tables["mcd_by_phone.csv"].append(named(system, baseline, row))
+    return tables
 
 
-def ema_csv_rows(scores: dict[str, EmaScore]) -> dict[str, list[list[Any]]]:
-    """For each file of EMA_HEADERS."""
-    systems, files, coordinates = [], [], []
-    for name, score in scores.items():
-        systems.append([name, len(score.sentences), *_figures(score, EMA_FIGURES)])
-        for each in score.sentences:
-            alone = _figures(replace(score, sentences=(each,)), EMA_FIGURES)
-            files.append([name, each.name, each.group, each.frames, *alone, ""])
-        files += [[name, file, *[""] * 6, why] for file, why in score.left_out.items()]
+def ema_tables(scores: Mapping[str, "EmaFileScore"]) -> dict[str, list[Row]]:
+    tables = defaultdict(list)
+    for system, score in scores.items():
+        tables["systems.csv"].append(_system_row(system, score, _figures(score, _EMA_FIGURES)))
+        files = {
+            s.name: {"frames": s.frames} | _figures(replace(score, sentences=(s,)), _EMA_FIGURES)
+            for s in score.sentences
+        }
+        tables["files.csv"] += _file_rows(system, score, files)
         for coordinate, own in score.coordinates.items():
-            coordinates.append([name, coordinate, *_cells(own[key] for key in EMA_FIGURES)])
-    return dict(zip(EMA_HEADERS, (systems, files, coordinates), strict=True))
+            row = {"system": system, "coordinate": coordinate} | _figures(own, _EMA_FIGURES)
+            tables["coordinates.csv"].append(row | {"missing": len(score.missing)})
+    return tables
 
 
-def _figures(score: object, names: Sequence[str] = FIGURES) -> list[float | str]:
-    return _cells(getattr(score, name) for name in names)
+def _system_row(system: str, score: "AudioScore | EmaFileScore", figures: Row) -> Row:
+    scored = len(score.missing.keys() - score.left_out.keys())
+    missing = {"missing": len(score.missing), "missing_scored": scored}
+    return {"system": system, "files": len(score.sentences)} | figures | missing
 
 
-def _cells(figures: Iterable[float]) -> list[float | str]:
-    return ["" if isnan(figure) else round(figure, 4) for figure in figures]
+def _file_rows(system: str, score: "AudioScore | EmaFileScore", files: dict[str, Row]) -> list[Row]:
+    groups = {each.name: each.group for each in score.sentences}
+    return [
+        {"system": system, "file": name, "group": groups.get(name, "")}
+        | files.get(name, {})
+        | {"left_out": score.left_out.get(name, ""), "missing": score.missing.get(name, "")}
+        for name in [*files, *score.left_out]
+    ]
+
+
+def _figures(score: object, names: tuple[str, ...]) -> Row:
+    figures = {n: score[n] if isinstance(score, dict) else getattr(score, n) for n in names}
+    return {name: "" if isnan(value) else round(value, 4) for name, value in figures.items()}

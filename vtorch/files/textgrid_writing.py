@@ -10,10 +10,6 @@ Points = Iterable[tuple[float, str]]
 _FIELDS = {"intervals": ("xmin", "xmax", "text"), "points": ("number", "mark")}
 
 
-def write_textgrid(path: Path, tier: str, labels: Intervals, seconds: float) -> None:
-    write_tiers(path, {tier: labels}, {}, seconds)
-
-
 def write_tiers(
     path: Path, intervals: Mapping[str, Intervals], points: Mapping[str, Points], seconds: float
 ) -> None:
