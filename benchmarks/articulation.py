@@ -15,8 +15,8 @@ from benchmarks.report import Check, Race, Solo
 from benchmarks.timing import Timing
 from vtorch import Settings
 from vtorch.corpus import find_recordings, write_demo_corpus
-from vtorch.evaluate.measures import MEASURES
 from vtorch.study.launch import fetch_encoders
+from vtorch.tasks import task_named
 
 _DEMO_SENTENCES, _QUICK_SENTENCES = 120, 8  # the first give about five minutes
 _TARGET = 2  # times faster than FestVox
@@ -29,7 +29,7 @@ def rows(bench: Bench) -> Iterator[Race | Solo]:
     corpus = "corpus=folders", f"corpus.target={speaker}", f"ema={layout}"
 
     def train(task: str, method: str) -> tuple[Timing, Check, Path]:
-        out, by = bench.folder(), MEASURES[task]
+        out, by = bench.folder(), task_named(task).measure
         words = f"task={task}", f"method={method}", *corpus, f"corpus.test={count // 4}"
         words += "generation=mlpg", f"out={out}", "overwrite=true"
         timing = bench.repeat(lambda: bench.run(bench.command, "train", *words))

@@ -16,9 +16,9 @@ from benchmarks.timing import time_call
 from vtorch import Converter, Settings, Workspace, open_corpus, train
 from vtorch.conversion.inputs import read_input
 from vtorch.conversion.pipeline import Pipeline
-from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Corpus, find_recordings
 from vtorch.corpus.demo import write_demo_corpus
+from vtorch.rendering.settings import ConversionSettings
 from vtorch.study import StudySettings, run_study
 
 _TOLERANCE_DB = 0.02

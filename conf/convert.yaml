@@ -12,6 +12,10 @@ synthesis: null        # learned, mlsa, mixed, world or differential; null keeps
 pitch: converted       # converted: into the target's range; melody: as it is, every interval kept
 pitch_shift: 0         # semitones
 strength: 1            # 0 keeps the source's voice; 0,0.5,1 writes a folder for each
+speed: 1               # 2 halves the duration and 0.5 doubles it; the pitch stays
+prosody_from: null     # for EMA to speech: the unedited track or its audio, whose prosody is kept
+speaker: null          # for a model of many speakers: whose mm to give; null is a mean speaker's
+force: false           # also convert files and stretches that seem to hold no speech
 without_ema: false     # make a model trained with EMA do without it
 channel: null          # from 1; null finds the speech
 

@@ -27,12 +27,14 @@ net:
   learning_rate: 0.003 # of AdamW, at its highest
   steps: null          # of training; null grows with the data, from 2,000 for 50 sentences
   share: 0.6           # of the prediction, with mapper=gmm_net
+  lookahead_ms: null   # the most that the network reads of later frames; null sets no limit
 
 conv:
   units: 96            # in each layer
   members: 2           # networks that are averaged
   step_ms: 20          # between the frames that a layer reads
   steps: null          # of each member's training; null grows with the data, from 500 for 50 sentences
+  lookahead_ms: null   # as net.lookahead_ms
 
 tree:
   leaf: 100            # least frames in a leaf
@@ -41,7 +43,7 @@ encoder:               # the pretrained one of method=encoder
   name: null           # a Hugging Face name, or a folder; null does without
   layers: [3, 4]       # whose outputs are used; 0 is the input of the first
   dimensions: null     # principal components that the mapper reads; null suits the mapper
-  copies: 3            # of the target's speech, in other rooms and voices, to learn from too
+  copies: 3            # of the target's speech, augmented with rooms and speaker perturbation
   detail: 0.5          # share of the input's own fine spectrum that is kept; more is clearer
 
 neighbours:            # method=encoder's mapper
@@ -49,12 +51,13 @@ neighbours:            # method=encoder's mapper
   share: 0.5           # of the prediction; the rest is the decoder's
   units: 192           # in each of the decoder's layers
   steps: 400           # of its training
+  lookahead_ms: null   # as net.lookahead_ms
 
 learned:               # the vocoder
   units: 128           # in each layer
   steps: 450           # of training
 
-room:                  # the cleaner of recordings from other rooms and microphones
+room:                  # speech enhancement, for input from other rooms and microphones
   steps: 1000          # of training; 0 does without it
 
 align:

@@ -13,6 +13,10 @@ from vtorch.analysis.grid import Grid
 from vtorch.analysis.waves import Waves
 from vtorch.settings import parts
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has a core, and so do its subprocesses
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vtorch.conversion.settings import ConversionSettings
 from vtorch.errors import SettingsError
+from vtorch.rendering.settings import ConversionSettings
 from vtorch.settings import Settings
 from vtorch.settings.config import build, entries, merged
 

@@ -107,8 +107,15 @@ class Batch:
         first, last = self.neighbours([-reach, reach]).unbind(1)
         return sums[last + 1] - sums[first]
 
+    def moving_average(self, before: int, after: int) -> Tensor:
+        """(N, D) from `before` frames earlier to `after` later, within each sequence."""
+        sums = pad(self.values.cumsum(0, dtype=torch.float64), (0, 0, 1, 0))
+        first, last = self.neighbours([-before, after]).unbind(1)
+        total = take_rows(sums, last + 1) - take_rows(sums, first)
+        return total.float() / (last + 1 - first)[:, None]
+
     def mean_within(self, reach: int, weight: Tensor) -> Tensor:
-        """(N,) the like mean, by `weight` (N,). It is 0 where nothing has weight."""
+        """(N,) the mean over the same frames, by `weight` (N,); 0 where nothing has weight."""
         total = self.like(weight).sum_within(reach).clamp_min(1e-6)
         return (self.like(self.values * weight).sum_within(reach) / total).float()
 
@@ -133,6 +140,11 @@ class Batch:
         rise = self.values.index_select(0, after).sub_(self.values.index_select(0, before))
         slopes = rise.div_((after - before).clamp_min(1)[:, None].to(rise.dtype))
         return self.like(torch.cat([self.values, slopes], 1))
+
+
+def take_rows(values: Tensor, rows: Tensor) -> Tensor:
+    """`values[rows]`, by the operation whose gradient is deterministic on that device."""
+    return values[rows] if values.is_cuda else values.index_select(0, rows)
 
 
 @lru_cache(maxsize=16)

@@ -13,12 +13,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vtorch.errors import SettingsError
+from vtorch.errors import SettingsError, VtorchError
 from vtorch.settings.config import require_device
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
+
+CPU = torch.device("cpu")
 
 _CPU_CHUNK_BYTES = 2**22  # stays in the processor's cache
 _GPU_CHUNK_BYTES = 2**30
@@ -29,12 +31,12 @@ def resolve_device(name: str | torch.device) -> torch.device:
     require_device(name)
     kind, _, index = str(name).partition(":")
     if kind == "cpu":
-        return torch.device("cpu")
+        return CPU
     if problem := _gpu_problem(int(index or 0)):
         if kind == "cuda":
             raise SettingsError(f"device={name}, but {problem}. Use device=cpu.")
         logger.info("Using the CPU: %s.", problem)
-        return torch.device("cpu")
+        return CPU
     device = torch.device("cuda", int(index or torch.cuda.current_device()))
     logger.info("Using %s, %s.", device, torch.cuda.get_device_name(device))
     return device
@@ -63,8 +65,9 @@ def chunk_bytes(device: torch.device) -> int:
     """The size that one temporary array should keep to."""
     if device.type != "cuda":
         return _CPU_CHUNK_BYTES
-    _, total = torch.cuda.mem_get_info(device)  # not what is free, or sums would change order
-    return min(_GPU_CHUNK_BYTES, 1 << (total // 256).bit_length())
+    # Rounding depends on the chunks, so free memory counts only once under a quarter is left.
+    free, total = torch.cuda.mem_get_info(device)
+    return min(_GPU_CHUNK_BYTES, 1 << (min(total, 4 * free) // 256).bit_length())
 
 
 def batch_seconds(device: torch.device) -> float:
@@ -112,6 +115,11 @@ def full_precision() -> Iterator[None]:
             torch.autocast("cuda", enabled=False),
         ):
             yield
+    except torch.OutOfMemoryError as error:
+        raise VtorchError(
+            "The GPU ran out of memory. Stop other work on it, choose another with "
+            "device=cuda:N, or use device=cpu."
+        ) from error
     finally:
         torch.set_default_dtype(dtype)
         for backend, precision in zip(backends, before, strict=True):

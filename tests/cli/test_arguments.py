@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.cli.usage import COMMANDS
-from vtorch.conversion.settings import ConversionSettings
 from vtorch.files.ema import EmaLayout
+from vtorch.rendering.settings import ConversionSettings
 from vtorch.results.design import dotted
 from vtorch.settings import Settings
 from vtorch.settings.config import PACKAGE, entries

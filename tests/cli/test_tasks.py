@@ -38,7 +38,7 @@ def test_from_speech_to_ema_and_back(vtorch, alone, speakers, metrics):
     assert chosen == Settings.create(task="speech_to_ema", **tiny)
 
     words = "convert", "model=inverse", f"input={speakers[0]}", "out=predicted"
-    assert "only EMA" in vtorch(*words, "loudness=-23").err
+    assert "makes no sound" in vtorch(*words, "loudness=-23").err
     assert "synthetic_high's sensors" in vtorch(*words, "save_sd=true").out
     assert sorted(path.suffix for path in Path("predicted").iterdir()) == [".csv"] * 8 + [".txt"]
     assert is_synthetic(Path("predicted"))
@@ -105,12 +105,15 @@ def test_a_study_of_one_table_does_not_name_it_and_records_what_ran(vtorch, data
     assert result.status == 0, result.err
     assert "emamcep" in result.out and "(features)" not in result.out
     ran = {(row["synthesis"], row["room.steps"]) for row in rows("study/results.csv")}
-    assert ran == {("mixed", "0")}
+    assert ran == {("mixed", "5")}
 
 
-def test_a_voice_from_the_target_alone_trains_on_all_and_has_no_mcd(vtorch, alone, tiny_encoder):
-    words = [word for word in alone if not word.startswith("corpus.test")]
-    words += ["method=encoder", f"encoder.name={tiny_encoder()}", "encoder.copies=0"]
-    result = vtorch("train", *words, "neighbours.steps=2", "synthesis=mixed")
-    assert "Trained synthetic_high's voice (synthetic speech) on 8 recordings" in result.out
-    assert "There is no MCD: the target alone" in result.out
+def test_a_voice_from_the_target_alone_is_scored_on_perturbed_copies(vtorch, alone, tiny_encoder):
+    words = ["method=encoder", f"encoder.name={tiny_encoder()}", "encoder.copies=0"]
+    words += ["neighbours.steps=2", "synthesis=mixed"]
+    result = vtorch("train", *alone, *words)
+    assert "Trained synthetic_high's voice (synthetic speech) on 6 recordings (" in result.out
+    assert "MCD on 2 held-out" in result.out and "speaker perturbation" in result.out
+    # Of so few recordings, none is held out unasked.
+    result = vtorch("train", *(word for word in alone if "corpus.test" not in word), *words)
+    assert "on 8 recordings" in result.out and "There is no MCD: no sentences" in result.out

@@ -3,25 +3,32 @@ import pytest
 import torch
 
 from vtorch.analysis.grid import Grid
-from vtorch.conversion.pieces import LONGEST_FRAMES, cut
+from vtorch.analysis.streams import Streams
+from vtorch.conversion.pieces import LONGEST_FRAMES, Joiner, cut
 
 GRID = Grid("baseline", 8000)
 LONGEST = LONGEST_FRAMES * GRID.hop
 
 
+def as_given(wave):
+    count = GRID.frames(len(wave))
+    return Streams({"source_frame": torch.arange(float(count))}, (count,))
+
+
 @pytest.mark.parametrize("samples", [100, LONGEST, LONGEST + 21, 2 * LONGEST + 7, 3 * LONGEST - 1])
-def test_pieces_share_out_the_frames_and_paste_back_to_the_wave(tensor, rng, samples):
+def test_pieces_share_out_the_frames_and_join_back_to_the_wave(tensor, rng, samples):
     wave = tensor(rng.normal(size=samples))
     pieces, frames = cut(wave, GRID), range(GRID.frames(samples))
     assert (len(pieces) == 1) == (samples <= LONGEST)
     assert [frame for piece in pieces for frame in frames[piece.frames][piece.own]] == list(frames)
-    whole = torch.zeros_like(wave)
+    joiner = Joiner()
     for piece in pieces:
         part = wave[piece.samples(GRID)]
         assert piece.stop - piece.start <= LONGEST_FRAMES
         assert GRID.frames(len(part)) == len(frames[piece.frames])
-        piece.paste(whole, part, GRID)
-    assert whole.equal(wave)
+        joiner.add(piece, as_given(part), part.cpu(), GRID)
+    streams, joined = joiner.joined()
+    assert np.array_equal(joined, wave.cpu()) and streams["source_frame"].tolist() == list(frames)
 
 
 def test_the_cut_falls_in_a_pause(tensor, rng):
@@ -31,9 +38,11 @@ def test_the_cut_falls_in_a_pause(tensor, rng):
     assert pause < first.stop * GRID.hop < pause + 1600
 
 
-def test_pieces_that_disagree_are_joined_without_a_click(tensor):
-    whole = tensor(np.zeros(LONGEST * 5 // 4))
-    for level, piece in enumerate(cut(whole, GRID)):
-        piece.paste(whole, torch.full_like(whole[piece.samples(GRID)], level), GRID)
+def test_pieces_that_disagree_are_joined_without_a_click():
+    silence, joiner = torch.zeros(LONGEST * 5 // 4), Joiner()
+    for level, piece in enumerate(cut(silence, GRID)):
+        part = silence[piece.samples(GRID)] + level
+        joiner.add(piece, as_given(part), part, GRID)
+    whole = torch.from_numpy(joiner.joined()[1])
     assert (whole[0], whole[-1]) == (0, 1)
     assert whole.diff().abs().max() < 0.05

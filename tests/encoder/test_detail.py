@@ -6,7 +6,7 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 from vtorch.analysis.streams import Streams
-from vtorch.encoder.detail import missed_detail
+from vtorch.rendering.detail import residual_detail
 
 FRAMES, PAUSE = 3000, 600
 
@@ -24,7 +24,7 @@ def detail(tensor):
         heard, predicted = (np.concatenate(side) for side in zip(*recordings, strict=True))
         streams = {"mcep": tensor(heard), "power": tensor(power), "level": tensor(power * 0 + 1)}
         measured = Streams(streams, (FRAMES,) * len(recordings))
-        return missed_detail(measured, tensor(predicted[:, 1:])).cpu().numpy()
+        return residual_detail(measured, tensor(predicted[:, 1:])).cpu().numpy()
 
     return of
 

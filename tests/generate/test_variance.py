@@ -115,7 +115,7 @@ def test_detail_that_the_mapper_lost_comes_back_from_the_source(tensor, rng, sen
     mixing = rng.normal(size=(3, 3))
     converted = Batch.of([tensor(CENTRE + each) for each in blurred])
     source = Batch.of([tensor(each / [1, 0.5, 0.1] @ mixing) for each in sentences])
-    clean = Streams({"mcep": source.values, "spoiled": 0 * source.values[:, 0]}, source.lengths)
+    clean = Streams({"mcep": source.values, "degradation": 0 * source.values[:, 0]}, source.lengths)
     errors = []
     for given in None, clean:
         part = DetailVariance()

@@ -147,7 +147,7 @@ def test_the_network_sees_the_frames_around_each_one(frames):
 
 def test_depth_and_learning_rate_are_settings(frames):
     net = fit("net", frames, {"net.layers": 1, "net.learning_rate": 1e-6})
-    assert len(net.hidden) == 1
+    assert not net.network.hidden
     assert unexplained(net(frames.source), frames.target).min() > 0.9
 
 

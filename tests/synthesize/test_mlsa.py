@@ -7,8 +7,9 @@ from scipy import signal
 
 from vtorch.analysis import native
 from vtorch.analysis.grid import Grid
+from vtorch.analysis.mcep import log_energy, with_energy
 from vtorch.analysis.waves import Waves
-from vtorch.synthesize.mlsa import log_energy, mlsa_filter, with_energy
+from vtorch.synthesize.mlsa import mlsa_filter
 
 pysptk = native.load("pysptk")
 GRID = Grid("baseline", 16000)

@@ -209,7 +209,7 @@ def lost(positions):
         (lambda positions: positions * [-1, 1], "forwards axis is flipped"),
         (lambda positions: positions[..., ::-1], "axes are swapped"),
         (lambda positions: positions[:, [3, 1, 2, 0, *range(4, positions.shape[1])]], "swapped"),
-        (lowered(90, 3), "from the usual place"),
+        (lowered(90, 3), "tt lies .* from where it was"),
         (dead, "no movement"),
         (lost, "is missing for"),
     ],

@@ -16,7 +16,7 @@ from vtorch.settings import parts
 both_methods = pytest.mark.parametrize("method", ["default", "paper"])
 
 
-def heard_pitch(conversion):
+def measured_pitch(conversion):
     """The median, by a tracker that conversion doesn't use."""
     f0, _ = native.load("pyworld").dio(conversion.audio.samples.astype(float), 16000)
     return np.median(f0[f0 > 0])
@@ -33,7 +33,9 @@ def test_each_synthesis_keeps_the_length_and_the_loudness(voice, sentence, synth
     made = voice().convert(sentence, synthesis=synthesis)
     assert len(made.audio.samples) == len(source)
     assert abs(20 * np.log10(made.audio.samples.std() / source.std())) < 4
-    assert heard_pitch(made) == pytest.approx(110 if synthesis == "differential" else 205, rel=0.15)
+    assert measured_pitch(made) == pytest.approx(
+        110 if synthesis == "differential" else 205, rel=0.15
+    )
 
 
 @both_methods
@@ -50,8 +52,8 @@ def test_pitch_shift_and_strength(voice, sentence, method):
         voice(method).convert(sentence, **options)
         for options in ({}, {"pitch_shift": 7}, {"strength": 0})
     )
-    assert heard_pitch(higher) / heard_pitch(usual) == pytest.approx(2 ** (7 / 12), rel=0.03)
-    assert heard_pitch(untouched) == pytest.approx(110, rel=0.15)
+    assert measured_pitch(higher) / measured_pitch(usual) == pytest.approx(2 ** (7 / 12), rel=0.03)
+    assert measured_pitch(untouched) == pytest.approx(110, rel=0.15)
     half = voice(method).convert(sentence, strength=0.5)
     assert_allclose(half.mcep[:, 1:], (usual.mcep + untouched.mcep)[:, 1:] / 2, atol=1e-4)
 
@@ -84,9 +86,9 @@ ODD_SOUNDS = {
 @pytest.mark.parametrize(
     ("method", "synthesis"), [("default", None), ("default", "world"), ("paper", None)]
 )
-def test_odd_sounds_convert_to_finite_ones(voice, wav, name, method, synthesis):
+def test_odd_sounds_can_be_forced_and_give_finite_ones(voice, wav, name, method, synthesis):
     sound = ODD_SOUNDS[name]
-    made = voice(method).convert(wav(sound), synthesis=synthesis)
+    made = voice(method).convert(wav(sound), synthesis=synthesis, force=True)
     assert len(made.audio.samples) == len(sound)
     assert made.audio.samples.std() <= 4 * sound.std() + 1e-6
     assert made.f0.any() == (name == "a pure tone")
@@ -117,7 +119,9 @@ def test_no_synthesis_leaves_a_gap_or_a_click_at_a_seam(voice, monkeypatch, synt
     phase = 2 * np.pi * 110 / 16000 * np.arange(6 * 16000)  # one note, with no pause to cut in
     note = sum(np.sin(k * phase) / (9 * k) for k in range(1, 70))
     monkeypatch.setattr(pieces, "LONGEST_FRAMES", 500)
-    samples = voice().convert(note, rate=16000, synthesis=synthesis).audio.samples[8000:-8000]
+    samples = (
+        voice().convert(note, rate=16000, synthesis=synthesis, force=True).audio.samples[8000:-8000]
+    )
     blocks = np.lib.stride_tricks.sliding_window_view(samples, 800)[::80]
     level, jump = 20 * np.log10([blocks.std(1), np.abs(np.diff(blocks)).max(1)])
     assert np.abs(level - np.median(level)).max() < 2.5
@@ -126,7 +130,7 @@ def test_no_synthesis_leaves_a_gap_or_a_click_at_a_seam(voice, monkeypatch, synt
 
 def test_a_differential_conversion_reports_the_pitch_that_it_has(voice, sentence):
     made = voice().convert(sentence, synthesis="differential")
-    assert np.median(made.f0[made.f0 > 0]) == pytest.approx(heard_pitch(made), rel=0.03)
+    assert np.median(made.f0[made.f0 > 0]) == pytest.approx(measured_pitch(made), rel=0.03)
 
 
 @pytest.mark.parametrize(("seconds", "rumble"), [(5, 0), (70, 0), (40, 0.02)])

@@ -1,4 +1,4 @@
-"""Voices that hear their input through a tiny random encoder."""
+"""Voices that read their input through a tiny random encoder."""
 
 import shutil
 
@@ -11,7 +11,7 @@ from vtorch.errors import DataError, SettingsError
 
 
 @pytest.fixture(scope="session")
-def heard(small, tiny_encoder):
+def encoded(small, tiny_encoder):
     def settings(family="whisper", **changes):
         tiny = {"encoder.name": tiny_encoder(family), "encoder.layers": [1, 2], "encoder.copies": 0}
         return small("encoder", **tiny | {"synthesis": "mixed"} | changes)
@@ -26,10 +26,10 @@ def alone(demo):
 
 @pytest.mark.parametrize("family", ["whisper", "hubert"])
 def test_the_target_alone_gives_a_voice_whose_file_is_whole(
-    heard, tiny_encoder, alone, held_out, sentence, workspace, tmp_path, family
+    encoded, tiny_encoder, alone, held_out, sentence, workspace, tmp_path, family
 ):
     folder = shutil.copytree(tiny_encoder(family), tmp_path / "encoder")
-    settings = heard(**{"encoder.name": str(folder), "encoder.copies": 2})
+    settings = encoded(**{"encoder.name": str(folder), "encoder.copies": 2})
     trained = train(alone, settings, workspace)
     trained.save(tmp_path / "model.safetensors")
     shutil.rmtree(folder)
@@ -43,9 +43,9 @@ def test_the_target_alone_gives_a_voice_whose_file_is_whole(
 
 @pytest.mark.parametrize("mapper", ["neighbours", "gmm_net", "tree"])
 def test_parallel_sentences_and_ema_serve_every_mapper(
-    heard, demo, opened, held_out, sentence, workspace, mapper
+    encoded, demo, opened, held_out, sentence, workspace, mapper
 ):
-    voice = train(opened(demo).split()[0], heard(mapper=mapper, feature="emamcep"), workspace)
+    voice = train(opened(demo).split()[0], encoded(mapper=mapper, feature="emamcep"), workspace)
     assert list(voice.voice.source.columns.streams) == ["encoder", "ema"]
     score = voice.score(held_out, workspace, "mlpg")
     assert score.mcd < 0.9 * score.mcd_unconverted
@@ -54,26 +54,26 @@ def test_parallel_sentences_and_ema_serve_every_mapper(
         assert not np.allclose(without, voice.convert(sentence).mcep)
 
 
-def test_a_target_alone_with_ema_predicts_it_and_reads_none(heard, alone, sentence, workspace):
-    voice = train(alone, heard(feature="emamcep"), workspace)
+def test_a_target_alone_with_ema_predicts_it_and_reads_none(encoded, alone, sentence, workspace):
+    voice = train(alone, encoded(feature="emamcep"), workspace)
     assert list(voice.voice.source.columns.streams) == ["encoder"]
     assert voice.convert(sentence).ema is not None
 
 
-def test_the_encoder_serves_speech_to_ema(heard, alone, workspace):
-    voice = train(alone, heard(task="speech_to_ema", mapper="gmm"), workspace).voice
+def test_the_encoder_serves_speech_to_ema(encoded, alone, workspace):
+    voice = train(alone, encoded(task="speech_to_ema", mapper="gmm"), workspace).voice
     assert list(voice.source.columns.streams) == ["mcep", "prosody", "encoder"]
     assert list(voice.target.columns.streams) == ["ema"]
 
 
-def test_unparallel_sentences_under_like_names(heard, small, copy, opened, workspace):
+def test_unparallel_sentences_under_like_names(encoded, small, copy, opened, workspace):
     files = sorted((copy / "synthetic_low").glob("*.wav"))
     for file in files:
         soundfile.write(file, soundfile.read(file)[0][::-1], 16000)
     corpus = opened(copy, ema="none", test=0)
     with pytest.raises(DataError, match="method=encoder"):
         train(corpus, small(), workspace)
-    voice = train(corpus, heard(), workspace)
+    voice = train(corpus, encoded(), workspace)
     assert voice.notes[0].startswith("Only synthetic_high's recordings are used")
     assert len(voice.trained_on) == len(files)
 
@@ -83,17 +83,17 @@ def test_the_default_method_points_here_when_given_one_speaker(small, alone, wor
         train(alone, small(), workspace)
 
 
-def test_recordings_without_a_partner_train_too(heard, copy, opened, workspace):
+def test_recordings_without_a_partner_train_too(encoded, copy, opened, workspace):
     for file in sorted((copy / "synthetic_low").glob("*.wav"))[6:]:
         file.unlink()
-    voice = train(opened(copy, ema="none", test=0), heard(), workspace)
+    voice = train(opened(copy, ema="none", test=0), encoded(), workspace)
     assert len(voice.trained_on) == 6
     assert len(voice.voice.mapper.sentence.unique()) == 14
 
 
 @pytest.fixture(scope="session")
-def anyones(heard, alone, cache_folder):
-    return train(alone, heard(), Workspace("cpu", cache_folder / "cpu"))
+def anyones(encoded, alone, cache_folder):
+    return train(alone, encoded(), Workspace("cpu", cache_folder / "cpu"))
 
 
 def tune(mean, seconds=3.0):
@@ -105,12 +105,12 @@ def tune(mean, seconds=3.0):
 @pytest.mark.parametrize("hertz", [80, 330])
 def test_pitch_goes_to_the_targets_range_from_the_inputs_own(anyones, hertz):
     wave, melody = tune(hertz)
-    f0 = anyones.convert(wave, rate=16000).f0
+    f0 = anyones.convert(wave, rate=16000, force=True).f0
     pitch, target = np.log(f0[f0 > 0]), anyones.voice.target.pitch
     assert pitch.mean() == pytest.approx(target.mean, abs=0.08)
     assert np.corrcoef(pitch, melody[f0 > 0])[0, 1] > 0.8
     for options in {"pitch": "melody"}, {"strength": 0}:
-        kept = anyones.convert(wave, rate=16000, **options).f0
+        kept = anyones.convert(wave, rate=16000, force=True, **options).f0
         assert np.median(abs(np.log(kept[kept > 0]) - melody[kept > 0])) < 0.01
 
 
@@ -119,7 +119,7 @@ def test_silence_stays_silent_and_gain_passes_through(anyones, sentence):
     loud, quiet = (anyones.convert(gain * wave, rate=16000).audio.samples for gain in (0.3, 0.003))
     assert abs(loud[:14000]).max() < 0.01 * loud.std()
     assert quiet.std() / loud.std() == pytest.approx(0.01, rel=0.05)
-    assert abs(anyones.convert(np.zeros(8000), rate=16000).audio.samples).max() < 1e-4
+    assert abs(anyones.convert(np.zeros(8000), rate=16000, force=True).audio.samples).max() < 1e-4
 
 
 def test_a_training_sentence_may_not_copy_its_own_frames(anyones, alone):
@@ -136,7 +136,7 @@ def test_a_training_sentence_may_not_copy_its_own_frames(anyones, alone):
         voice.mapper.spoken = spoken
 
 
-def test_a_large_corpus_is_thinned_and_says_so(heard, alone, workspace, monkeypatch):
-    monkeypatch.setattr("vtorch.training.material._MOST_MINUTES", 0.2)
-    voice = train(alone, heard(), workspace)
+def test_a_large_corpus_is_thinned_and_says_so(encoded, alone, workspace, monkeypatch):
+    monkeypatch.setattr("vtorch.training.training_set._MOST_MINUTES", 0.2)
+    voice = train(alone, encoded(), workspace)
     assert 3 < len(voice.trained_on) < len(alone.pairs) and "evenly spread" in voice.notes[-1]

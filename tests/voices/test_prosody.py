@@ -1,4 +1,4 @@
-"""What training never heard keeps its character: song, a shout, a whisper, an aside."""
+"""What training lacked keeps its character: song, a shout, a whisper, an aside."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -51,7 +51,7 @@ def test_a_melody_keeps_every_interval(any_voice, shift):
     notes = 110 * 2 ** (np.array([0, 4, 7, 12, 19, 5]) / 12)
     phase = 2 * np.pi * np.cumsum(np.repeat(notes, 8000)) / 16000
     song = sum(np.sin(k * phase) / (8 * k) for k in range(1, 24))
-    f0 = any_voice(song, pitch="melody", pitch_shift=shift).f0.reshape(6, 100)[:, 20:80]
+    f0 = any_voice(song, pitch="melody", pitch_shift=shift, force=True).f0.reshape(6, 100)[:, 20:80]
     assert np.abs(12 * np.log2(f0 / notes[:, None]) - shift).max() < 0.2
 
 

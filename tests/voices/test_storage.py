@@ -10,7 +10,7 @@ from scipy import signal
 from vtorch import Converter, train
 from vtorch.errors import DataError
 from vtorch.settings.config import entries
-from vtorch.voice.storage import FORMAT_VERSION
+from vtorch.voice.header import FORMAT_VERSION
 
 # Small models of the synthetic speakers, saved by released versions. Never write them again.
 RELEASED = Path(__file__).with_name("released")
@@ -45,7 +45,7 @@ def test_released_models_of_every_method_and_task_give_what_they_gave(name, devi
     )
     silent = converter.settings.task == "ema_to_speech"
     made = converter.convert(ema) if silent else converter.convert(ema.with_suffix(".flac"))
-    if made.ema_only:
+    if made.tracks:
         found = {"ema": made.ema.positions, "ema_sd": made.ema_sd}
     else:
         spectrum = np.log(signal.welch(made.audio.samples, nperseg=32)[1])

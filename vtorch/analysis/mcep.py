@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from vtorch.analysis.grid import Grid
 from vtorch.runtime import chunks
@@ -15,6 +16,7 @@ _LEAST_PASSES = 3  # nearly every frame needs these, so no GPU need be waited fo
 _GRADIENT_STEPS = 4
 _CONVERGED = 2e-2  # size of a Newton step; what is left after it is far smaller
 _LONGEST_STEP = 1.0
+_WARP_POINTS = 257
 
 
 @dataclass(frozen=True)
@@ -114,3 +116,26 @@ def _newton_step(curvature: Tensor, basis: WarpedBasis) -> Tensor:
             previous, fit = fit, (residual * scaled).sum(0)
             direction = scaled.addcmul_(direction, fit / previous.clamp_min(1e-30))
     return step
+
+
+def log_energy(mcep: Tensor, grid: Grid) -> Tensor:
+    """(N,) half the log of the mean of |H|^2: what c0 would be for a flat spectrum as strong."""
+    basis = warped_basis(grid, grid.fft_size, mcep.device)
+    parts = (mcep[rows, 1:] for rows in chunks(len(mcep), grid.fft_size, mcep.device))
+    power = [(part @ (2 * basis.cosines[1:])).exp_() @ basis.bin_weights for part in parts]
+    return mcep[:, 0] + 0.5 * torch.cat(power).log()
+
+
+def with_energy(shape: Tensor, energy: Tensor, grid: Grid) -> Tensor:
+    """(N, order + 1) from c1 upwards (N, order), with the c0 that gives `log_energy` (N,)."""
+    mcep = pad(shape, (1, 0))
+    mcep[:, 0] = energy - log_energy(mcep, grid)
+    return mcep
+
+
+def warping(alphas: Tensor, width: int) -> Tensor:
+    """(A, width, width) all-pass frequency warps of cepstra. A positive alpha raises formants."""
+    omega = (torch.arange(_WARP_POINTS, device=alphas.device) + 0.5) * torch.pi / _WARP_POINTS
+    orders, alphas = torch.arange(width, device=alphas.device)[:, None], alphas[:, None, None]
+    origin = omega - 2 * torch.atan(alphas * omega.sin() / (1 + alphas * omega.cos()))
+    return (orders * origin).cos() @ ((orders * omega).cos() * (1 + (orders > 0)) / _WARP_POINTS).T

@@ -14,15 +14,17 @@ from vtorch.cli.usage import setting_names
 from vtorch.errors import SettingsError
 from vtorch.results.store import key_of
 from vtorch.settings import parts
-from vtorch.settings.config import entries, require
+from vtorch.settings.config import entries, merged, require
 from vtorch.study.hydra_adapter import Config, add_entry, quoted
 from vtorch.study.values import Machine, take
+from vtorch.voice.header import stored_settings
 
 # Paths and patterns, in which Hydra would take , # [ ( $ and accents for syntax.
 TEXT = {"model", "input", "converted", "target", "plot", "out", "cache", "device", "group"}
-TEXT |= {"hydra.run.dir", "hydra.sweep.dir"}
+TEXT |= {"init", "prosody_from", "speaker", "labels.tier", "hydra.run.dir", "hydra.sweep.dir"}
 SWEPT_TEXT = {f"corpus.{key}" for key in ("source", "target", "root", "test", "group")}
-SWEPT_TEXT |= {"ema.files", "target_ema.files"}
+SWEPT_TEXT |= {"ema.files", "target_ema.files", "corpus.source_name", "corpus.target_name"}
+LISTED_TEXT = {"corpus.target", "corpus.target_name"}
 # Groups for which users write a file of their own, and give its path.
 OWN_FILES = {"ema": "ema", "target_ema": "ema", "study": "study"}
 
@@ -39,6 +41,15 @@ def compose(arguments: Arguments) -> Config:
             add_entry(kind, name, {kind: name}, "_global_")
     for key in typed:
         _check_key(key, arguments.command)
+    if "init" in typed and (init := typed["init"].partition("=")[2].strip("'\"")) != "null":
+        # The model's settings replace the method's and the task's, and give way to typed ones.
+        kept = {
+            k: v
+            for k, v in stored_settings(Path(init).expanduser()).dotted().items()
+            if k not in typed
+        }
+        add_entry("init_settings", "model", _nested(kept), "_global_")
+        overrides.append("+init_settings=model")
     if folder := arguments.config_dir:
         require(folder.is_dir(), f"{folder}: is not a folder. Check --config-dir.")
         overrides.append(f"hydra.searchpath=[{quoted(f'file://{folder.absolute()}')}]")
@@ -70,7 +81,7 @@ def _check_key(key: str, command: str) -> None:
     if re.split("[./@]", key)[0] in groups or key in names:
         return
     close = [name for name in names if f".{name}".lower().endswith(f".{key}".lower())]
-    close = close or difflib.get_close_matches(key, names, n=1)
+    close = close[:3] or difflib.get_close_matches(key, names, n=1)
     hint = f"Did you mean {' or '.join(close)}?" if close else "--help lists them."
     raise SettingsError(f"{key} is not a setting of vtorch {command}. {hint}")
 
@@ -112,8 +123,19 @@ def _text(key: str, value: str, sweeping: bool) -> str:
     if re.fullmatch(f"({_QUOTED})(,({_QUOTED}))*", value):
         return value  # already quoted for Hydra
     bare = r"null|-?\d+" if key == "corpus.test" else "null"
-    choices = _choices(value) if sweeping else [value]
-    return ",".join(text if re.fullmatch(bare, text) else quoted(text) for text in choices)
+
+    def literal(text: str) -> str:
+        # A list is wholly in brackets and has a comma, so that [12] stays a pattern.
+        is_list = key in LISTED_TEXT and re.fullmatch(r"\[.*\]", text) and len(listed(text)) > 1
+        if is_list and not Path(text).exists():
+            return f"[{','.join(map(quoted, listed(text)))}]"
+        return text if re.fullmatch(bare, text) else quoted(text)
+
+    return ",".join(map(literal, _choices(value) if sweeping else [value]))
+
+
+def _nested(values: dict[str, Any]) -> dict[str, Any]:
+    return merged({key.partition(".")[0]: {} for key in values if "." in key}, values)
 
 
 def _choices(value: str) -> list[str]:

@@ -1,14 +1,11 @@
 """`vtorch convert`: recordings, through a trained voice."""
 
 import io
-import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
@@ -16,14 +13,15 @@ from vtorch.cli.logs import progress_bar
 from vtorch.cli.outputs import Destination, files_of, mark_origin
 from vtorch.conversion.output import OutputSettings
 from vtorch.conversion.result import NO_EMA, NO_SD, Conversion
-from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Recording
 from vtorch.corpus.speaker import require_clear_ema
 from vtorch.errors import DataError, raise_together
 from vtorch.files.atomic import write_atomically
-from vtorch.results.store import MODEL
+from vtorch.rendering.settings import ConversionSettings
 from vtorch.settings.config import require
 from vtorch.study.values import Machine, take
+from vtorch.tasks import task_of
+from vtorch.voice.header import stored_settings
 
 
 @dataclass(frozen=True)
@@ -38,25 +36,20 @@ def main(arguments: Arguments) -> None:
     values = command_values(arguments)
     files, output = take(Files, values), take(OutputSettings, values)
     steps, device = _steps(values, files.out), take(Machine, values).device
-    model = files.model / MODEL if files.model.is_dir() else files.model
-    if not model.is_file():
-        raise DataError(f"{model}: there is no such model. Give model= a finished run's folder.")
-    first = next(iter(steps.values()))
-    task = _task_of(model)
-    sounds = task != "speech_to_ema"
+    task, first = task_of(stored_settings(files.model)), next(iter(steps.values()))
+    task.check_options(first)
+    sounds = task.makes_speech
     require(
         sounds or (output == OutputSettings(out_format="wav") and not files.save_features),
-        "This model predicts only EMA. Leave out save_features and the settings of the audio.",
+        f"This model (task={task.name}) makes no sound. Leave out save_features and the settings "
+        "of the audio.",
     )
-    require(
-        task != "ema_to_speech" or not files.save_ema,
-        "This model reads EMA, and predicts none. Leave out save_ema.",
-    )
-    recordings = first.find(files.input, task)
+    require("feature" in task.streams("target") or not files.save_ema, NO_EMA)
+    recordings = task.find_inputs(files.input, first)
 
     def paths(folder: Path, recording: Recording) -> dict[str, Path]:
         wanted = {output.suffix: sounds, ".mcep.npy": files.save_features}
-        wanted[".ema.csv"] = files.save_ema or not sounds
+        wanted[task.suffix] = files.save_ema or not sounds
         return {end: folder / f"{recording.name}{end}" for end in wanted if wanted[end]}
 
     outputs = [path for folder in steps for r in recordings for path in paths(folder, r).values()]
@@ -64,14 +57,14 @@ def main(arguments: Arguments) -> None:
 
     from vtorch import Converter
 
-    converter = Converter.load(model, device=device)
+    converter = Converter.load(files.model, device=device)
     record = converter.voice.record
     if record.source.layout and not first.ignores_ema:
         require_clear_ema(recordings)
-    require(hasattr(converter.voice, "ema_calibration") or not files.save_sd, NO_SD)
+    require(hasattr(converter.voice, "calibration") or not files.save_sd, NO_SD)
     voice = f"{record.target.name} (a synthetic voice)" if record.synthetic else record.target.name
     if not sounds:
-        voice = f"the movements of {voice}"
+        voice = f"the {'movements' if record.target.layout else 'tracks'} of {voice}"
     problems: dict[str, DataError] = {}  # by message: a bad input is bad at every strength
     for folder, options in steps.items():
         done, results = [], converter.convert_all(recordings, options)
@@ -90,16 +83,13 @@ def main(arguments: Arguments) -> None:
             written = [path for each in done for path in paths(folder, each).values()]
             mark_origin(folder, written, record.synthetic)
         print(f"Converted {len(done)} of {len(recordings)} to {voice}, in {folder}")
-        if not sounds:
-            print(f"The positions are those of {record.target.name}'s sensors, whoever speaks.")
+        if record.speakers and not options.speaker:
+            names = ", ".join(record.speakers)
+            print(f"The positions are a mean speaker's. For mm of one of {names}, set speaker=.")
+        elif record.target.layout and not sounds:
+            name = options.speaker or record.target.name
+            print(f"The positions are those of {name}'s sensors, whoever speaks.")
     raise_together(list(problems.values()))
-
-
-def _task_of(model: Path) -> str:
-    """Told without loading torch. Opening the model reports any damage."""
-    with suppress(Exception), safe_open(model, "numpy") as file:
-        return str(json.loads(file.metadata()["vtorch"])["voice"]["settings"]["task"])
-    return "voice"
 
 
 def _steps(values: dict[str, Any], out: Path) -> dict[Path, ConversionSettings]:
@@ -119,8 +109,8 @@ def _write(
     require(conversion.ema is not None or ".ema.csv" not in paths, NO_EMA)
     if path := paths.get(output.suffix):
         output.write(path, conversion.audio)  # first, as it may be refused
-    if path := paths.get(".ema.csv"):
-        conversion.save_ema(path, sd)
+    if path := paths.get(".ema.csv") or paths.get(".csv"):
+        conversion.save_tracks(path, sd)
     if path := paths.get(".mcep.npy"):
         np.save(content := io.BytesIO(), conversion.mcep)
         write_atomically(path, content.getvalue())

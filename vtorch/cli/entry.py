@@ -14,7 +14,7 @@ from vtorch.cli.arguments import parse_arguments
 from vtorch.cli.logs import Terminal, progress_bar
 from vtorch.cli.usage import COMMANDS, command_help, overview
 from vtorch.errors import SettingsError, VtorchError
-from vtorch.model.learning import progress
+from vtorch.progress import progress
 
 INTERRUPTED = 130  # what shells report for Ctrl-C
 

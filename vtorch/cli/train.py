@@ -5,15 +5,13 @@ import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import compose, out_folder
 from vtorch.cli.report import print_report
 from vtorch.corpus.parallel import CUTS
 from vtorch.errors import DataError
-from vtorch.evaluate import EmaScore
-from vtorch.evaluate.measures import MEASURES, direction_of
 from vtorch.reports.report import remarks
 from vtorch.reports.tables import aligned
 from vtorch.results.store import (
@@ -33,6 +31,7 @@ from vtorch.study.launch import check_launcher
 from vtorch.study.run import Run
 from vtorch.study.sweep import plan_run, run_grid, run_search
 from vtorch.study.values import Machine, take
+from vtorch.tasks import task_of
 
 if TYPE_CHECKING:
     from vtorch import Converter
@@ -57,7 +56,7 @@ def main(arguments: Arguments) -> None:
                 f"{run.folder}: already holds {held[0].name}. "
                 "Choose another out=, or add overwrite=true to replace that run."
             )
-        logger.info("%s: method=%s", _voices(run), values["method"])
+        logger.info("%s: method=%s", _title(run), values["method"])
         converter = run.execute(machine.workspace())
     _print_summary(run, converter, machine, values["ema"].get("files"))
 
@@ -82,51 +81,42 @@ def _sweep(config: Config, folder: Path, overwrite: bool) -> None:
     require(not failed, f"Some trials failed, each with a {FAILURE}: {', '.join(failed)}")
 
 
-def _voices(run: Run, alone: bool = False) -> str:
+def _title(run: Run, alone: bool = False) -> str:
     corpus = run.split.train
-    kind = " (synthetic speech)" if corpus.synthetic else ""
-    if run.settings.task == "voice" and (alone or corpus.alone):
-        return f"{corpus.target.name}'s voice{kind}"
-    return direction_of(run.settings.task, corpus.source.name, corpus.target.name) + kind
+    names = (corpus.target if alone else corpus.source).name, corpus.target.name
+    return task_of(run.settings).direction(*names) + " (synthetic speech)" * corpus.synthetic
 
 
 def _print_summary(
     run: Run, converter: "Converter", machine: Machine, ema_files: str | None
 ) -> None:
     settings, metrics = run.settings, read_json(run.store.path(METRICS))
-    alone, measure = converter.voice.record.alone, MEASURES[settings.task]
-    unit = "recordings" if alone else "sentences"
+    record, task, result = converter.voice.record, converter.voice.task, run.store.read()
+    measure, score = task.measure, result.score if isinstance(result, Result) else None
+    unit = "recordings" if record.alone else "sentences"
+    amount = f"{len(record.trained_on)} {unit} ({record.speech_seconds:.0f} s of speech)"
     size = f" gmm.M={settings.gmm.M}" if "gmm" in settings.mapper else ""
-    print(f"\nTrained {_voices(run, alone)} on {len(converter.trained_on)} {unit}.")
+    print(f"\nTrained {_title(run, record.alone)} on {amount}.")
     print(
         f"  method={settings.method} feature={settings.feature} mapper={settings.mapper}{size} "
         f"generation={settings.generation}"
     )
     for remark in remarks(metrics):
         print(f"  {remark}")
-    if metrics["unscored"]:
+    if metrics["unscored"] or not score:
         print(f"There is no {measure.name}: {metrics['unscored'].rstrip('.')}.")
     else:
-        _print_score(run, metrics)
-        print(f"  Recipe: {metrics['recipe']}")
+        heading, rows = score.summary(measure.figure_name, measure.baseline_name)
+        print(f"{heading}:\n{aligned(rows)}\n  Recipe: {metrics['recipe']}")
         if run.store.path(PHONES).exists():
             print(f"  Each phone: {run.store.path(PHONES)}")
     if run.split.train.textgrids:
         print(f"To check the cuts, open the takes in Praat with {run.folder / CUTS}/*.TextGrid")
-    verb = "see" if settings.task == "speech_to_ema" else "listen to"
+    verb = "listen to" if task.makes_speech else "see"
     listen = f"; {verb} {run.folder / SAMPLES}" if metrics["sample"] else ""
     print(f"Saved in {run.folder}{listen}\nNext:\n  {_next_command(run, machine, ema_files)}")
-
-
-def _print_score(run: Run, metrics: dict[str, Any]) -> None:
-    tested, result = f"on {len(metrics['sentences'])} held-out sentences", run.store.read()
-    if isinstance(result, Result) and isinstance(result.score, EmaScore):
-        print(f"Predicted EMA {tested}; x is forwards and y is up:\n{aligned(result.score.lines)}")
-        return
-    print(f"MCD {tested}, mean (std) over frames:")
-    after = "after conversion" if run.settings.task == "voice" else "predicted from EMA"
-    rows = (MEASURES[run.settings.task].baseline_name, "mcd_unconverted"), (after, "mcd")
-    print(aligned([[when, f"{metrics[k]:.2f} ({metrics[f'{k}_std']:.2f}) dB"] for when, k in rows]))
+    if score and score.sentences and (shortfall := measure.shortfall(score)):
+        print(shortfall)
 
 
 def _next_command(run: Run, machine: Machine, ema_files: str | None) -> str:
@@ -136,7 +126,7 @@ def _next_command(run: Run, machine: Machine, ema_files: str | None) -> str:
     if script.name == "train.py":
         words = [sys.orig_argv[0], str(script.with_name("convert.py"))]
     example = (run.split.test.pairs or run.split.train.pairs)[0].source
-    given = example.ema if run.settings.needs_no_audio else example.audio
+    given = example.audio if task_of(run.settings).reads_audio else example.ema
     words += [f"model={run.folder}", f"input={given}", f"out={run.folder / 'converted'}"]
     if example.channel:
         words.append(f"channel={example.channel}")

@@ -8,25 +8,20 @@ from typing import Any
 import torch
 
 from vtorch.analysis.workspace import Workspace
-from vtorch.conversion.inputs import (
-    articulation_of,
-    as_array,
-    make_input,
-    read_sound,
-    require_ema_chosen,
-)
+from vtorch.conversion.inputs import articulation_of, as_array
 from vtorch.conversion.pipeline import Pipeline
 from vtorch.conversion.result import Conversion
-from vtorch.conversion.settings import ConversionSettings
+from vtorch.conversion.scoring import score_voice
 from vtorch.corpus import Corpus, Recording
 from vtorch.errors import DataError
 from vtorch.evaluate import EmaScore, Score
-from vtorch.evaluate.held_out import score_voice
 from vtorch.files.audio import audio_from_array
 from vtorch.files.ema import Articulation, EmaLayout
+from vtorch.rendering.settings import ConversionSettings
 from vtorch.runtime import full_precision, resolve_device, seeded
 from vtorch.settings import Generation, Settings
 from vtorch.settings.config import build, require
+from vtorch.voice.header import model_file
 from vtorch.voice.insight import Alignment, Mixture
 from vtorch.voice.storage import load_voice, save_voice
 from vtorch.voice.voice import Voice
@@ -43,9 +38,8 @@ class Converter:
     @full_precision()
     def load(cls, path: Path | str, device: str | torch.device = "auto") -> "Converter":
         """From a model file or a run's folder."""
-        path, chosen = Path(path), resolve_device(device)
-        file = path / "model.safetensors" if path.is_dir() else path
-        return cls(load_voice(file, chosen), chosen)
+        chosen = resolve_device(device)
+        return cls(load_voice(model_file(path), chosen), chosen)
 
     def save(self, path: Path | str) -> None:
         save_voice(self.voice, Path(path))
@@ -91,27 +85,27 @@ class Converter:
         """
         chosen = _options(options)
         pipeline = Pipeline(self.voice, chosen, self.device)
-        if isinstance(path, str | Path):
-            require(rate is None, "rate= is for an array of samples. A file tells its own.")
-            if Path(path).is_dir():
-                raise DataError(f"{path}: is a folder. Give one recording, or use convert_all.")
-            recording, *others = chosen.find(path, self.settings.task)
-            require(not others, f"{path}: matches several recordings. Use convert_all.")
-            if ema is None:
-                require_ema_chosen(self.voice, recording, chosen)
-            name, audio = str(path), read_sound(self.voice, recording, chosen)
-            ema = recording.ema if ema is None else ema
-        elif path is None:
-            require(ema is not None, "There is nothing to convert. Give a file, or an array.")
-            name, audio = str(ema) if isinstance(ema, str | Path) else "the EMA array", None
-        else:
-            require(rate is not None, "An array of samples needs its rate in Hz: rate=16000.")
-            name, audio = "the array", audio_from_array(as_array(path), rate or 0, chosen.channel)
         if isinstance(ema, str | Path):
             ema = Path(ema)
         elif ema is not None and self.settings.uses_ema and not isinstance(ema, Articulation):
             ema = articulation_of(ema, ema_rate, self.voice)
-        [result] = pipeline.convert([make_input(self.voice, name, audio, ema, chosen)])
+        if isinstance(path, str | Path):
+            require(rate is None, "rate= is for an array of samples. A file tells its own.")
+            if Path(path).is_dir():
+                raise DataError(f"{path}: is a folder. Give one recording, or use convert_all.")
+            recording, *others = self.voice.task.find_inputs(path, chosen)
+            require(not others, f"{path}: matches several recordings. Use convert_all.")
+            given = pipeline.reader.recording(recording, ema)
+        elif path is None:
+            require(ema is not None, "There is nothing to convert. Give a file, or an array.")
+            given = pipeline.reader.input(
+                str(ema) if isinstance(ema, Path) else "the EMA array", None, ema
+            )
+        else:
+            require(rate is not None, "An array of samples needs its rate in Hz: rate=16000.")
+            audio = audio_from_array(as_array(path), rate or 0, chosen.channel)
+            given = pipeline.reader.input("the array", audio, ema)
+        [result] = pipeline.convert([given])
         if isinstance(result, DataError):
             raise result
         return result
@@ -126,7 +120,7 @@ class Converter:
         require(not (options and keywords), "Give options or keywords, not both.")
         pipeline = Pipeline(self.voice, options or _options(keywords), self.device)
         if isinstance(recordings, Path | str):
-            recordings = pipeline.options.find(recordings, self.settings.task)
+            recordings = self.voice.task.find_inputs(recordings, pipeline.options)
         return zip(recordings, pipeline.files(recordings), strict=True)
 
     @full_precision()
@@ -135,17 +129,17 @@ class Converter:
         corpus: Corpus,
         workspace: Workspace | None = None,
         generation: Generation | None = None,
+        tier: str | None = None,
     ) -> Score | EmaScore:
-        """The distortion of the predicted mel-cepstra on held-out pairs, or the errors of EMA."""
+        """The task's measure on held-out sentences. `tier` names the phones' in TextGrids."""
         workspace = workspace or Workspace(self.device)
         require(
             workspace.device == self.device,
             f"The voice is on {self.device}. Score it with Workspace('{self.device}').",
         )
         with workspace.timing("scoring"), seeded(self.settings.seed, self.device):
-            return score_voice(
-                self.voice, corpus, workspace, generation or self.settings.generation
-            )
+            generation = generation or self.settings.generation
+            return score_voice(self.voice, corpus, workspace, generation, tier)
 
 
 def _options(keywords: dict[str, Any]) -> ConversionSettings:

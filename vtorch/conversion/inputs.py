@@ -1,114 +1,120 @@
 """What is to be converted, from files or from arrays. This step alone takes one at a time."""
 
 import logging
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from vtorch.analysis.ema import duration_problem, on_grid
 from vtorch.analysis.grid import Grid
-from vtorch.checks.gross_faults import gross_fault
-from vtorch.conversion.settings import ConversionSettings
+from vtorch.conversion.references import References
 from vtorch.corpus import Recording
 from vtorch.errors import DataError
-from vtorch.features.speaker import Profile
 from vtorch.features.tracks import Track, doing_without
 from vtorch.files.audio import MAX_SECONDS, MIN_SECONDS, Audio, has_embedded_audio, read_audio
-from vtorch.files.ema import Articulation, Dropout, EmaLayout, long_dropouts, read_ema
+from vtorch.files.ema import Articulation, read_ema
 from vtorch.files.ema.layout import OWN_SUFFIX
 from vtorch.files.ema.raw import plain
 from vtorch.files.reading import file_digest
+from vtorch.rendering.settings import ConversionSettings
 from vtorch.settings.config import require
 from vtorch.voice.voice import Voice
 
 logger = logging.getLogger(__name__)
-
-_LONGEST_HELD_SECONDS = 0.8  # MOCHA's EMA ends in the silence after the sentence
 
 
 @dataclass
 class Input:
     name: str  # for messages
     audio: Audio  # silence, for a voice that reads EMA alone
-    track: Track | None
+    track: Track | None = None
+    reference: Track | None = None  # the unedited EMA, whose predicted prosody is kept
 
 
-def read_input(voice: Voice, recording: Recording, options: ConversionSettings) -> Input:
-    require_ema_chosen(voice, recording, options)
-    audio = read_sound(voice, recording, options)
-    try:
-        return make_input(voice, str(recording.audio), audio, recording.ema, options)
-    except DataError as error:
-        name = recording.ema.name.lower() if recording.ema else ""
-        if audio or not name.endswith(".csv") or name.endswith(OWN_SUFFIX):
-            raise
-        # Under another name, an edited copy is read in the axes and units of training.
-        hint = f"If it is a copy of a table that vtorch wrote, end its name in {OWN_SUFFIX}."
-        raise DataError(f"{error} {hint}") from error
+class Reader:
+    """Makes a voice's inputs, with their EMA checked against what the voice was trained on."""
 
+    def __init__(self, voice: Voice, options: ConversionSettings) -> None:
+        self.voice, self.options = voice, options
+        self.layout = None if options.ignores_ema else voice.source.profile.layout
+        self.references = None
+        if options.prosody_from:
+            self.references = References.find(options.prosody_from, options, voice.task.reads_audio)
+        self.has_audio = self.references.are_audio if self.references else voice.task.reads_audio
 
-def read_sound(voice: Voice, recording: Recording, options: ConversionSettings) -> Audio | None:
-    """The audio, unless the voice needs none or an EMA file stands in its place."""
-    path = recording.audio
-    if voice.settings.needs_no_audio or (path == recording.ema and not has_embedded_audio(path)):
-        return None
-    return read_audio(path, options.channel or recording.channel)
+    def recording(self, recording: Recording, ema: Path | Articulation | None = None) -> Input:
+        """From files. `ema` takes the place of the recording's own."""
+        if recording.ema_problem and self.layout and ema is None:
+            raise DataError(recording.ema_problem)
+        path, audio = recording.audio, None
+        wanted = self.has_audio and not self.references
+        if wanted and (path != recording.ema or has_embedded_audio(path)):
+            audio = read_audio(path, self.options.channel or recording.channel)
+        try:
+            return self.input(
+                str(path), audio, recording.ema if ema is None else ema, recording.name
+            )
+        except DataError as error:
+            name = recording.ema.name.lower() if recording.ema else ""
+            if audio or not name.endswith(".csv") or name.endswith(OWN_SUFFIX):
+                raise
+            # Under another name, an edited copy is read in the axes and units of training.
+            hint = f"If it is a copy of a table that vtorch wrote, end its name in {OWN_SUFFIX}."
+            raise DataError(f"{error} {hint}") from error
 
+    def input(
+        self, name: str, audio: Audio | None, ema: Path | Articulation | None, stem: str = ""
+    ) -> Input:
+        """`stem` is the name by which its reference is found."""
+        voice, reference = self.voice, self.references.of(stem, name) if self.references else None
+        if not self.has_audio:
+            audio = None
+        elif reference:
+            audio = read_audio(reference, self.options.channel)
+        elif audio is None:
+            raise DataError(
+                f"{name}: has no audio, from which this model takes pitch and loudness. Put it "
+                "beside the EMA under the same name, or name it with prosody_from=."
+            )
+        if self.layout is None:
+            assert audio
+            return Input(name, audio)
+        if ema is None:
+            other = "" if voice.needs_ema else ", or set without_ema=true to do without"
+            raise DataError(
+                f"{name}: has no EMA, which this model (feature={voice.settings.feature}) reads. "
+                f"Put its file beside the audio under the same name, or set ema.files{other}."
+            )
+        track, audio = self._track(ema, audio)
+        unedited = self._track(reference, audio)[0] if reference and not self.has_audio else None
+        if unedited and abs(len(unedited.positions) - len(track.positions)) > 1:
+            raise DataError(f"{name}: is not as long as {reference}. Check prosody_from=.")
+        return Input(name, audio, track, unedited)
 
-def require_ema_chosen(voice: Voice, recording: Recording, options: ConversionSettings) -> None:
-    if recording.ema_problem and voice.source.profile.layout and not options.ignores_ema:
-        raise DataError(recording.ema_problem)
-
-
-def make_input(
-    voice: Voice,
-    name: str,
-    audio: Audio | None,
-    ema: Path | Articulation | None,
-    options: ConversionSettings,
-) -> Input:
-    """With its EMA if the voice reads it, judged against what the voice was trained on."""
-    profile, grid = voice.source.profile, voice.grid
-    if voice.settings.needs_no_audio:
-        audio = None
-    elif audio is None:
-        raise DataError(
-            f"{name}: has no audio, from which this model takes pitch and loudness. Put it beside "
-            "the EMA under the same name, or train with task=ema_to_speech and not prosody=source."
+    def _track(self, ema: Path | Articulation, audio: Audio | None) -> tuple[Track, Audio]:
+        """Also the audio that it goes with, or else silence."""
+        voice, profile, grid = self.voice, self.voice.source.profile, self.voice.grid
+        assert self.layout
+        place, digest = Path("the EMA array"), ""
+        if isinstance(ema, Path):
+            place, digest = ema, file_digest(ema)
+            ema = read_ema(ema, self.options.layout.filled_from(self.layout.for_file(ema)))
+        ema = _in_order(ema, self.layout.sensors, place)
+        audio = audio or _silence(ema, place, grid)
+        cleanup, edited = voice.settings.cleanup, voice.task.edited_ema
+        track = Track.for_conversion(
+            ema, place, audio.seconds, digest, profile, cleanup, grid, edited
         )
-    if profile.layout is None or options.ignores_ema:
-        assert audio
-        return Input(name, audio, None)
-    if ema is None:
-        other = "" if voice.needs_ema else ", or set without_ema=true to do without"
-        raise DataError(
-            f"{name}: has no EMA, which this model (feature={voice.settings.feature}) reads. "
-            f"Put its file beside the audio under the same name, or set ema.files{other}."
-        )
-    place, digest = Path("the EMA array"), ""
-    if isinstance(ema, Path):
-        place, digest = ema, file_digest(ema)
-        ema = read_ema(ema, _layout_for(ema, profile.layout, options.layout))
-    ema = _in_order(ema, profile.layout.sensors, place)
-    audio = audio or _silence(ema, place, grid)
-    positions, gaps = _with_gaps(ema, place, audio, grid)
-    if voice.settings.task == "ema_to_speech":
-        if not gaps:
-            _require_sound(positions, profile, place)
-        profile = replace(
-            profile, ema_statistics=None
-        )  # edits and predictions are taken as they are
-    track = Track.prepared(positions, digest, profile, voice.settings.cleanup, grid, gaps)
-    if track.warning and voice.needs_ema:
-        raise DataError(
-            f"{place}: {track.warning}. {voice.needs_ema}. Mend the file, or train on its session."
-        )
-    if track.warning:
-        logger.warning("%s", doing_without(place, track))
-    return Input(name, audio, track)
+        if track.warning and voice.needs_ema:
+            raise DataError(
+                f"{place}: {track.warning}. {voice.needs_ema}. "
+                "Mend the file, or train on its session."
+            )
+        if track.warning:
+            logger.warning("%s", doing_without(place, track))
+        return track, audio
 
 
 def _silence(ema: Articulation, place: Path, grid: Grid) -> Audio:
@@ -120,33 +126,6 @@ def _silence(ema: Articulation, place: Path, grid: Grid) -> Audio:
             "hours can be converted. Check its times and its rate."
         )
     return Audio(np.zeros(round(seconds * grid.rate), np.float32), grid.rate)
-
-
-def _require_sound(positions: np.ndarray, profile: Profile, place: Path) -> None:
-    assert profile.ema_statistics and profile.layout
-    if fault := gross_fault(positions, profile.ema_statistics, profile.layout.sensors):
-        raise DataError(f"{place}: {fault}. Mend the file, or train on its session.")
-    if cause := profile.ema_statistics.judge(positions, profile.layout.sensors).cause:
-        logger.warning("%s: %s. It is synthesised as given.", place, cause.partition(", as ")[0])
-
-
-def _with_gaps(
-    ema: Articulation, place: Path, audio: Audio, grid: Grid
-) -> tuple[np.ndarray, list[Dropout]]:
-    """(T, S, 2) on the grid, and the stretches that are too long to be bridged or held."""
-    gaps = long_dropouts(ema)
-    never_seen = np.isnan(ema.positions).all(0)
-    positions = on_grid(
-        replace(ema, positions=np.where(never_seen, 0, ema.positions)), place, grid, np.inf
-    )
-    if problem := duration_problem(len(positions), audio.seconds / grid.frame_seconds, grid):
-        raise DataError(f"{place}: {problem}. Check that they belong together, and the rate.")
-    if (lacking := audio.seconds - ema.times[-1]) > _LONGEST_HELD_SECONDS:
-        gaps.append(Dropout("every sensor", ema.times[-1], lacking))
-        positions = np.pad(
-            positions, [(0, round(lacking / grid.frame_seconds)), (0, 0), (0, 0)], "edge"
-        )
-    return positions, gaps
 
 
 def as_array(values: Any) -> np.ndarray:
@@ -170,20 +149,12 @@ def articulation_of(positions: Any, rate: float | None, voice: Voice) -> Articul
     return Articulation(sensors, array, np.arange(len(array)) / (rate or 1))
 
 
-def _layout_for(path: Path, own: EmaLayout, given: EmaLayout) -> EmaLayout:
-    """The layout that is named, or else the model's own with any values that are given."""
-    if given.name != "auto":
-        return given
-    changes = {key: value for key, value in asdict(given).items() if value and key != "name"}
-    return replace(replace(own.for_file(path), lips=None), **changes)
-
-
 def _in_order(found: Articulation, sensors: tuple[str, ...], place: Path) -> Articulation:
     """With the model's sensors: by name or, if they are named otherwise, in the order given."""
     names, wanted = list(map(plain, found.sensors)), list(map(plain, sensors))
     if set(wanted) <= set(names):
         positions = found.positions[:, [names.index(name) for name in wanted]]
-        return Articulation(sensors, positions, found.times)
+        return replace(found, sensors=sensors, positions=positions)
     if len(names) != len(wanted):
         raise DataError(
             f"{place}: has the sensors {', '.join(found.sensors)}, and this model reads "

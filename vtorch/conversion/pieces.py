@@ -1,6 +1,6 @@
 """Cutting a long recording at quiet moments, so that it converts in bounded memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor
 from vtorch.analysis.analyser import frame_power
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import speech_power
+from vtorch.analysis.streams import Streams
 from vtorch.analysis.waveform import highpass
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch, in_batches
@@ -43,13 +44,37 @@ class Piece:
         stop = None if self.frames.stop == self.total else self.frames.stop * grid.hop
         return slice(self.frames.start * grid.hop, stop)
 
-    def paste(self, whole: Tensor, wave: Tensor, grid: Grid) -> None:
-        """Write this piece's `wave` into the recording's, fading over from the piece before."""
-        place, wave = whole[self.start * grid.hop :], wave[self.own.start * grid.hop :]
-        fade = _FADE_FRAMES * grid.hop if self.start else 0
-        ramp = torch.linspace(0, 1, fade, device=wave.device)
-        place[:fade].lerp_(wave[:fade], ramp)
-        place[fade : len(wave)] = wave[fade:]
+
+@dataclass
+class Joiner:
+    """Joins a recording's converted pieces in order, on the output's timeline and on the CPU."""
+
+    frames: list[Streams] = field(default_factory=list)
+    samples: list[Tensor] = field(default_factory=list)
+    tail: Tensor | None = None  # what follows the last piece's own samples, to be faded out
+
+    def add(self, piece: Piece, frames: Streams, wave: Tensor, grid: Grid) -> None:
+        """`frames` and `wave` are the piece's conversion, margins included."""
+        source_frame = frames["source_frame"].double() + piece.frames.start
+        first, stop = (int((source_frame < edge).sum()) for edge in (piece.start, piece.stop))
+        own = {
+            name: each[first:stop]
+            for name, each in frames.adding(source_frame=source_frame).items()
+        }
+        self.frames.append(Streams(own, (stop - first,)))
+        end = len(wave) if piece.stop == piece.total else stop * grid.hop
+        samples = wave[first * grid.hop : end].clone()
+        if self.tail is not None:
+            fade = samples[: len(self.tail)]
+            fade.copy_(self.tail.lerp(fade, torch.linspace(0, 1, len(fade), device="cpu")))
+        self.samples.append(samples)
+        self.tail = wave[end:][: _FADE_FRAMES * grid.hop]
+
+    def joined(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """Each stream, and the samples."""
+        frames, samples = Streams.joined(self.frames), torch.cat(self.samples)
+        self.samples.clear()
+        return {name: each.numpy() for name, each in frames.items()}, samples.numpy()
 
 
 def whole_level(wave: Tensor, pieces: list[Piece], grid: Grid) -> float:

@@ -1,4 +1,4 @@
-"""Converting a batch of recordings at a time: analyse, map, generate, vocode, and join pieces."""
+"""Converting a batch of recordings at a time: cut, analyse, render, vocode, and join the pieces."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -13,23 +13,23 @@ from vtorch.analysis.streams import Streams
 from vtorch.analysis.waveform import on_tape
 from vtorch.analysis.waves import Waves
 from vtorch.batch import in_batches
-from vtorch.conversion.inputs import Input, read_input
+from vtorch.checks.speech import no_speech
+from vtorch.conversion.inputs import Input, Reader
 from vtorch.conversion.peaks import limit_peaks
-from vtorch.conversion.pieces import Piece, cut, whole_level
-from vtorch.conversion.prosody import vocoder_input
+from vtorch.conversion.pieces import Joiner, Piece, cut, whole_level
 from vtorch.conversion.result import Conversion
-from vtorch.conversion.settings import ConversionSettings
-from vtorch.conversion.unheard import as_predicted, steady_streams
 from vtorch.corpus import Recording
+from vtorch.corpus.names import some_of
 from vtorch.errors import DataError, attempt
 from vtorch.features.tracks import with_tracks
 from vtorch.files.audio import Audio
 from vtorch.files.ema import Articulation
-from vtorch.room.domain import REMEDY
+from vtorch.rendering.ema_to_speech import steady_level
+from vtorch.rendering.settings import ConversionSettings
+from vtorch.rendering.timing import retimed
 from vtorch.runtime import batch_seconds, full_precision, read_ahead, seeded
-from vtorch.settings.config import require
+from vtorch.settings.config import require, require_choice
 from vtorch.synthesize import Vocoder
-from vtorch.voice.movements import predict_movements
 from vtorch.voice.voice import Voice
 
 logger = logging.getLogger(__name__)
@@ -43,28 +43,34 @@ class _Work:
     wave: Tensor
     pieces: list[Piece]
     level: float  # of the speech; NaN if there is one piece, which can tell it itself
-    output: Tensor  # on the CPU
-    frames: list[Streams] = field(default_factory=list)  # each piece's mcep, f0 and ema
-    doubt: str | None = None  # why the first piece that is beyond the model is so
+    output: Joiner = field(default_factory=Joiner)
+    holds_speech: bool = False
+    warning: str | None = None  # why the first piece that is out of the model's domain is so
 
 
 class Pipeline:
     """A voice with the options of a conversion, which are checked once."""
 
     def __init__(self, voice: Voice, options: ConversionSettings, device: torch.device) -> None:
-        self.voice, self.options, self.device = voice, options, device
-        options.require_fitting(voice.settings)
+        voice.task.check_options(options)
+        if options.speaker:
+            names = voice.record.speakers or [voice.record.target.name]
+            require_choice("speaker", options.speaker, names)
         self.vocoder: Vocoder = voice.vocoder_for(options.synthesis).to(device)
+        synthesis = f"synthesis={options.synthesis or voice.settings.synthesis}"
         require(
             not (self.vocoder.keeps_pitch and options.pitch_shift),
-            f"synthesis={options.synthesis or voice.settings.synthesis} keeps the pitch. "
-            "Shift it with another synthesis.",
+            f"{synthesis} keeps the pitch. Shift it with another synthesis.",
+        )
+        require(
+            not (self.vocoder.reads_waves and options.speed != 1),
+            f"{synthesis} keeps the timing. Change the speed with another synthesis.",
         )
         require(
             not (options.ignores_ema and voice.needs_ema), f"{voice.needs_ema}, so it needs EMA."
         )
-        if self.vocoder.keeps_pitch:
-            self.options = replace(options, pitch="melody")
+        self.options = replace(options, pitch="melody") if self.vocoder.keeps_pitch else options
+        self.voice, self.device, self.reader = voice, device, Reader(voice, options)
 
     def files(self, recordings: Sequence[Recording]) -> Iterator[Conversion | DataError]:
         """Each one's conversion or its problem, in order."""
@@ -72,7 +78,7 @@ class Pipeline:
         def seconds(given: Input | DataError) -> float:
             return given.audio.seconds if isinstance(given, Input) else 0
 
-        inputs = (attempt(read_input, self.voice, each, self.options) for each in recordings)
+        inputs = (attempt(self.reader.recording, each) for each in recordings)
         for batch in read_ahead(in_batches(inputs, seconds, batch_seconds(self.device))):
             readable = [given for given in batch if isinstance(given, Input)]
             results = iter(self.convert(readable) if readable else [])
@@ -91,10 +97,10 @@ class Pipeline:
             if problem and "mcep" in source.columns.streams:
                 works.append(DataError(f"{given.name}: {problem}."))
                 continue
-            alone = given.track if self.voice.settings.needs_no_audio else None
-            pieces = cut(wave, grid, alone.positions if alone else None)
+            movement = None if self.reader.has_audio else given.track
+            pieces = cut(wave, grid, movement.positions if movement else None)
             level = whole_level(wave, pieces, grid) if len(pieces) > 1 else np.nan
-            works.append(_Work(given, wave, pieces, level, torch.empty(len(wave), device="cpu")))
+            works.append(_Work(given, wave, pieces, level))
         todo = [(work, piece) for work in works if isinstance(work, _Work) for piece in work.pieces]
         limit = batch_seconds(self.device) / grid.frame_seconds + len(inputs)
         for batch in in_batches(todo, lambda each: each[1].stop - each[1].start, limit):
@@ -102,75 +108,93 @@ class Pipeline:
         return [w if isinstance(w, DataError) else attempt(self._finish, w) for w in works]
 
     def _convert_pieces(self, batch: list[tuple[_Work, Piece]]) -> None:
+        voice = self.voice
+        measured, waves = self._measured(batch)
+        with seeded(voice.settings.seed, self.device):
+            frames = voice.render(measured, self.options)
+            if voice.task.makes_speech:
+                waves = self._vocoded(frames, measured, waves)
+            else:  # the speech stays as it is
+                frames = frames.adding(mcep=measured["mcep"], f0=measured["f0"])
+        frames, samples = frames.to("cpu"), replace(waves, tape=waves.tape.float().cpu()).split()
+        for index, (work, piece) in enumerate(batch):
+            work.output.add(piece, frames.part(slice(index, index + 1)), samples[index], voice.grid)
+
+    def _measured(self, batch: list[tuple[_Work, Piece]]) -> tuple[Streams, Waves]:
+        """The pieces' streams and waves. What the checks find is noted in their `_Work`."""
         voice, grid = self.voice, self.voice.grid
         waves = Waves.of([work.wave[piece.samples(grid)] for work, piece in batch], grid)
-        levels = torch.tensor([work.level for work, _ in batch], device=self.device)
-        if voice.settings.needs_no_audio:
-            measured = steady_streams(waves)
-        else:
-            heard, room = waves, {}
-            if voice.cleaner:
-                waves, room["spoiled"] = voice.cleaner(waves, levels)
-            measured = voice.source.analyser.analyse(waves, levels).adding(**room)
-            doubts = voice.familiarity(voice.source, measured, heard)
-            for (work, piece), doubt in zip(batch, doubts, strict=True):
+        measured = Streams({"hop": waves.frames.values}, waves.frames.lengths)
+        measured = measured.adding(**steady_level(measured))
+        if self.reader.has_audio:
+            levels = torch.tensor([work.level for work, _ in batch], device=self.device)
+            recorded, (measured, waves) = waves, voice.analyse(waves, levels)
+            warnings = voice.domain(voice.source, measured, recorded)
+            spoken = measured["holds_speech"][waves.frames.starts].tolist()
+            for (work, piece), speech, warning in zip(batch, spoken, warnings, strict=True):
+                work.holds_speech |= speech
                 place = f"from {piece.start * grid.frame_seconds:.0f} s, it " if piece.start else ""
-                work.doubt = work.doubt or (doubt and place + doubt)
-        tracks = [w.given.track.at(np.r_[piece.frames]) for w, piece in batch if w.given.track]
-        if tracks:
+                work.warning = work.warning or (place + warning if warning and speech else None)
+        if tracks := [w.given.reference.at(np.r_[p.frames]) for w, p in batch if w.given.reference]:
+            measured = measured.adding(reference_ema=with_tracks(measured, tracks)["ema"])
+        if tracks := [w.given.track.at(np.r_[p.frames]) for w, p in batch if w.given.track]:
             measured = with_tracks(measured, tracks)
-        with seeded(voice.settings.seed, self.device):
-            converted, tape = self._converted(measured, waves)
-        converted, outputs = converted.to("cpu"), replace(waves, tape=tape.float().cpu()).split()
-        for index, (work, piece) in enumerate(batch):
-            piece.paste(work.output, outputs[index], grid)
-            own = {k: v[piece.own] for k, v in converted.part(slice(index, index + 1)).items()}
-            work.frames.append(Streams(own, (piece.stop - piece.start,)))
+        return measured, waves
 
-    def _converted(self, measured: Streams, waves: Waves) -> tuple[Streams, Tensor]:
-        """The streams of the result, and its tape."""
-        voice, options = self.voice, self.options
-        if voice.settings.task == "speech_to_ema":  # the speech stays as it is
-            movements = predict_movements(voice, measured, options.generation)
-            return movements.adding(mcep=measured["mcep"], f0=measured["f0"]), waves.tape
-        predicted = voice(measured, options.generation)
-        if voice.settings.needs_no_audio:
-            converted = as_predicted(voice, measured, predicted, options)
-        else:
-            converted = vocoder_input(voice, measured, predicted, options)
-        tape = self.vocoder(converted, measured, waves)
+    def _vocoded(self, frames: Streams, measured: Streams, waves: Waves) -> Waves:
+        """On the timeline of `frames`, to which the source's streams are brought too."""
+        if frames.lengths != measured.lengths:
+            silence = [waves.tape.new_zeros(length * waves.grid.hop) for length in frames.lengths]
+            waves = Waves.of(silence, waves.grid)
+        source = retimed(measured, frames.batch("source_frame"))
+        tape = self.vocoder(frames, source, waves)
         require(
             tape.shape == waves.tape.shape,
             f"{type(self.vocoder).__name__}.forward must give a tape like that of its waves.",
         )
-        if (positions := voice.target.positions(predicted)) is not None:
-            converted = converted.adding(ema=positions)
-        return converted, tape
+        return replace(waves, tape=tape)
 
     def _finish(self, work: _Work) -> Conversion:
-        voice, samples = self.voice, work.output.numpy()
+        voice, name, seconds = self.voice, work.given.name, self.voice.grid.frame_seconds
+        if self.reader.has_audio and not (work.holds_speech or self.options.force):
+            raise DataError(f"{no_speech(name)} To convert it anyway, set force=true.")
+        frames, samples = work.output.joined()
         if not np.isfinite(samples.sum(dtype=np.float64)):
-            raise DataError(f"{work.given.name}: its conversion holds NaN. Try another synthesis.")
-        if work.doubt:
-            logger.warning("%s: %s. %s", work.given.name, work.doubt, REMEDY)
-        sounded = voice.settings.task != "speech_to_ema"
-        if sounded and (decibels := limit_peaks(samples, voice.grid.rate)):
-            logger.info("%s: lowered by %.1f dB so as not to clip", work.given.name, -decibels)
-        frames = {name: each.numpy() for name, each in Streams.joined(work.frames).items()}
-        times, ema = np.arange(len(frames["f0"])) * voice.grid.frame_seconds, None
-        if "ema" in frames and (layout := voice.target.profile.layout):
+            raise DataError(f"{name}: its conversion holds NaN. Try another synthesis.")
+        warning = work.warning if voice.task.makes_speech else None
+        if warning:
+            logger.warning("%s: %s.", name, warning)
+        _tell_of_muting(name, frames["muted"], frames["source_frame"] * seconds)
+        if voice.task.makes_speech and (decibels := limit_peaks(samples, voice.grid.rate)):
+            logger.info("%s: lowered by %.1f dB so as not to clip", name, -decibels)
+        times = np.arange(len(frames["f0"])) * seconds
+        names = voice.target.track_names
+        tracks, sds = frames.get("tracks"), frames.get("tracks_sd")
+        ema, positions = None, frames.get("ema", tracks)
+        if positions is not None and (layout := voice.target.profile.layout):
             # The model predicts cleaned EMA, which may be a frame late or early.
             delay = {"keep": 0, "repeat": 1, "delete": -1}[voice.settings.cleanup.first_frame]
-            shifted = times - delay * voice.grid.frame_seconds
-            ema = Articulation(layout.sensors, frames["ema"].astype(float), shifted)
+            positions = positions.reshape(len(times), -1, 2).astype(float)
+            ema = Articulation(layout.sensors, positions, times - delay * seconds)
         return Conversion(
             Audio(samples, voice.grid.rate),
             frames["mcep"],
             frames["f0"],
             times,
+            frames["source_frame"] * seconds,
             ema,
-            voice.record.synthetic,
-            ema_sd=frames.get("ema_sd"),
-            ema_only=not sounded,
-            doubt=work.doubt,
+            tracks={} if tracks is None else dict(zip(names, tracks.T, strict=True)),
+            sd=sds,
+            synthetic=voice.record.synthetic,
+            doubt=warning,
+        )
+
+
+def _tell_of_muting(name: str, muted: np.ndarray, times: np.ndarray) -> None:
+    edges = np.flatnonzero(np.diff(muted > 0.5, prepend=False, append=False)).reshape(-1, 2)
+    if places := [f"{times[start]:.1f} to {times[stop - 1]:.1f} s" for start, stop in edges]:
+        logger.warning(
+            "%s: holds no speech from %s, so nothing is made there. force=true converts that too.",
+            name,
+            some_of(places, 3),
         )

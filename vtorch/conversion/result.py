@@ -10,6 +10,7 @@ import numpy as np
 from vtorch.conversion.output import OutputSettings
 from vtorch.files.audio import Audio, wav_bytes
 from vtorch.files.ema import Articulation, write_ema_csv
+from vtorch.files.tables import write_csv
 from vtorch.settings.config import build, require
 
 if TYPE_CHECKING:
@@ -28,21 +29,29 @@ NO_SD = (
 
 @dataclass(frozen=True)
 class Conversion:
-    """At the model's rate, and as long as its input. In Jupyter, it shows as a player."""
+    """At the model's rate. In Jupyter, it shows as a player."""
 
     audio: Audio
     mcep: np.ndarray = field(repr=False)  # (T, order + 1), c0 first
     f0: np.ndarray = field(repr=False)  # (T,) Hz, 0 if unvoiced
     times: np.ndarray = field(repr=False)  # (T,) s
+    source_times: np.ndarray = field(repr=False)  # (T,) s: where in the input each frame is from
     ema: Articulation | None = field(repr=False)  # the target's, if the model predicts positions
+    # From a task that predicts tracks, such as speech_to_ema. The audio is then the input's own.
+    tracks: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # (T,) by name
+    sd: np.ndarray | None = field(default=None, repr=False)  # (T, K) their standard deviations
     synthetic: bool = False  # the voice was trained on synthetic speech
-    ema_sd: np.ndarray | None = field(default=None, repr=False)  # (T, S, 2) mm, of speech_to_ema
-    ema_only: bool = False  # the rest is then the input's own
-    doubt: str | None = None  # why the input seems beyond the model, if it does
+    doubt: str | None = None  # why the input seems out of the model's domain, if it does
+
+    @property
+    def ema_sd(self) -> np.ndarray | None:
+        """(T, S, 2) mm, of speech_to_ema."""
+        return None if self.sd is None or not self.ema else self.sd.reshape(len(self.sd), -1, 2)
 
     def save(self, path: Path | str, **options: Any) -> None:
         """Write the audio as WAV or FLAC. The keywords are `OutputSettings`."""
-        require(not self.ema_only, "This model predicts only EMA. Write that with save_ema.")
+        what, writer = ("EMA", "save_ema") if self.ema else ("tracks", "save_tracks")
+        require(not self.tracks, f"This model predicts only {what}. Write that with {writer}.")
         build(OutputSettings, options).write(path, self.audio)
 
     def save_ema(self, path: Path | str, sd: bool = False) -> None:
@@ -51,6 +60,15 @@ class Conversion:
         require(self.ema_sd is not None or not sd, NO_SD)
         assert self.ema
         write_ema_csv(Path(path), self.ema, self.ema_sd if sd else None)
+
+    def save_tracks(self, path: Path | str, sd: bool = False) -> None:
+        """Write any task's predicted tracks in the same form."""
+        if self.ema or not self.tracks:
+            return self.save_ema(path, sd)
+        require(self.sd is not None or not sd, NO_SD)
+        header = ["time", *self.tracks, *(f"{name}_sd" for name in self.tracks if sd)]
+        rows = np.column_stack([self.times, *self.tracks.values(), *[self.sd] * sd])  # type: ignore
+        return write_csv(Path(path), header, rows.round(6).tolist())
 
     def plot(self) -> "Figure":
         """The spectrogram, F0 and any predicted EMA."""

@@ -1,1 +1,1 @@
-"""A pretrained speech encoder, which hears what is said and little of who says it."""
+"""A pretrained speech encoder, whose features tell what is said and little of who says it."""

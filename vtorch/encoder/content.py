@@ -10,7 +10,7 @@ from vtorch.encoder.encoder import STEP, unfolded
 from vtorch.part import Part
 
 # A recording's mean tells of its speaker and its room, but in a short one also of its words.
-_TRUSTED_VECTORS = 150
+_PRIOR_VECTORS = 150
 _FRAMES_AT_ONCE = 20_000
 _MOST_FRAMES = 100_000  # to find the axes from
 
@@ -18,7 +18,7 @@ _MOST_FRAMES = 100_000  # to find the axes from
 class Content(Part):
     """Principal components of the z-scored vectors.
 
-    For `any_speaker`, each recording loses its own mean, and the components go halfway to white.
+    For `any_speaker`, each recording is mean-normalised, and the components are half whitened.
     """
 
     mean: Tensor  # (width,) of the training speech
@@ -29,6 +29,8 @@ class Content(Part):
         self.dimensions, self.any_speaker = dimensions, any_speaker
 
     def fit(self, measured: Streams) -> None:
+        if hasattr(self, "axes"):  # a trained mapper depends on them
+            return
         every = sum(measured.lengths) // _MOST_FRAMES + 1
         some = measured.chosen(range(0, len(measured.lengths), every))
         vectors, speech = _vectors(some)
@@ -44,7 +46,7 @@ class Content(Part):
         self.axes = (axes * (wanted / wanted.mean() / powers.clamp_min(1e-4)).sqrt()).float()
 
     def forward(self, measured: Streams) -> Tensor:
-        """(N, K) with a mean variance of 1, drawn straight from each vector to the next."""
+        """(N, K) with a mean variance of 1, interpolated linearly between the vectors."""
         parts = []
         for span in spans(measured.lengths, _FRAMES_AT_ONCE):
             vectors = self._centred(*_vectors(measured.part(span)))
@@ -59,7 +61,7 @@ class Content(Part):
         if not self.any_speaker:
             return vectors.like(vectors.values - self.mean)
         count = vectors.like(speech).mean() * vectors.sizes[:, None]
-        means = self.mean.lerp(vectors.mean(speech), count / (count + _TRUSTED_VECTORS))
+        means = self.mean.lerp(vectors.mean(speech), count / (count + _PRIOR_VECTORS))
         return vectors.like(vectors.values - means[vectors.owner])
 
 

@@ -37,13 +37,14 @@ class Encoder(Part):
     settings: EncoderSettings
     description: Tensor  # JSON: transformers' config, and a digest of the weights
 
+    def __init__(self, settings: EncoderSettings) -> None:
+        super().__init__(settings)
+        self._networks: dict[torch.device, Whisper | Wav2Vec] = {}  # in single precision
+
     @classmethod
     def pretrained(cls, settings: EncoderSettings) -> "Encoder":
-        (config, weights), encoder, digest = (
-            read_pretrained(settings),
-            cls(settings),
-            hashlib.sha256(),
-        )
+        config, weights = read_pretrained(settings)
+        encoder, digest = cls(settings), hashlib.sha256()
         for name, tensor in weights.items():
             encoder.register_buffer(name.replace(".", "/"), tensor)
             digest.update(tensor.numpy().tobytes())
@@ -62,7 +63,9 @@ class Encoder(Part):
     def forward(self, waves: Waves, level: Tensor) -> Tensor:
         """(N, width / 4) folded vectors. `level` (N,) is the power of the speech."""
         device, frames = waves.tape.device, waves.frames
-        network = self._network(device)
+        if device not in self._networks:
+            self._networks[device] = self._network(device)
+        network = self._networks[device]
         gains = _LOUDNESS * frames.like(level).mean().rsqrt()
         counts = [-(-length // STEP) for length in frames.lengths]
         windows, first = [], 0
@@ -79,22 +82,26 @@ class Encoder(Part):
         vectors, shares = None, level.new_zeros(first, 1)
         windows.sort(key=lambda window: window[1])  # so that little is padded
         for batch in in_batches(windows, lambda window: window[1], 10 * batch_seconds(device)):
-            heard = network([wave for _, _, wave in batch], self.settings.layers)
-            vectors = heard.new_zeros(first, heard.shape[2]) if vectors is None else vectors
-            for (start, count, _), each in zip(batch, heard, strict=True):
+            states = network([wave for _, _, wave in batch], self.settings.layers)
+            vectors = states.new_zeros(first, states.shape[2]) if vectors is None else vectors
+            for (start, count, _), each in zip(batch, states, strict=True):
                 ramp = torch.arange(1, count + 1, device=device)[:, None]
                 fade = ramp.minimum(ramp.flip(0)).clamp_max(_OVERLAP)
                 vectors[start : start + count] += fade * each[:count]
                 shares[start : start + count] += fade
         assert vectors is not None
-        vectors = pad(vectors.div_(shares).clamp_(-_LARGEST, _LARGEST), (0, -heard.shape[2] % STEP))
+        vectors = pad(
+            vectors.div_(shares).clamp_(-_LARGEST, _LARGEST), (0, -states.shape[2] % STEP)
+        )
         folded = vectors.half().view(STEP * first, -1).split([STEP * count for count in counts])
         return torch.cat([each[:n] for each, n in zip(folded, frames.lengths, strict=True)])
 
     def _network(self, device: torch.device) -> Whisper | Wav2Vec:
         config = self.facts["config"]
         weights = {
-            name.replace("/", "."): each.to(device).float()
+            name.replace("/", "."): each.to(
+                device, torch.float32 if each.is_floating_point() else None
+            )
             for name, each in self.named_buffers()
             if name != "description"
         }

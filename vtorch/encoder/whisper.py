@@ -1,6 +1,6 @@
 """The first layers of Whisper's encoder, on speech of any length up to 30 s.
 
-transformers' own pads everything to 30 s, and takes as long to import as this takes to hear three
+transformers' own pads everything to 30 s, and takes as long to import as this takes to encode three
 minutes. So it only reads the weights, and the tests compare the two.
 """
 
@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import conv1d, gelu, layer_norm, linear, pad, scaled_dot_product_attention
 
 _WINDOW, _HOP = 400, 160  # samples at 16 kHz
-_DECADES = 8  # of power under the loudest that it hears
+_DECADES = 8  # of power under the loudest that it keeps
 
 
 class Whisper:
@@ -53,8 +53,8 @@ class Whisper:
             .transpose(1, 2)
             for each in "qkv"
         )
-        heard = scaled_dot_product_attention(query, key, value, real).transpose(1, 2).flatten(2)
-        hidden = hidden + linear(heard, *self._layer(f"{name}self_attn.out_proj"))
+        attended = scaled_dot_product_attention(query, key, value, real).transpose(1, 2).flatten(2)
+        hidden = hidden + linear(attended, *self._layer(f"{name}self_attn.out_proj"))
         normal = layer_norm(hidden, hidden.shape[2:], *self._layer(f"{name}final_layer_norm"))
         inner = gelu(linear(normal, *self._layer(f"{name}fc1")))
         return hidden + linear(inner, *self._layer(f"{name}fc2"))

@@ -1,5 +1,6 @@
 """How far predicted EMA is from measured EMA, for each coordinate: by sentence, and pooled."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -36,6 +37,7 @@ class SentenceErrors:
         measured: np.ndarray,
         mean: np.ndarray,
         deviation: np.ndarray | None = None,
+        speaker: str = "",
     ) -> "SentenceErrors":
         """From (T, S, 2) mm. `mean` (S, 2) is the prediction that needs no speech."""
         ours, theirs = (each.reshape(len(each), -1).astype(float) for each in (predicted, measured))
@@ -53,18 +55,31 @@ class SentenceErrors:
             squared_error=np.square(ours - theirs).mean(0).tolist(),
             squared_error_of_mean=np.square(mean.ravel() - theirs).mean(0).tolist(),
             covered=None if covered is None else covered.tolist(),
+            speaker=speaker,
         )
 
 
 @dataclass(frozen=True)
 class EmaScore:
-    """All frames are pooled for each coordinate. The figures are then means over coordinates."""
+    """Frames are pooled within a speaker and a coordinate, and those figures are averaged.
+
+    Pooling speakers would take the distance between their heads for a correlation.
+    """
 
     sentences: tuple[SentenceErrors, ...] = field(repr=False)
     sensors: tuple[str, ...]
     recipe: str
     left_out: dict[str, str] = field(default_factory=dict)  # names of other sentences, and why
     notes: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # for tracks that are not sensors' coordinates
+    unit: str = "mm"
+
+    @classmethod
+    def from_metrics(cls, metrics: Mapping[str, Any]) -> "EmaScore":
+        sentences = tuple(SentenceErrors(**each) for each in metrics["sentences"])
+        rest = tuple(metrics.get("sensors", ())), metrics["recipe"], metrics["left_out_of_test"]
+        columns = tuple(metrics.get("coordinates", ()))
+        return cls(sentences, *rest, columns=columns, unit=metrics.get("unit", "mm"))
 
     @property
     def r(self) -> float:
@@ -94,32 +109,11 @@ class EmaScore:
     @cached_property
     def coordinates(self) -> dict[str, dict[str, float]]:
         """The same figures for each, under names such as `tt_x`. NaN where one is undefined."""
-        frames = [each.frames for each in self.sentences]
-
-        def stacked(name: str) -> np.ndarray:
-            return np.array([getattr(each, name) for each in self.sentences])
-
-        def pooled(values: np.ndarray) -> np.ndarray:
-            return np.average(values, 0, frames)
-
-        def moments(side: str) -> tuple[np.ndarray, np.ndarray]:
-            mean = pooled(means := stacked(f"{side}_mean"))
-            return mean, np.sqrt(pooled(stacked(f"{side}_variance") + (means - mean) ** 2))
-
-        (our_mean, ours), (their_mean, theirs) = moments("predicted"), moments("measured")
-        squared = pooled(stacked("squared_error"))
-        covariance = (ours**2 + theirs**2 + (our_mean - their_mean) ** 2 - squared) / 2
-        theirs = np.where(theirs > _STILL_MM, theirs, np.nan)
-        with_intervals = all(each.covered for each in self.sentences)
-        figures = (
-            (covariance / theirs / np.where(ours > _STILL_MM, ours, np.nan)).clip(-1, 1),
-            np.sqrt(squared),
-            np.sqrt(pooled(stacked("squared_error_of_mean"))),
-            ours / theirs,
-            pooled(stacked("covered")) if with_intervals else np.nan * squared,
-        )
-        names = [f"{sensor}_{axis}" for sensor in self.sensors for axis in "xy"]
-        rows = zip(names, np.transpose(figures).tolist(), strict=True)
+        speakers = dict.fromkeys(each.speaker for each in self.sentences)
+        each = [_figures([s for s in self.sentences if s.speaker == name]) for name in speakers]
+        figures = np.ma.masked_invalid(each).mean(0).filled(np.nan)
+        names = self.columns or [f"{sensor}_{axis}" for sensor in self.sensors for axis in "xy"]
+        rows = zip(names, figures.T.tolist(), strict=True)
         return {name: dict(zip(FIGURES, row, strict=True)) for name, row in rows}
 
     def values(self) -> dict[str, Any]:
@@ -129,12 +123,16 @@ class EmaScore:
             return {key: None if np.isnan(value) else value for key, value in figures.items()}
 
         each = {name: plain(own) for name, own in self.coordinates.items()}
-        return plain(self._means) | {"coordinates": each}
+        return plain(self._means) | {
+            "coordinates": each,
+            "sensors": self.sensors,
+            "unit": self.unit,
+        }
 
     @property
     def lines(self) -> list[list[str]]:
         """A table's headings and rows."""
-        headings = ["r", "RMSE (mm)", "RMSE of the mean", "Spread", "In 90% interval"]
+        headings = ["r", f"RMSE ({self.unit})", "RMSE of the mean", "Spread", "In 90% interval"]
         forms = dict(zip(FIGURES, (".3f", ".2f", ".2f", ".2f", ".0%"), strict=True))
         if np.isnan(self.coverage):
             del forms["coverage"]
@@ -143,6 +141,11 @@ class EmaScore:
             for name, own in [*self.coordinates.items(), ("mean", self._means)]
         ]
 
+    def summary(self, figure_name: str, baseline_name: str) -> tuple[str, list[list[str]]]:
+        """A heading and a table, for the end of a run."""
+        axes = "; x is forwards and y is up" if self.sensors else ""
+        return f"{figure_name} on {len(self.sentences)} held-out sentences{axes}", self.lines
+
     @property
     def _means(self) -> dict[str, float]:
         return {figure: self._overall(figure) for figure in FIGURES}
@@ -150,3 +153,27 @@ class EmaScore:
     def _overall(self, figure: str) -> float:
         known = [own[figure] for own in self.coordinates.values() if not np.isnan(own[figure])]
         return float(np.mean(known)) if known else np.nan
+
+
+def _figures(sentences: list[SentenceErrors]) -> np.ndarray:
+    """(FIGURES, K) of one speaker's sentences."""
+
+    def stacked(name: str) -> np.ndarray:
+        return np.array([getattr(each, name) for each in sentences])
+
+    def pooled(values: np.ndarray) -> np.ndarray:
+        return np.average(values, 0, stacked("frames"))
+
+    def moments(side: str) -> tuple[np.ndarray, np.ndarray]:
+        mean = pooled(means := stacked(f"{side}_mean"))
+        return mean, np.sqrt(pooled(stacked(f"{side}_variance") + (means - mean) ** 2))
+
+    (our_mean, ours), (their_mean, theirs) = moments("predicted"), moments("measured")
+    squared = pooled(stacked("squared_error"))
+    covariance = (ours**2 + theirs**2 + (our_mean - their_mean) ** 2 - squared) / 2
+    theirs = np.where(theirs > _STILL_MM, theirs, np.nan)
+    # A still prediction scores 0: as NaN, it would drop out of the mean and flatter its system.
+    r = (covariance / np.where(ours > _STILL_MM, ours, np.inf) / theirs).clip(-1, 1)
+    of_mean = np.sqrt(pooled(stacked("squared_error_of_mean")))
+    covered = pooled(stacked("covered")) if all(s.covered for s in sentences) else np.nan * r
+    return np.array([r, np.sqrt(squared), of_mean, ours / theirs, covered])

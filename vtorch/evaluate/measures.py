@@ -1,6 +1,11 @@
-"""The figure by which each task's runs are ranked, and the words that go with it."""
+"""The held-out figure by which a task's runs are ranked, its baseline, and the words for both."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
+
+from vtorch.evaluate.ema_score import EmaScore
+from vtorch.evaluate.score import Score
 
 
 @dataclass(frozen=True)
@@ -14,6 +19,9 @@ class Measure:
     baseline: str
     entry: str  # what the first two are
     baseline_name: str
+    figure_name: str
+    basis: str  # figures are comparable if this is the same; formatted with `analysis` and `khz`
+    read: Callable[[Mapping[str, Any]], Score | EmaScore]  # the score, from metrics.json
 
     @property
     def label(self) -> str:
@@ -23,25 +31,48 @@ class Measure:
     def caption(self) -> str:
         return f"Held-out {self.name} in {self.unit}, {self.entry}."
 
+    def shortfall(self, score: Score | EmaScore) -> str | None:
+        """A sentence, if the score doesn't beat its baseline."""
+        figure, baseline = getattr(score, self.figure), getattr(score, self.baseline)
+        if figure < baseline:
+            return None
+        return (
+            f"This model does not beat its baseline: its held-out {self.name} is {figure:.2f} "
+            f"{self.unit}, against {baseline:.2f} ({self.baseline_name}). Check the recordings "
+            "with `vtorch inspect`, or train on more."
+        )
 
-_MCD = Measure(
-    *("MCD", "dB", "Mel-cepstral distortion", "mcd", "mcd_std", "mcd_unconverted"),
+
+MCD = Measure(
+    name="MCD",
+    unit="dB",
+    title="Mel-cepstral distortion",
+    figure="mcd",
+    beside="mcd_std",
+    baseline="mcd_unconverted",
     entry="as mean (std) over frames",
     baseline_name="before conversion",
+    figure_name="after conversion",
+    basis="{analysis} analysis at {khz:g} kHz",
+    read=Score.from_metrics,
 )
-MEASURES = {
-    "voice": _MCD,
-    "ema_to_speech": replace(_MCD, baseline_name="each sentence's mean spectrum"),
-    "speech_to_ema": Measure(
-        *("RMSE", "mm", "Error of the predicted EMA", "rmse", "r", "rmse_of_mean"),
+MCD_FROM_EMA = replace(
+    MCD, baseline_name="each sentence's mean spectrum", figure_name="predicted from EMA"
+)
+
+
+def track_measure(predicted: str, unit: str) -> Measure:
+    """For a task that predicts tracks, such as `track_measure("EMA", "mm")`."""
+    return Measure(
+        name="RMSE",
+        unit=unit,
+        title=f"Error of the predicted {predicted}",
+        figure="rmse",
+        beside="r",
+        baseline="rmse_of_mean",
         entry="with the correlation in brackets, as means over the coordinates",
         baseline_name="predicting the mean",
-    ),
-}
-
-
-def direction_of(task: str, source: str, target: str) -> str:
-    """Such as `ann to bob`, or `bob's speech to EMA`."""
-    if task == "voice":
-        return f"{source} to {target}"
-    return f"{target}'s {task.replace('_', ' ').replace('ema', 'EMA')}"
+        figure_name=f"Predicted {predicted}",
+        basis=f"unfiltered {predicted}",
+        read=EmaScore.from_metrics,
+    )

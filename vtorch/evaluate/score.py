@@ -1,7 +1,11 @@
 """Mel-cepstral distortion (MCD) in dB, by sentence and pooled."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
+
+FIGURES = ("mcd", "mcd_std", "mcd_unconverted", "mcd_unconverted_std")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,27 @@ class Score:
     recipe: str
     left_out: dict[str, str] = field(default_factory=dict)  # names of other sentences, and why
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_metrics(cls, metrics: Mapping[str, Any]) -> "Score":
+        sentences = (
+            SentenceScore(
+                **each | {"phones": {k: PhoneScore(**v) for k, v in each.get("phones", {}).items()}}
+            )
+            for each in metrics["sentences"]
+        )
+        return cls(tuple(sentences), metrics["recipe"], metrics["left_out_of_test"])
+
+    def values(self) -> dict[str, Any]:
+        """The figures, as metrics.json holds them."""
+        return {name: getattr(self, name) for name in FIGURES}
+
+    def summary(self, figure_name: str, baseline_name: str) -> tuple[str, list[list[str]]]:
+        """A heading and a table, for the end of a run."""
+        heading = f"MCD on {len(self.sentences)} held-out sentences, mean (std) over frames"
+        before = f"{self.mcd_unconverted:.2f} ({self.mcd_unconverted_std:.2f}) dB"
+        after = f"{self.mcd:.2f} ({self.mcd_std:.2f}) dB"
+        return heading, [[baseline_name, before], [figure_name, after]]
 
     @property
     def mcd(self) -> float:

@@ -27,6 +27,10 @@ class Feature(Part):
         """What measures further streams in the waveform, if it needs any."""
         return None
 
+    @classmethod
+    def gives_positions(cls) -> bool:
+        return cls.positions is not Feature.positions
+
     def columns(self) -> list[str]:
         """K names. The diagonal GMM ties the columns of two speakers that share a name."""
         raise NotImplementedError
@@ -41,3 +45,13 @@ class Feature(Part):
     def positions(self, values: Tensor) -> Tensor | None:
         """(N, S, 2) mm from (N, K), or None if the values don't tell the positions."""
         return None
+
+
+class TaskTracks(Feature):
+    """The tracks that a task defines itself. Its `settings` are that task."""
+
+    def columns(self) -> list[str]:
+        return list(self.settings.columns)
+
+    def forward(self, streams: Streams) -> Tensor:
+        return self.settings.tracks(streams)

@@ -28,7 +28,7 @@ class Pitch:
         return cls(mean, max(deviation, _LEAST_DEVIATION))
 
     def contour(self, f0: Batch) -> Tensor:
-        """(N,) z-scored log F0, drawn straight across unvoiced frames."""
+        """(N,) z-scored log F0, interpolated across unvoiced frames."""
         return (bridged(f0, math.exp(self.mean)).log() - self.mean) / self.deviation
 
     def hertz(self, contour: Tensor) -> Tensor:

@@ -2,12 +2,13 @@
 
 mcep     c1 upwards
 prosody  energy, pitch and voicing, with `prosody=converted`
-encoder  what an encoder hears in the source; for a voice, it takes the place of those two
-ema      the z-scored feature; one that needs no EMA has its own name instead
+encoder  principal components of a pretrained encoder's features
+ema      the z-scored feature; one that needs no EMA has its own name, and a task's is `tracks`
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -16,22 +17,25 @@ from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.bandwidth import much_narrower, without_edge
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import audible
+from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.checks.ema_plausibility import EmaStatistics
+from vtorch.corpus import Speaker
 from vtorch.encoder.content import Content
 from vtorch.encoder.encoder import Encoder
+from vtorch.errors import DataError
 from vtorch.features.columns import Columns
-from vtorch.features.feature import Feature
+from vtorch.features.feature import Feature, TaskTracks
 from vtorch.features.pitch import Pitch
 from vtorch.files.ema import EmaLayout
 from vtorch.part import Part
-from vtorch.settings import F0Range, Settings, parts
+from vtorch.settings import F0Range, Role, Settings, parts
 from vtorch.settings.code import code_digest
 from vtorch.settings.config import require
-from vtorch.synthesize.mlsa import log_energy
 
-Role = Literal["source", "target"]
+if TYPE_CHECKING:
+    from vtorch.tasks import Task
 
 # Prosody shares a vector with mel-cepstra, so it is brought to a like size.
 _PITCH_SCALE = 0.2
@@ -49,7 +53,15 @@ class Profile:
     layout: EmaLayout | None = None  # if EMA is modelled
     ema_statistics: EmaStatistics | None = None
     drift: dict[str, list[float]] = field(default_factory=dict)  # mm, by a file's digest
-    encoder_width: int = 0  # of the encoder's vectors, if it hears this speaker
+    encoder_width: int = 0  # of the encoder's vectors, if there is one
+
+
+def sensor_places(speaker: Speaker, sensors: Sequence[str]) -> list[int]:
+    """Where those sensors are among the speaker's own."""
+    own = speaker.layout.sensors if speaker.layout else ()
+    if lacking := [name for name in sensors if name not in own]:
+        raise DataError(f"{speaker.name} has no sensor {lacking[0]}. Name it with ema.sensors.")
+    return [own.index(name) for name in sensors]
 
 
 def make_analyser(
@@ -69,44 +81,56 @@ def make_analyser(
         strict=getattr(settings.f0, f"{role}_range") is not None,
         band=bandwidth if narrow else None,
         extra=extra,
-        extra_key=f"{code_digest([feature, type(extra)])} {own}" if extra else "",
+        extra_key=f"{code_digest(feature, type(extra))} {own}" if extra else "",
         encoder=encoder,
     )
 
 
 class SpeakerModel(Part):
+    """A speaker's normalisers: of pitch, of the feature, and of an encoder's features."""
+
     mean: Tensor  # (K,) of the feature
     deviation: Tensor
 
     def __init__(
-        self, settings: Settings, role: Role, profile: Profile, encoder: Encoder | None = None
+        self, task: "Task", role: Role, profile: Profile, encoder: Encoder | None = None
     ) -> None:
         super().__init__()
+        settings, modelled = task.settings, task.streams(role)
         self.profile, self.pitch = profile, profile.pitch
         self.analyser = make_analyser(settings, role, profile.f0_range, profile.bandwidth, encoder)
         # Resamplers and codecs differ at the edge of the spectrum.
         self._ignores_edge = role == "source" and settings.analysis == "world"
         # An encoder's voice changes the predicted spectrum a lot, which would change what c0 means.
-        self._whole_energy = settings.any_speaker
+        self._whole_energy = task.any_speaker
         kind = parts.named("feature", settings.feature)
         self.feature: Feature = kind(kind.own_settings(settings), profile.layout)
+        name = "ema" if kind.uses_ema else settings.feature
+        if "tracks" in modelled:
+            self.feature, name = TaskTracks(task, None), "tracks"
         self.feature_stream = ""  # its name, if this speaker has one
         streams = {}
-        by_sound = kind.uses_mcep and not settings.any_speaker
-        if by_sound if role == "source" else settings.task != "speech_to_ema":
+        if "acoustics" in modelled:
             streams["mcep"] = [f"c{index + 1}" for index in range(self.analyser.grid.order)]
             if settings.prosody != "source":
                 streams["prosody"] = ["energy", "pitch", "voicing"]
         self.content = None
-        if role == "source" and encoder:
+        if "encoder" in modelled and encoder:
             wanted = parts.named("mapper", settings.mapper).encoder_dimensions
             count = min(settings.encoder.dimensions or wanted, profile.encoder_width)
-            self.content = Content(count, settings.any_speaker)
+            self.content = Content(count, task.any_speaker)
             streams["encoder"] = [f"p{index + 1}" for index in range(count)]
-        if (profile.layout or not kind.uses_ema) and (names := self.feature.columns()):
-            self.feature_stream = "ema" if kind.uses_ema else settings.feature
-            streams[self.feature_stream] = list(names)
+        available = profile.layout or not self.feature.uses_ema
+        if modelled & {"feature", "tracks"} and available and (names := self.feature.columns()):
+            self.feature_stream, streams[name] = name, list(names)
         self.columns = Columns(streams)
+
+    @property
+    def track_names(self) -> list[str]:
+        """Of the columns that `tracks` gives."""
+        if layout := self.profile.layout:
+            return [f"{sensor}_{axis}" for sensor in layout.sensors for axis in "xy"]
+        return self.feature.columns()
 
     def fit(self, measured: Streams) -> None:
         if self.feature_stream:
@@ -127,12 +151,12 @@ class SpeakerModel(Part):
         return self.columns.pack(Streams(streams, measured.lengths))
 
     def spectrum(self, measured: Streams) -> Streams | None:
-        """`mcep` (N, order) as it is modelled, if it is; and how `spoiled` (N,) a room left it."""
+        """`mcep` (N, order) as it is modelled, if it is; and the room's `degradation` (N,)."""
         if "mcep" not in self.columns.streams:
             return None
         mcep = self._mcep(measured)[_nearest_audible(measured), 1:]
-        spoiled = measured.get("spoiled", mcep.new_zeros(len(mcep)))
-        return Streams({"mcep": mcep, "spoiled": spoiled}, measured.lengths)
+        degradation = measured.get("degradation", mcep.new_zeros(len(mcep)))
+        return Streams({"mcep": mcep, "degradation": degradation}, measured.lengths)
 
     def _mcep(self, measured: Streams) -> Tensor:
         mcep = measured["mcep"]
@@ -159,6 +183,12 @@ class SpeakerModel(Part):
         if "ema" not in predicted:
             return None
         return self.feature.positions(self.mean + self.deviation * predicted["ema"])
+
+    def tracks(self, predicted: Streams) -> Tensor:
+        """(N, K) the predicted feature in its own units: as positions, if it tells them."""
+        if (positions := self.positions(predicted)) is not None:
+            return positions.flatten(1)
+        return self.mean + self.deviation * predicted[self.feature_stream]
 
     def _feature(self, measured: Streams) -> Tensor:
         values = self.feature(measured)

@@ -1,6 +1,6 @@
-"""Global variance: undoing the averaging that muffles converted speech. The values of `gv=`.
+"""Global variance (GV) compensation of over-smoothed trajectories: the values of `gv=`.
 
-`source` holds the input's modelled `mcep` (N, D), and how `spoiled` (N,) it was, from 0 to 1.
+`source` holds the input's modelled `mcep` (N, D), and its room's `degradation` (N,) from 0 to 1.
 """
 
 import torch
@@ -13,6 +13,7 @@ from vtorch.part import Part
 
 _LARGEST_STRETCH = 4.0
 _SHORTFALL = 0.5  # standard deviations
+# Tuned on held-out training sentences of ARCTIC and VCC 2016.
 _SHARPENING = 1.0
 _BLUR_PASSES = 6
 _CARRIED, _CARRIED_IN_ROOM, _RIDGE = 0.3, 0.6, 1e-3
@@ -41,9 +42,10 @@ class SentenceVariance(Part):
 
 
 class SpeechVariance(Part):
-    """One stretch for all utterances, so that neither their length nor their pauses matter.
+    """A fixed linear transform that restores the target's covariance.
 
-    Averaging flattens quick movements most, so those are first sharpened.
+    Neither an utterance's length nor its pauses then matter. Over-smoothing flattens quick
+    movements most, so those are first sharpened by unsharp masking.
     """
 
     centre: Tensor  # (D,)
@@ -52,7 +54,7 @@ class SpeechVariance(Part):
     def fit(
         self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Streams | None = None
     ) -> None:
-        """The least change that gives converted training speech the target's covariance.
+        """The optimal transport map from converted training speech to the target's covariance.
 
         `speech` (N,) marks its frames of speech, and `target_speech` (K, D) holds the target's.
         Stretching each coefficient alone would pile their changes up into false peaks.
@@ -76,9 +78,9 @@ class SpeechVariance(Part):
 
 
 class DetailVariance(SpeechVariance):
-    """The like, but what the mapper averaged away is taken from the source's mel-cepstra.
+    """The same, after mixing in a linear map of the source's mel-cepstra.
 
-    A plain linear map of those is far from the target's voice, but it loses nothing of the words.
+    That map is far from the target's voice, but keeps the phonetic detail that the mapper loses.
     """
 
     carried: Tensor  # (D, D)
@@ -88,7 +90,7 @@ class DetailVariance(SpeechVariance):
         self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Streams | None = None
     ) -> None:
         if source:
-            # The rotation that brings one nearest to the other, when both have been whitened.
+            # Orthogonal Procrustes between the two, when both have been whitened.
             x, y = source["mcep"][speech].double(), converted.values[speech].double()
             joint, width = torch.cat([x, y], 1).T.cov(correction=0), x.shape[1]
             ridge = _RIDGE * torch.eye(width, device=x.device)
@@ -107,7 +109,7 @@ class DetailVariance(SpeechVariance):
         if not source:
             return frames
         # The mapper loses the most words where a room has left them unclear.
-        share = _CARRIED + (_CARRIED_IN_ROOM - _CARRIED) * source["spoiled"][:, None]
+        share = _CARRIED + (_CARRIED_IN_ROOM - _CARRIED) * source["degradation"][:, None]
         mapped = self.offset.addmm(smooth(smooth(source.batch("mcep"))).values, self.carried)
         return frames.lerp_(mapped, share)
 

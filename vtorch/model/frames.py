@@ -25,8 +25,8 @@ class AlignedFrames:
     weight: Tensor  # (K,) how many times each match counts
     partner: Tensor  # (Dy,) the source's column for the same feature, or -1 if it has none
     mixture: "GMM | None" = None  # that made these matches, for a mapper to go on from
-    # With an encoder and two speakers: the target's recordings, heard as if they were the source's.
-    own: "AlignedFrames | None" = None
+    # With an encoder and two speakers: the target's recordings, each paired with itself.
+    self_paired: "AlignedFrames | None" = None
 
     @classmethod
     def matched(cls, source: Tensor, target: Tensor) -> "AlignedFrames":

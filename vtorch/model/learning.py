@@ -1,25 +1,33 @@
 """The one training loop of every learned part."""
 
-from collections.abc import Callable, Iterable
-from contextvars import ContextVar
-from typing import TYPE_CHECKING
+import math
+from collections.abc import Callable
 
-if TYPE_CHECKING:
-    from torch import Tensor, nn
+import torch
+from torch import Tensor, nn
+
+from vtorch.progress import progress
 
 _WARM_UP = 0.05  # of the steps
 _BETAS = 0.9, 0.99
 _MOMENTUM, _NEWTON_SCHULZ, _PASSES = 0.9, (3.4445, -4.775, 2.0315), 4
 
-# Wraps the steps of a loop, given its label. The commands put a progress bar here.
-progress: ContextVar[Callable[[range, str], Iterable[int]]] = ContextVar(
-    "progress", default=lambda steps, label: steps
-)
+
+class Noise:
+    """Normal random numbers, as slices of one store. Drawing afresh would cost half a step."""
+
+    def __init__(self, shape: tuple[int, ...], draws: torch.Generator, device: torch.device):
+        self.shape, self.draws, self.size = shape, draws, math.prod(shape)
+        self.store = torch.randn(8 * self.size, generator=draws, device="cpu").to(device)
+
+    def draw(self) -> Tensor:
+        start = int(torch.randint(7 * self.size, (), generator=self.draws, device="cpu"))
+        return self.store[start : start + self.size].view(self.shape)
 
 
 def optimise(
-    module: "nn.Module",
-    loss: Callable[[int], "Tensor"],
+    module: nn.Module,
+    loss: Callable[[int], Tensor],
     steps: int,
     learning_rate: float,
     weight_decay: float = 0.0,
@@ -27,10 +35,9 @@ def optimise(
 ) -> None:
     """Lower `loss(step)` by AdamW, with a short warm-up and then a linear decay of its rate.
 
-    With `orthogonal`, the weights of layers called `hidden` move by Muon, which needs fewer steps.
+    With `orthogonal`, the weights of layers called `hidden` move by Muon (Jordan et al., 2024),
+    which needs fewer steps.
     """
-    import torch
-
     matrices = {
         each: torch.zeros_like(each)
         for name, each in module.named_parameters()
@@ -52,7 +59,7 @@ def optimise(
     module.eval()
 
 
-def _muon_step(weight: "Tensor", momentum: "Tensor", rate: float, weight_decay: float) -> None:
+def _muon_step(weight: Tensor, momentum: Tensor, rate: float, weight_decay: float) -> None:
     """torch's own Muon works in bfloat16, which most processors take many times as long over."""
     assert weight.grad is not None
     direction = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)

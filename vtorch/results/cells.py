@@ -9,10 +9,11 @@ from statistics import fmean
 from typing import Any, TypeVar
 
 from vtorch.errors import DataError
-from vtorch.evaluate.measures import MEASURES, Measure, direction_of
+from vtorch.evaluate.measures import Measure
 from vtorch.results.design import MATCHES, ROW, as_typed, describe, dotted
 from vtorch.results.store import MANIFEST, PENDING, Result, Store, key_of, read_manifest, stores_in
 from vtorch.settings.code import code_digest
+from vtorch.tasks import task_named
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -41,11 +42,11 @@ class Cell:
 
     @property
     def measure(self) -> Measure:
-        return MEASURES[self.task]  # until tasks
+        return task_named(self.task).measure
 
     @property
     def direction(self) -> str:
-        return direction_of(self.task, self.source, self.target)  # until tasks
+        return task_named(self.task).direction(self.source, self.target)
 
     @property
     def heading(self) -> str:

@@ -1,1 +1,1 @@
-"""Other rooms and microphones: imitating them, undoing them, and telling when that fails."""
+"""Input from other rooms and speakers: speech enhancement, and out-of-domain detection."""

@@ -1,4 +1,4 @@
-"""Telling when an input is beyond what a model has heard, and why."""
+"""Out-of-domain detection: telling when an input is unlike a model's training data, and why."""
 
 import torch
 from torch import Tensor
@@ -11,12 +11,15 @@ from vtorch.features.speaker import SpeakerModel
 from vtorch.part import Part
 from vtorch.runtime import chunks
 
-MUSIC = "hardly sounds like speech: it may be music, or lost in noise or echo"
-ROOM = "has so much noise or echo that words will be lost"
-STRANGER = "doesn't sound like {}: it may be another speaker or microphone, or song or music"
+_ENCODER = "a voice trained with method=encoder takes any speaker, and worse rooms"
+_MUSIC = f"hardly sounds like speech: it may be music, or lost in noise or echo; {_ENCODER}"
+_ROOM = f"has so much noise or echo that words will be lost; {_ENCODER}"
+_STRANGER = (
+    "doesn't sound like {}: it may be song, for which pitch=melody keeps the tune, or another "
+    f"speaker or microphone, and then {_ENCODER}"
+)
 
-REMEDY = "A voice trained with method=encoder takes any speaker, and worse rooms."
-
+# Tuned on ARCTIC's and VCC 2016's training sentences.
 _LOUD = 0.1  # of the speech level; quieter frames tell of the room
 _EXEMPLARS = 1024
 _SENTENCES, _LEAST_SENTENCES = 100, 6
@@ -24,11 +27,12 @@ _PITCH_WEIGHT = 0.12  # of a deviation, beside mel-cepstra
 _SPREADS, _LEAST_EXCESS = 4.5, 0.1  # past the usual distance
 _LEAST_FRAMES = 30
 _FALL_FRAMES, _LEAST_FALL_DB = 16, 2.8
+_NEARBY_FRAMES, _NOVEL = 100, (1.2, 1.7)  # times the usual distance; tuned on STEM-E2VA
 _HELD_VOWEL = 0.9  # periodicity, which noise and echo would lower
 
 
 class DomainCheck(Part):
-    """A recording is strange if its frames lie far from any of the source's in training."""
+    """By the distance from an input's frames to their nearest neighbours in the training data."""
 
     exemplars: Tensor  # (K, order + 1)
     usual: Tensor  # (3,) over sentences: the median distance, its spread, and the loud frames
@@ -50,8 +54,10 @@ class DomainCheck(Part):
         spread = (distances - middle).square().mean().sqrt()
         self.usual = torch.stack([middle, spread, counts.median()])
 
-    def forward(self, speaker: SpeakerModel, measured: Streams, heard: Waves) -> list[str | None]:
-        """What is wrong with each recording, if anything. `heard` is before any cleaning."""
+    def forward(
+        self, speaker: SpeakerModel, measured: Streams, recorded: Waves
+    ) -> list[str | None]:
+        """What is wrong with each recording, if anything. `recorded` is before any enhancement."""
         if not hasattr(self, "usual"):
             return [None] * len(measured.lengths)
         frames, loud = _frames(speaker, measured), _loud(measured)
@@ -59,12 +65,20 @@ class DomainCheck(Part):
         counts = frames.like(loud.float()).mean() * frames.sizes
         allowed = (_SPREADS * spread).maximum(_LEAST_EXCESS * middle)
         allowed = allowed * (usual_count / counts).clamp_min(1).sqrt()  # a word tells less
-        strange = frames.like(self._distances(frames)).mean(loud) > middle + allowed
+        distant = frames.like(self._distances(frames)).mean(loud) > middle + allowed
         held = measured.batch("periodicity").mean(loud) > _HELD_VOWEL
-        dull = (_fall(heard, loud) < _LEAST_FALL_DB) & ~held
-        found = torch.stack([dull & strange, dull, strange], 1) & (counts > _LEAST_FRAMES)[:, None]
-        causes = MUSIC, ROOM, STRANGER.format(speaker.profile.name)
+        dull = (_fall(recorded, loud) < _LEAST_FALL_DB) & ~held
+        found = torch.stack([dull & distant, dull, distant], 1) & (counts > _LEAST_FRAMES)[:, None]
+        causes = _MUSIC, _ROOM, _STRANGER.format(speaker.profile.name)
         return [causes[each.index(True)] if any(each) else None for each in found.tolist()]
+
+    def novelty(self, speaker: SpeakerModel, measured: Streams) -> Tensor:
+        """(N,) from 0 where the second around a frame is like the training data, to 1."""
+        if not hasattr(self, "usual"):
+            return torch.zeros_like(measured["power"])
+        frames, (low, high) = _frames(speaker, measured), _NOVEL
+        nearby = frames.like(self._distances(frames)).mean_within(_NEARBY_FRAMES, _loud(measured))
+        return ((nearby / self.usual[0] - low) / (high - low)).clamp(0, 1)
 
     def _distances(self, frames: Batch, sentences: Tensor | None = None) -> Tensor:
         """(N,) to the nearest exemplar, leaving out those whose `sentences` (K,) are the same."""

@@ -1,7 +1,7 @@
-"""Undoing another room and microphone, before a recording is analysed.
+"""Speech enhancement by time-frequency masking: dereverberation, denoising and equalisation.
 
-A small network learns from spoiled copies of the source's sentences what gain each band needs at
-each moment. Those gains become a filter, so everything later sees an ordinary recording.
+A network learns the mask from augmented copies of the source's sentences. The mask is applied as a
+filter before analysis. Its constants were tuned on held-out training sentences of VCC 2016.
 """
 
 import math
@@ -16,10 +16,10 @@ from vtorch.analysis.level import speech_power
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waveform import periodogram
 from vtorch.analysis.waves import Waves
-from vtorch.augmentation.rooms import spoil
+from vtorch.augmentation.rooms import add_rooms
 from vtorch.batch import Batch
-from vtorch.model.convolutions import Convolutions
 from vtorch.model.learning import optimise
+from vtorch.model.network import Network
 from vtorch.part import Part
 from vtorch.runtime import chunks, generator
 from vtorch.settings import RoomSettings
@@ -34,44 +34,44 @@ _COPY_SECONDS = 2.5
 _STEPS_PER_COPY, _MOST_COPIES = 1.25, 4000
 _EXAMPLES, _EXAMPLE_STEPS = 16, 48
 _LEARNING_RATE = 1e-2
-_UNSPOILED = 0.22  # share of the copies
+_LEFT_CLEAN = 0.22  # share of the copies
 # Some of those repeat a short stretch, or one word or a held vowel would pass for a microphone.
 _LOOPED, _SHORTEST_LOOP = 0.12, 0.015
-_CLEAN_DB, _SPOILED_DB, _BAD_DB = 1.5, 3.0, 15.0  # of the mean change that is wanted
+_CLEAN_DB, _DEGRADED_DB, _BAD_DB = 1.5, 3.0, 15.0  # of the mean change that is wanted
 
 
 class Enhancer(Part):
     def __init__(self, settings: RoomSettings) -> None:
         super().__init__(settings)
-        self.net = Convolutions((_STACKED + 3) * _BANDS, 2 * _STACKED * _BANDS, _UNITS, _DILATIONS)
+        self.net = Network((_STACKED + 3) * _BANDS, 2 * _STACKED * _BANDS, _UNITS, _DILATIONS)
 
     def forward(self, waves: Waves, levels: Tensor) -> tuple[Waves, Tensor]:
-        """The cleaned waves, and (N,) how bad their room was, from 0 to 1.
+        """The enhanced waves, and (N,) how degraded they were, from 0 to 1.
 
         Recordings that need little are left exactly as they are.
         For pieces of longer recordings, `levels` (B,) are those of the wholes, or else NaN.
         """
-        heard = _bands(waves, levels)
-        gains = self._cleaned(heard.values, heard.like(_inputs(heard))) - heard.values
-        decibels = 4.343 * heard.like(gains.abs().mean((1, 2))).mean()
-        strength = ((decibels - _CLEAN_DB) / (_SPOILED_DB - _CLEAN_DB)).clamp(0, 1)
-        badness = (strength * decibels / _BAD_DB).clamp_max(1)[waves.frames.owner]
-        if not any(spoiled := (strength > 0).tolist()):
-            return waves, badness
-        gains *= strength[heard.owner, None, None]
+        noisy = _bands(waves, levels)
+        gains = self._masked(noisy.values, noisy.like(_inputs(noisy))) - noisy.values
+        decibels = 4.343 * noisy.like(gains.abs().mean((1, 2))).mean()
+        strength = ((decibels - _CLEAN_DB) / (_DEGRADED_DB - _CLEAN_DB)).clamp(0, 1)
+        degradation = (strength * decibels / _BAD_DB).clamp_max(1)[waves.frames.owner]
+        if not any(degraded := (strength > 0).tolist()):
+            return waves, degradation
+        gains *= strength[noisy.owner, None, None]
         frames = waves.frames
         place = Batch.counting(frames.lengths, gains.device).values
-        place = (place / _STRIDE).minimum(_STACKED * heard.sizes[frames.owner] - 1)
-        place += _STACKED * heard.starts[frames.owner]
+        place = (place / _STRIDE).minimum(_STACKED * noisy.sizes[frames.owner] - 1)
+        place += _STACKED * noisy.starts[frames.owner]
         mcep = gains.flatten(0, 1) @ _transforms(waves.grid, gains.device)[1]
         mcep = torch.lerp(mcep[place.floor().long()], mcep[place.ceil().long()], 0.5)
-        return waves.replacing(spoiled, mlsa_filter(waves, mcep)), badness
+        return waves.replacing(degraded, mlsa_filter(waves, mcep)), degradation
 
     def fit(self, streams: Streams, waves: Waves) -> None:
-        draws, steps = generator(torch.initial_seed(), "cleaner"), self.settings.steps
+        draws, steps = generator(torch.initial_seed(), "enhancer"), self.settings.steps
         count, device = min(round(steps / _STEPS_PER_COPY) + 1, _MOST_COPIES), streams.device
-        given, had, wanted = _lessons(streams, waves, count, draws)
-        each = len(given) // count
+        inputs, observed, targets = _examples(streams, waves, count, draws)
+        each = len(inputs) // count
         copies, firsts = (
             torch.randint(most, (steps, _EXAMPLES, 1), generator=draws, device="cpu").to(device)
             for most in (count, each - _EXAMPLE_STEPS)
@@ -80,19 +80,21 @@ class Enhancer(Part):
 
         def loss(step: int) -> Tensor:
             rows = (copies[step] * each + firsts[step] + along).flatten()
-            cleaned = self._cleaned(had[rows], Batch(given[rows], (_EXAMPLE_STEPS,) * _EXAMPLES))
-            return (cleaned - wanted[rows]).abs().mean()
+            masked = self._masked(
+                observed[rows], Batch(inputs[rows], (_EXAMPLE_STEPS,) * _EXAMPLES)
+            )
+            return (masked - targets[rows]).abs().mean()
 
         optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True)
 
-    def _cleaned(self, bands: Tensor, inputs: Batch) -> Tensor:
+    def _masked(self, bands: Tensor, inputs: Batch) -> Tensor:
         """`bands` after a gentle correction, and a gate that can shut hard."""
         correction, gate = self.net(inputs).unflatten(1, (2, _STACKED, _BANDS)).unbind(1)
         gain = (correction + 2 * logsigmoid(3 * gate + 2)).exp()
         return ((bands.exp() - _FLOOR).clamp_min(0) * gain + _FLOOR).log()
 
 
-def _lessons(streams: Streams, waves: Waves, count: int, draws: torch.Generator) -> list[Tensor]:
+def _examples(streams: Streams, waves: Waves, count: int, draws: torch.Generator) -> list[Tensor]:
     """For `count` equally long copies in a row: the inputs, the bands, and the clean bands."""
     grid, device = waves.grid, streams.device
     # They are cut from the sentences joined, each at a level of 1 and with its own pauses.
@@ -102,12 +104,12 @@ def _lessons(streams: Streams, waves: Waves, count: int, draws: torch.Generator)
     place, kind, share = torch.rand(3, count, 1, generator=draws, device="cpu").to(device)
     starts = (place * len(speech)).long()
     loops = (length * _SHORTEST_LOOP**share).long().where(kind < _LOOPED, length)
-    parts = []
+    rooms, parts = [generator(torch.initial_seed(), f"room {n}") for n in range(count)], []
     for some in chunks(count, length, device):
         clean = speech[(starts[some] + along % loops[some]) % len(speech)]
-        heard = clean.where(kind[some] < _UNSPOILED, spoil(clean, grid.rate, draws))
-        had, wanted = (_bands(Waves.of(each.unbind(), grid)) for each in (heard, clean))
-        parts.append((_inputs(had), had.values, wanted.values))
+        noisy = clean.where(kind[some] < _LEFT_CLEAN, add_rooms(clean, grid.rate, rooms[some]))
+        observed, targets = (_bands(Waves.of(each.unbind(), grid)) for each in (noisy, clean))
+        parts.append((_inputs(observed), observed.values, targets.values))
     return list(map(torch.cat, zip(*parts, strict=True)))
 
 

@@ -16,7 +16,7 @@ from vtorch.settings.groups import (
     Tracker,
     TreeSettings,
 )
-from vtorch.settings.voice import Analysis, Generation, Settings
+from vtorch.settings.voice import Analysis, Generation, Role, Settings
 
 __all__ = [
     "F0_LIMITS_HZ",
@@ -32,6 +32,7 @@ __all__ = [
     "LearnedSettings",
     "NeighboursSettings",
     "NetSettings",
+    "Role",
     "RoomSettings",
     "Settings",
     "Tracker",

@@ -49,8 +49,10 @@ def require_device(name: object) -> None:
     require(bool(known), f"device={name} is not known. Choose one of: auto, cpu, cuda, cuda:N.")
 
 
-def require_within(name: str, value: float, least: float, most: float) -> None:
-    require(least <= value <= most, f"{name}={value:g} must be from {least:g} to {most:g}.")
+def require_within(name: str, value: float | None, least: float, most: float) -> None:
+    """None passes: it stands for a default."""
+    if value is not None and not least <= value <= most:
+        raise SettingsError(f"{name}={value:g} must be from {least:g} to {most:g}.")
 
 
 def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,12 +66,24 @@ def merged(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
     return result
 
 
+def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested values under keys such as `gmm.M`."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        nested = isinstance(value, Mapping)
+        flat |= dotted(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
 def build(kind: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
     """The dataclass `kind` from plain values, refusing unknown keys and values of a wrong type."""
     fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     for key in values.keys() - fields.keys():
-        close = difflib.get_close_matches(str(key), fields, n=1, cutoff=0.5) or list(fields)
-        raise SettingsError(f"{prefix}{key} is not a setting. Did you mean {' or '.join(close)}?")
+        close = [name for name in fields if name.lower() == str(key).lower()]
+        close = close or difflib.get_close_matches(str(key), fields, n=1, cutoff=0.5)
+        choices = close or (list(fields) if len(fields) <= 3 else [])
+        hint = f"Did you mean {' or '.join(choices)}?" if choices else "--help lists them."
+        raise SettingsError(f"{prefix}{key} is not a setting. {hint}")
     for key, field in fields.items():
         optional = not (field.default is field.default_factory is dataclasses.MISSING)
         require(key in values or optional, f"{prefix}{key} needs a value.")

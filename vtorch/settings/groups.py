@@ -1,7 +1,7 @@
 """The settings of vtorch's own parts. Their defaults and meanings are in `conf/settings.yaml`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from vtorch.settings.config import require, require_within
 
@@ -27,37 +27,46 @@ class GMMSettings:
 
 
 @dataclass(frozen=True)
-class NetSettings:
+class NetworkSettings:
+    """What every neural mapper's settings hold."""
+
+    group: ClassVar[str]
     units: int
+    steps: int | None
+    lookahead_ms: float | None
+
+    def __post_init__(self) -> None:
+        require_within(f"{self.group}.units", self.units, 8, 8192)
+        require_within(f"{self.group}.steps", self.steps, 1, 200_000)
+        require_within(f"{self.group}.lookahead_ms", self.lookahead_ms, 0, 1000)
+
+
+@dataclass(frozen=True)
+class NetSettings(NetworkSettings):
+    group = "net"
     layers: int
     context_ms: float
     learning_rate: float
-    steps: int | None
     share: float
 
     def __post_init__(self) -> None:
-        require_within("net.units", self.units, 8, 8192)
+        super().__post_init__()
         require_within("net.layers", self.layers, 1, 16)
         require_within("net.context_ms", self.context_ms, 0, 500)
         require_within("net.learning_rate", self.learning_rate, 1e-6, 0.1)
-        if self.steps is not None:
-            require_within("net.steps", self.steps, 1, 200_000)
         require_within("net.share", self.share, 0, 1)
 
 
 @dataclass(frozen=True)
-class ConvSettings:
-    units: int
+class ConvSettings(NetworkSettings):
+    group = "conv"
     members: int
     step_ms: float
-    steps: int | None
 
     def __post_init__(self) -> None:
-        require_within("conv.units", self.units, 8, 2048)
+        super().__post_init__()
         require_within("conv.members", self.members, 1, 32)
         require_within("conv.step_ms", self.step_ms, 5, 80)
-        if self.steps is not None:
-            require_within("conv.steps", self.steps, 1, 200_000)
 
 
 @dataclass(frozen=True)
@@ -82,24 +91,22 @@ class EncoderSettings:
             0 < len(self.layers) == len(set(self.layers)) and min(self.layers) >= 0,
             f"encoder.layers={list(self.layers)} must list some layers, once each, such as [3,4].",
         )
-        if self.dimensions is not None:
-            require_within("encoder.dimensions", self.dimensions, 1, 1024)
+        require_within("encoder.dimensions", self.dimensions, 1, 1024)
         require_within("encoder.copies", self.copies, 0, 20)
         require_within("encoder.detail", self.detail, 0, 1)
 
 
 @dataclass(frozen=True)
-class NeighboursSettings:
+class NeighboursSettings(NetworkSettings):
+    group = "neighbours"
     k: int
     share: float
-    units: int
     steps: int
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_within("neighbours.k", self.k, 1, 256)
         require_within("neighbours.share", self.share, 0, 1)
-        require_within("neighbours.units", self.units, 8, 2048)
-        require_within("neighbours.steps", self.steps, 1, 200_000)
 
 
 @dataclass(frozen=True)
@@ -138,8 +145,7 @@ class CleanupSettings:
     first_frame: Literal["keep", "repeat", "delete"]
 
     def __post_init__(self) -> None:
-        if self.lowpass_hz is not None:
-            require_within("cleanup.lowpass_hz", self.lowpass_hz, 1, 100)
+        require_within("cleanup.lowpass_hz", self.lowpass_hz, 1, 100)
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,8 @@ BUILT_IN = {
     "mapper": {
         "conv": "model.mappers.conv:Conv",
         "gmm": "model.mappers.gmm:GMMMapper",
-        "gmm_conv": "model.mappers.gmm_conv:SteadiedConv",
-        "gmm_net": "model.mappers.gmm_net:RefinedGMM",
+        "gmm_conv": "model.mappers.blend:GMMConv",
+        "gmm_net": "model.mappers.blend:GMMNet",
         "neighbours": "model.mappers.neighbours:Neighbours",
         "net": "model.mappers.net:Net",
         "tree": "model.mappers.tree:Tree",
@@ -65,7 +65,7 @@ def register(name: str) -> Callable[[T], T]:
         *(each for kind in BUILT_IN.values() for each in kind),
     }
     taken |= {"corpus", "target_ema", "study", "launcher", "hydra", "plugins"}
-    taken |= {"device", "cache", "out", "overwrite"}
+    taken |= {"device", "cache", "out", "overwrite", "init", "labels"}
     require(name not in taken, f"vtorch uses the name {name} itself. Register yours under another.")
 
     def add(part: T) -> T:

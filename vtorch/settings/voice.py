@@ -13,6 +13,8 @@ from vtorch.settings import parts
 from vtorch.settings.config import (
     CONF,
     build,
+    dotted,
+    entries,
     merged,
     read_entry,
     require,
@@ -34,7 +36,12 @@ from vtorch.settings.groups import (
 )
 
 Analysis = Literal["baseline", "world"]
+Role = Literal["source", "target"]
 Generation = Literal["means", "mlpg", "mlpg_gv"]
+
+_STRUCTURE = {"method", "task", "feature", "analysis", "rate", "prosody", "mapper", "name"}
+_STRUCTURE |= {"M", "covariance", "units", "layers", "members", "dimensions"}
+_STRUCTURE |= {"context_ms", "lookahead_ms", "step_ms"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Settings:
     """Everything that training depends on, apart from the data. Make one with `create`."""
 
     method: str
-    task: Literal["voice", "speech_to_ema", "ema_to_speech"]
+    task: str
     feature: str
     analysis: Analysis
     rate: int
@@ -71,6 +78,7 @@ class Settings:
     def __post_init__(self) -> None:
         for kind, name in self.parts.items():
             require_choice(kind, name, parts.names(kind))
+        require_choice("task", self.task, entries("task"))
         require_within("rate", self.rate, 8000, 48000)
         require_within("seed", self.seed, 0, 2**31)
 
@@ -109,6 +117,21 @@ class Settings:
         own = values.pop("own")
         return values | own
 
+    def dotted(self) -> dict[str, Any]:
+        """The same under keys such as `gmm.M`."""
+        return dotted(self.values())
+
+    def require_fitting(self, trained: "Settings") -> None:
+        """Refuse settings that would change the meaning of a `trained` model's tensors."""
+        ours, groups = self.dotted(), {"encoder", "learned", *self.mapper.split("_")}
+        for key, value in trained.dotted().items():
+            group, _, name = key.rpartition(".")
+            if name in _STRUCTURE and (not group or group in groups) and ours.get(key) != value:
+                raise SettingsError(
+                    f"{key}={ours.get(key)} doesn't fit the model that init= names, which has "
+                    f"{key}={value}. Leave it out, or train without init=."
+                )
+
     def changed(self, changes: Mapping[str, Any]) -> "Settings":
         """A copy with nested or dotted changes, such as `{"gmm.M": 64}`."""
         for key in {"method", "task"} & changes.keys():
@@ -126,28 +149,14 @@ class Settings:
         return self.feature != "mcep" and parts.named("feature", self.feature).uses_ema
 
     @property
+    def uses_speech(self) -> bool:
+        """Whether the feature keeps the source's speech among the inputs."""
+        return self.feature == "mcep" or parts.named("feature", self.feature).uses_mcep
+
+    @property
     def uses_encoder(self) -> bool:
-        """Whether a pretrained encoder hears the source's speech."""
-        return self.encoder.name is not None and (
-            self.feature == "mcep" or parts.named("feature", self.feature).uses_mcep
-        )
-
-    @property
-    def any_speaker(self) -> bool:
-        """Whether it is a voice that knows its input through the encoder, and not by its sound."""
-        return self.task == "voice" and self.uses_encoder
-
-    @property
-    def needs_no_audio(self) -> bool:
-        """Whether it makes speech from EMA alone, pitch and loudness too."""
-        return self.task == "ema_to_speech" and self.prosody != "source"
-
-    @property
-    def pairs(self) -> Literal["required", "optional", "unused"]:
-        """What it needs of a second speaker's sentences."""
-        if self.task != "voice":
-            return "unused"
-        return "optional" if self.uses_encoder else "required"
+        """Whether a pretrained encoder is among the inputs."""
+        return self.encoder.name is not None and self.uses_speech
 
 
 @cache

@@ -17,7 +17,7 @@ from vtorch.settings import Settings, parts
 from vtorch.settings.config import require
 from vtorch.study.jobs import Job, queue, require_finished
 from vtorch.study.run import Run, Split, code_of
-from vtorch.training.requirements import require_fitting
+from vtorch.tasks import task_of
 
 
 def run_study(
@@ -26,12 +26,13 @@ def run_study(
     out: Path,
     workspace: "vtorch.Workspace | None" = None,
     changes: Mapping[str, Any] | None = None,
+    tier: str | None = None,
 ) -> str:
     """Run what is unfinished, one job at a time, write the report and return its summary.
 
     A failed job doesn't stop the others: the report shows it, and then TrainingError is raised.
     """
-    jobs = plan_study(study, changes or {}, corpus, out)
+    jobs = plan_study(study, changes or {}, corpus, out, tier)
     shared = workspace or vtorch.Workspace()
     for job in jobs:
         job.execute(lambda: shared)
@@ -41,7 +42,11 @@ def run_study(
 
 
 def plan_study(
-    study: StudySettings, changes: Mapping[str, Any], corpus: Corpus, out: Path
+    study: StudySettings,
+    changes: Mapping[str, Any],
+    corpus: Corpus,
+    out: Path,
+    tier: str | None = None,
 ) -> list[Job]:
     """Record the study's cells in `out`, and queue the jobs that have no result there yet.
 
@@ -57,11 +62,7 @@ def plan_study(
             remedy = "" if source is corpus.source else " Or set study.directions=forward."
             source.require_ema("The study", remedy)
     for variant in planned:
-        require_fitting(corpus, variant.settings)
-        require(
-            variant.settings.task != "voice" or not corpus.alone,
-            "A study of voices scores pairs. Give corpus.source=DIR with the same sentences.",
-        )
+        task_of(variant.settings).check_corpus(corpus)
     names = sorted([corpus.source.name, corpus.target.name])
     _require_own_folder(out, study.name, names)
 
@@ -81,16 +82,16 @@ def plan_study(
             for fold, split in enumerate(splits):
                 for seed in study.seeds:
                     # A seed for each fold keeps the models' luck independent, as intervals assume.
-                    own = _unkept(replace(settings, seed=seed * len(splits) + fold))
+                    own = _without_vocoder(replace(settings, seed=seed * len(splits) + fold))
                     samples = int((fold, seed) == (0, study.seeds[0]))
-                    run = Run(own.values(), split, code_of(own), out, None, samples)
+                    run = Run(own.values(), split, code_of(own), out, None, samples, tier=tier)
                     keys[seed].append(run.key)
                     name = f"{cell}, {' to '.join(speakers.values())}, seed {seed}"
                     name += f", fold {fold + 1}" if study.folds else ""
                     runs = jobs.setdefault((split.digest, _training(own)), Job(name, [])).runs
                     if run not in runs:
                         runs.append(run)
-            as_run = dotted(_unkept(variant.settings))
+            as_run = dotted(_without_vocoder(variant.settings))
             cells.append(asdict(variant) | speakers | {"settings": as_run, "keys": keys})
 
     manifest = {
@@ -108,10 +109,10 @@ def plan_study(
     return queue(list(jobs.values()))
 
 
-def _unkept(settings: Settings) -> Settings:
-    """A study keeps no model and scores features, so it skips what only converting would use."""
+def _without_vocoder(settings: Settings) -> Settings:
+    """A study keeps no model and scores features, so it trains no vocoder."""
     synthesis = "mixed" if settings.synthesis == "learned" else settings.synthesis
-    return settings.changed({"synthesis": synthesis, "room.steps": 0})
+    return settings.changed({"synthesis": synthesis})
 
 
 def _training(settings: Settings) -> Settings:

@@ -4,7 +4,7 @@ import json
 import logging
 import platform
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -12,17 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 import vtorch
 from vtorch.conversion.result import Conversion
-from vtorch.conversion.settings import ConversionSettings
 from vtorch.corpus import Corpus, Recording
+from vtorch.encoder.fetching import weights_digest
 from vtorch.errors import DataError, TrainingError, attempt
-from vtorch.evaluate import EmaScore, Score
+from vtorch.evaluate import Score
 from vtorch.evaluate.phones import COLUMNS, by_phone
+from vtorch.evaluate.score import FIGURES
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio, write_audio
 from vtorch.files.ema import read_ema
 from vtorch.files.labels import find_labels
 from vtorch.files.reading import file_digest
 from vtorch.files.tables import write_csv
+from vtorch.rendering.settings import ConversionSettings
 from vtorch.reports.figures import prediction_picture
 from vtorch.results.store import (
     CONFIG,
@@ -37,14 +39,12 @@ from vtorch.results.store import (
 )
 from vtorch.settings import Settings, parts
 from vtorch.settings.code import LIBRARIES, code_digest
+from vtorch.tasks import task_of
 
 if TYPE_CHECKING:
     from vtorch import Converter, Workspace
 
 logger = logging.getLogger(__name__)
-
-FIGURES = ("mcd", "mcd_std", "mcd_unconverted", "mcd_unconverted_std", "recipe")
-NO_PAIRS = "the target alone has no pairs to score; give corpus.source=DIR with the same sentences"
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Split:
 def code_of(settings: Settings) -> dict[str, str]:
     """A digest of vtorch's code, and one for each part of a user's that `settings` choose."""
     own = {name: parts.registered_among([name]) for name in settings.parts.values()}
-    return {"vtorch": code_digest()} | {n: code_digest(kind) for n, kind in own.items() if kind}
+    return {"vtorch": code_digest()} | {n: code_digest(*kind) for n, kind in own.items() if kind}
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,8 @@ class Run:
     folder: Path
     config: str | None  # YAML, kept as a record. None in a study, whose runs share `folder`
     samples: int = 3  # test sentences to convert
+    init: Path | None = None  # the model file to go on from
+    tier: str | None = None  # of the TextGrids, to score by phone
 
     @property
     def settings(self) -> Settings:
@@ -88,15 +90,19 @@ class Run:
 
     @cached_property
     def key(self) -> str:
-        return key_of(self.values, self.split.digest, self.code)
+        start = self.init and file_digest(self.init)
+        return key_of(self.values, self.split.digest, self.code, start, self.tier, self.weights)
+
+    @cached_property
+    def weights(self) -> str | None:
+        """Stands for a pretrained encoder's, which can change under the same name."""
+        settings = self.settings
+        fetches = settings.uses_encoder and not self.init
+        return weights_digest(str(settings.encoder.name)) if fetches else None
 
     @property
     def store(self) -> Store:
         return Store(self.folder, "" if self.config else self.key)
-
-    @property
-    def scorable(self) -> bool:
-        return self.settings.task != "voice" or not self.split.train.alone
 
     def status(self) -> str:
         """FINISHED, PENDING, or what went wrong."""
@@ -113,7 +119,7 @@ class Run:
                 "the same vtorch, libraries and plugins, and start the command again."
             )
         start, spent = time.perf_counter(), dict(workspace.seconds)
-        converter = converter or vtorch.train(self.split.train, self.settings, workspace)
+        converter = converter or vtorch.train(self.split.train, self.settings, workspace, self.init)
         metrics = self._record(converter)
         metrics["device"] = str(workspace.device)
         fault = None
@@ -147,17 +153,20 @@ class Run:
     def _record(self, converter: "Converter") -> dict[str, Any]:
         """The metrics of a run that has no score yet."""
         train, versions = self.split.train, {name: version(name) for name in LIBRARIES}
-        unpaired = self.settings.task == "voice" and converter.voice.record.alone
+        measure = converter.voice.task.measure
         return (
-            dict.fromkeys(FIGURES)
+            dict.fromkeys([*FIGURES, measure.figure, measure.beside, measure.baseline, "recipe"])
             | {
-                "unscored": NO_PAIRS if unpaired else "no sentences were held out",
+                "unscored": "no sentences were held out",
                 "sentences": [],
                 "left_out": dict(converter.left_out),
                 "left_out_of_test": {},
                 "notes": list(converter.notes),
                 "sample": {},
                 "settings": self.values,
+                "settings_in_use": task_of(self.settings).settings_in_use(),
+                "init": self.init,
+                "speech_seconds": converter.voice.record.speech_seconds,
                 "uses_ema": self.settings.uses_ema,
                 "feature": (parts.named("feature", self.settings.feature).__doc__ or "").strip(),
                 "corpus": {
@@ -185,18 +194,20 @@ class Run:
             }
         )
 
+    def _test(self, converter: "Converter") -> Corpus:
+        """Training may have found that the speakers' sentences are not parallel."""
+        test = self.split.test
+        return test.target_alone() if converter.voice.record.alone and not test.alone else test
+
     def _score(
         self, converter: "Converter", workspace: "Workspace", metrics: dict[str, Any], stage: Store
     ) -> None:
-        if not self.split.test.pairs or metrics["unscored"] == NO_PAIRS:
+        if not (test := self._test(converter)).pairs:
             return
-        logger.info("Scoring %d held-out sentences", len(self.split.test.pairs))
-        score = converter.score(self.split.test, workspace, generation=self.settings.generation)
-        if isinstance(score, EmaScore):
-            metrics |= score.values() | {"sensors": score.sensors, "recipe": score.recipe}
-        else:
-            metrics |= {name: getattr(score, name) for name in FIGURES}
-        metrics |= {
+        logger.info("Scoring %d held-out sentences", len(test.pairs))
+        score = converter.score(test, workspace, self.settings.generation, self.tier)
+        metrics |= score.values() | {
+            "recipe": score.recipe,
             "unscored": None,
             "sentences": [asdict(sentence) for sentence in score.sentences],
             "left_out_of_test": score.left_out,
@@ -207,11 +218,15 @@ class Run:
 
     def _sample(self, converter: "Converter", names: list[str], folder: Path) -> dict[str, str]:
         """Convert the test sentences `names`, and return the first one's name and files."""
-        pairs = {pair.source: pair for pair in self.split.test.pairs if pair.name in names}
+        pairs = {pair.source: pair for pair in self._test(converter).pairs if pair.name in names}
         settings = self.settings
         options = ConversionSettings(generation=settings.generation, synthesis=settings.synthesis)
-        samples = {}
+        samples, many = {}, converter.voice.record.speakers
         for source, conversion in converter.convert_all(list(pairs), options):
+            if many:  # in their own coordinates, to be plotted with their own tracks
+                [(_, conversion)] = converter.convert_all(
+                    [source], replace(options, speaker=source.speaker)
+                )
             if isinstance(conversion, DataError):
                 raise conversion
             pair = pairs[source]
@@ -219,21 +234,23 @@ class Run:
             # A study's runs share their copies of the recordings.
             owners = self.key, key_of(self.split.digest, pair.name)
             own, shared = (f"{SAMPLES}/{pair.name if self.config else each}" for each in owners)
-            roles = ["source", "target"] if settings.task == "voice" else ["target"]
-            for role in roles:
+            for role in ["target"] if pair.source == pair.target else ["source", "target"]:
                 recording, sample[role] = getattr(pair, role), f"{shared}.{role}.wav"
                 write_audio(folder / sample[role], read_audio(recording.audio, recording.channel))
-            if conversion.ema_only:
-                conversion.save_ema(folder / f"{own}.ema.csv", conversion.ema_sd is not None)
-                sample["plot"] = f"{own}.tracks.png"
-                write_atomically(folder / sample["plot"], self._plot(conversion, pair.target))
-            else:
+            if not conversion.tracks:
                 sample["converted"] = f"{own}.converted.wav"
                 conversion.save(folder / sample["converted"])
+                continue
+            suffix = converter.voice.task.suffix
+            conversion.save_tracks(folder / f"{own}{suffix}", conversion.sd is not None)
+            if conversion.ema:
+                sample["plot"] = f"{own}.tracks.png"
+                write_atomically(folder / sample["plot"], self._plot(conversion, pair.target))
         return samples[names[0]] if names else {}
 
     def _plot(self, conversion: Conversion, recording: Recording) -> bytes:
         corpus = self.split.test
-        assert recording.ema and corpus.target.layout
+        layout = next(s.layout for s in corpus.speakers if s.name == recording.speaker)
+        assert recording.ema and layout
         title = recording.name + (" (synthetic)" if corpus.synthetic else "")
-        return prediction_picture(conversion, read_ema(recording.ema, corpus.target.layout), title)
+        return prediction_picture(conversion, read_ema(recording.ema, layout), title)

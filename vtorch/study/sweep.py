@@ -11,7 +11,6 @@ from typing import Any
 import yaml
 
 from vtorch.errors import TrainingError
-from vtorch.evaluate.measures import MEASURES
 from vtorch.files.atomic import write_atomically
 from vtorch.results.store import FINISHED, METRICS, SWEEP_CODE, key_of, read_json, read_sweep_code
 from vtorch.settings.config import require
@@ -19,11 +18,14 @@ from vtorch.settings.parts import load_plugins
 from vtorch.study.hydra_adapter import MOST_JOBS, Config
 from vtorch.study.jobs import Job, queue
 from vtorch.study.launch import execute_on_worker, fetch_encoders, launch, workers
-from vtorch.study.run import NO_PAIRS, Run, Split, code_of
-from vtorch.study.values import Data, Machine, take, take_settings
-from vtorch.training.requirements import require_fitting
+from vtorch.study.run import Run, Split, code_of
+from vtorch.study.values import Data, Machine, take, take_settings, take_tier
+from vtorch.tasks import task_of
+from vtorch.voice.header import model_file, stored_settings
 
 logger = logging.getLogger(__name__)
+
+_FEW_RECORDINGS = 10  # of a target alone, who then can't spare one for a score
 
 Splits = dict[tuple[Data, str], Split]  # by the data, and what is needed of its pairs
 
@@ -31,14 +33,20 @@ Splits = dict[tuple[Data, str], Split]  # by the data, and what is needed of its
 def plan_run(values: Mapping[str, Any], folder: Path, splits: Splits) -> Run:
     """A checked run. Through `splits`, a sweep's runs share the reading of their corpus."""
     settings, data = take_settings(values), take(Data, values)
-    if (key := (data, settings.pairs)) not in splits:
-        corpus = data.load(take(Machine, values), settings.pairs)
-        if corpus.alone and settings.task == "voice" and corpus.test is None:
-            corpus = replace(corpus, test=0)  # there is no source to score
+    task, init = task_of(settings), None
+    if values["init"]:
+        init = model_file(Path(values["init"]).expanduser()).absolute()
+        settings.require_fitting(stored_settings(init))
+    if (key := (data, task.pairs)) not in splits:
+        corpus = data.load(take(Machine, values), task.pairs)
+        few = task.any_speaker and corpus.alone and len(corpus.pairs) < _FEW_RECORDINGS
+        if few and corpus.test is None:
+            corpus = replace(corpus, test=0)
         [splits[key]] = Split.each(corpus)
-    require_fitting(splits[key].train, settings)
+    task.check_corpus(splits[key].train)
     config = yaml.safe_dump(dict(values), sort_keys=False, allow_unicode=True)
-    return Run(settings.values(), splits[key], code_of(settings), folder, config)
+    run = Run(settings.values(), splits[key], code_of(settings), folder, config)
+    return replace(run, init=init, tier=take_tier(values))
 
 
 def run_grid(config: Config, folder: Path, overwrite: bool) -> list[Job]:
@@ -57,7 +65,6 @@ def run_grid(config: Config, folder: Path, overwrite: bool) -> list[Job]:
 def run_search(config: Config, folder: Path) -> None:
     """Let a sweeper such as Optuna's choose the jobs, each of which returns its error."""
     first = plan_run(config.values, folder, {})
-    require(first.scorable, f"A search needs a score, and {NO_PAIRS}.")
     require(bool(first.split.test.pairs), "A search needs held-out sentences. Set corpus.test.")
     fetch_encoders([first.settings])
     with workers(config, config.hydra.sweeper.get("n_jobs", MOST_JOBS)) as worker:
@@ -71,9 +78,8 @@ def _trial(folder: Path, values: dict[str, Any]) -> float:
         execute_on_worker(waiting, machine)
     if (status := job.status()) != FINISHED:
         raise TrainingError(f"{job.name}: {status}")
-    return float(
-        read_json(job.runs[0].store.path(METRICS))[MEASURES[job.runs[0].settings.task].figure]
-    )
+    [run] = job.runs
+    return float(read_json(run.store.path(METRICS))[task_of(run.settings).measure.figure])
 
 
 def _job(values: dict[str, Any], sweep: Path, splits: Splits, swept: str = "") -> Job:
@@ -81,9 +87,9 @@ def _job(values: dict[str, Any], sweep: Path, splits: Splits, swept: str = "") -
     run = plan_run(values, sweep, splits)
     settings, data = run.settings, json.dumps(asdict(take(Data, values)), default=_whole_path)
     label = f"{settings.method}-{settings.feature}-M{settings.gmm.M}-seed{settings.seed}"
-    if settings.task != "voice":
+    if not task_of(settings).compares_features:
         label = f"{settings.task}-{settings.method}-{settings.mapper}-seed{settings.seed}"
-    name = f"{label}-{key_of(run.values, data)[:8]}"
+    name = f"{label}-{key_of(run.values, data, *[str(run.init)] * bool(run.init))[:8]}"
     # One thread gives the same figures under every launcher, however many cores a job gets.
     return Job(f"{name} ({swept})" if swept else name, [replace(run, folder=sweep / name)], 1)
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import vtorch
 from vtorch.corpus import Corpus, CorpusSettings
 from vtorch.files.ema import EmaLayout
+from vtorch.files.labels import LabelSettings
 from vtorch.files.places import cache_folder
 from vtorch.prepare.loading import Pairs, load_corpus
 from vtorch.settings import Settings
@@ -62,3 +63,7 @@ def take(kind: type[T], values: Mapping[str, Any]) -> T:
 def take_settings(values: Mapping[str, Any]) -> Settings:
     keys = Settings.keys()
     return Settings.from_values({key: value for key, value in values.items() if key in keys})
+
+
+def take_tier(values: Mapping[str, Any]) -> str | None:
+    return build(LabelSettings, values.get("labels", {}), "labels.").tier

@@ -1,4 +1,4 @@
-"""Where a recording's glottal pulses lie, and their shape. A phase is (L,), in cycles."""
+"""Glottal closure instants, from the MLSA filter's residual. A phase is (L,), in cycles."""
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ from vtorch.runtime import chunks
 from vtorch.synthesize import excitation
 from vtorch.synthesize.mlsa import mlsa_filter, pieces_of, spectra_of
 
-_FOLLOWING_HOPS = 3  # to either side, over which the phase is measured
+_LOCKING_HOPS = 3  # to either side, over which the phase is measured
 _PASSES = 3
 _LOUDEST = 30.0  # of the residual, whose usual size is 1
 
@@ -20,29 +20,29 @@ _LOUDEST = 30.0  # of the residual, whose usual size is 1
 def find_pulses(streams: Streams, waves: Waves) -> tuple[Tensor, Tensor]:
     """The phase, with a whole number at each pulse; (fft_size/2 + 1,) their mean phase spectrum.
 
-    The first harmonic tells roughly where the pulses are. That gives their shape, a filter for
-    that shape finds them more exactly, and so on.
+    The first harmonic tells roughly where the pulses are. That gives their shape, a matched
+    filter finds them more exactly, and so on.
     """
     grid, voicing = waves.grid, excitation.voicing(streams["f0"], waves)
     residual = mlsa_filter(highpass(waves), -streams["mcep"]).clamp_(-_LOUDEST, _LOUDEST) * voicing
     phase, step = excitation.cycle(streams["f0"], waves)
-    phase = _following(residual, phase, grid)
-    phase += (residual.square() * _turned(-phase)).sum().angle() / (2 * torch.pi)
+    phase = _phase_locked(residual, phase, grid)
+    phase += (residual.square() * _phasor(-phase)).sum().angle() / (2 * torch.pi)
     for _ in range(_PASSES):
         shape = _shape(residual, excitation.pulses(phase, step, waves), grid)
         taps = torch.fft.irfft(shape.conj() / (shape.abs().sqrt() + 1e-9)).roll(grid.hop)
         taps = taps[: 2 * grid.hop + 1] * torch.hann_window(2 * grid.hop + 1, device=taps.device)
-        phase = _following(
+        phase = _phase_locked(
             fir_filter(residual, taps).clamp_min_(0).square_().square_(), phase, grid
         )
     return phase, _shape(residual, excitation.pulses(phase, step, waves), grid).angle()
 
 
-def _following(signal: Tensor, phase: Tensor, grid: Grid) -> Tensor:
+def _phase_locked(signal: Tensor, phase: Tensor, grid: Grid) -> Tensor:
     """`phase`, which runs at about the right rate, put in step with the peaks of `signal`."""
-    held_still = (signal * _turned(-phase)).view(-1, grid.hop).mean(1)
-    window = torch.hann_window(2 * _FOLLOWING_HOPS + 2, device=phase.device)[1:]
-    around = pad(held_still, (_FOLLOWING_HOPS, _FOLLOWING_HOPS)).unfold(0, len(window), 1)
+    demodulated = (signal * _phasor(-phase)).view(-1, grid.hop).mean(1)
+    window = torch.hann_window(2 * _LOCKING_HOPS + 2, device=phase.device)[1:]
+    around = pad(demodulated, (_LOCKING_HOPS, _LOCKING_HOPS)).unfold(0, len(window), 1)
     lead = (around * window).sum(1).angle() / (2 * torch.pi)
     change, along = lead.diff(append=lead[-1:]), torch.arange(grid.hop, device=lead.device)
     lead = lead[:, None] + (change - change.round())[:, None] * along / grid.hop
@@ -59,6 +59,6 @@ def _shape(residual: Tensor, pulses: Tensor, grid: Grid) -> Tensor:
     return total / (total.abs().max() + 1e-20)
 
 
-def _turned(phase: Tensor) -> Tensor:
+def _phasor(phase: Tensor) -> Tensor:
     angle = 2 * torch.pi * phase
     return torch.complex(angle.cos(), angle.sin())

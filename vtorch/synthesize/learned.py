@@ -1,7 +1,8 @@
-"""The learned vocoder: MLSA, with a small network that makes its excitation the target's own.
+"""A neural source-filter vocoder: MLSA, with a network that shapes its mixed excitation.
 
-Three sources pass through each frame's filter: pulses, puffs of noise that follow the glottal
-cycle, and steady noise. The network gives each a gain at every frequency, and the pulses a phase.
+Three sources pass through each frame's filter: pulses, aspiration noise that is modulated by the
+glottal cycle, and steady noise. The network gives each a gain at every frequency, and the pulses a
+phase. Its constants were tuned on held-out training sentences of VCC 2016.
 """
 
 from functools import cache
@@ -16,8 +17,8 @@ from vtorch.analysis.streams import Streams
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
 from vtorch.generate.mlpg import smooth
-from vtorch.model.convolutions import Convolutions
 from vtorch.model.learning import optimise
+from vtorch.model.network import Network
 from vtorch.runtime import generator
 from vtorch.settings import LearnedSettings
 from vtorch.synthesize import excitation, glottis
@@ -34,7 +35,7 @@ _EXAMPLES, _EXAMPLE_HOPS, _SETTLING_HOPS = 10, 48, 4
 _PAUSE_FRAMES = 20  # beside speech, that an example may be centred on
 _NOISE_HOPS = 4000
 _LEARNING_RATE = 6e-3
-# Predicted features are smoother than measured ones, and somewhat wrong. So are those trained on.
+# Predicted features are smoother than measured ones, and somewhat wrong. Training imitates that.
 _SMOOTHINGS = 2
 _INPUT_NOISE = 0.15
 
@@ -46,20 +47,20 @@ class Learned(Vocoder):
 
     def __init__(self, settings: LearnedSettings) -> None:
         super().__init__(settings)
-        self.net = Convolutions(_COEFFICIENTS + 2, 4 * _TERMS, settings.units, _DILATIONS)
+        self.net = Network(_COEFFICIENTS + 2, 4 * _TERMS, settings.units, _DILATIONS)
 
     def forward(self, converted: Streams, source: Streams, waves: Waves) -> Tensor:
         grid, f0, mcep = waves.grid, converted["f0"], converted["mcep"]
         inputs = (_inputs(mcep, converted.batch("f0"), source["level"]) - self.mean) / self.scale
-        steering = self.net(Batch(inputs, converted.lengths))
+        controls = self.net(Batch(inputs, converted.lengths))
         phase, step = excitation.cycle(f0, waves)
-        pulses, puffs = pieces_of(_glottal(phase, step, f0, waves), grid)
+        pulses, aspiration = pieces_of(_glottal(phase, step, f0, waves), grid)
         hiss = pieces_of(excitation.noise(waves), grid)
 
         def spectra(hops: slice) -> Tensor:
             rows = waves.frame_of_hop[hops]
-            sources = pulses[hops], puffs[hops], hiss[hops]
-            return self._spectra(*sources, mcep[rows], f0[rows], steering[rows], grid)
+            sources = pulses[hops], aspiration[hops], hiss[hops]
+            return self._spectra(*sources, mcep[rows], f0[rows], controls[rows], grid)
 
         return tape_from(spectra, waves, _delay(grid))
 
@@ -73,13 +74,14 @@ class Learned(Vocoder):
         for _ in range(_SMOOTHINGS):
             mcep = smooth(mcep)
         inputs = _inputs(mcep.values, streams.batch("f0"), streams["level"])
-        deviation, self.mean = torch.std_mean(inputs, 0, correction=0)
-        self.scale = deviation.clamp_min(0.05)
+        if not hasattr(self, "mean"):  # a trained network keeps its own
+            deviation, self.mean = torch.std_mean(inputs, 0, correction=0)
+            self.scale = deviation.clamp_min(0.05)
         inputs = (inputs - self.mean) / self.scale
 
         draws, steps = generator(torch.initial_seed(), "vocoder"), self.settings.steps
         examples, along = _examples(streams, waves, steps, draws)
-        # Slices of one store of noise: for each of the two tries, and for the inputs.
+        # Slices of one store of noise: for each of the loss's two syntheses, and for the inputs.
         store = torch.randn((_NOISE_HOPS + len(along)) * grid.hop, generator=draws, device="cpu")
         places = torch.randint(_NOISE_HOPS, (steps, 3, _EXAMPLES, 1), generator=draws, device="cpu")
         places, hiss = places.to(device), pieces_of(store.to(device), grid)
@@ -89,10 +91,10 @@ class Learned(Vocoder):
             hops, noise = examples[step] + along, hiss[places[step] + along]
             rows = waves.frame_of_hop[hops]
             noisy = inputs[rows] + _INPUT_NOISE * noise[2, ..., grid.hop :][..., : inputs.shape[1]]
-            steering = self.net(Batch(noisy.flatten(0, 1), (len(along),) * _EXAMPLES))
-            frames = mcep.values[rows], f0[rows], steering.unflatten(0, rows.shape)
-            pulses, puffs = glottal[:, hops]
-            made = overlap_add(self._spectra(pulses, puffs, noise[:2], *frames, grid), grid)
+            controls = self.net(Batch(noisy.flatten(0, 1), (len(along),) * _EXAMPLES))
+            frames = mcep.values[rows], f0[rows], controls.unflatten(0, rows.shape)
+            pulses, aspiration = glottal[:, hops]
+            made = overlap_add(self._spectra(pulses, aspiration, noise[:2], *frames, grid), grid)
             real = recorded[hops[:, _SETTLING_HOPS:-1]].flatten(1)
             made = made[..., (_SETTLING_HOPS + 1) * grid.hop + _delay(grid) :][..., : real.shape[1]]
             gain = streams["level"][rows[:, len(along) // 2, None]].rsqrt()
@@ -103,23 +105,23 @@ class Learned(Vocoder):
     def _spectra(
         self,
         pulses: Tensor,
-        puffs: Tensor,
+        aspiration: Tensor,
         hiss: Tensor,
         mcep: Tensor,
         f0: Tensor,
-        steering: Tensor,
+        controls: Tensor,
         grid: Grid,
     ) -> Tensor:
         """(..., T, fft_size/2 + 1) the speech, from pieces (..., T, 2 hop) of its sources."""
         cosines, sines, noisy, delayed = _curves(grid, mcep.device)
-        *levels, turn = steering.split(_TERMS, -1)
+        *levels, turn = controls.split(_TERMS, -1)
         gains = [(terms @ cosines).clamp_max(_MOST_GAIN).exp() for terms in levels]
         phase = self.pulse_phase + turn @ sines
         tract = response(mcep, grid).mul_(delayed)
         steady = torch.where(f0[..., None] > 0, (noisy / 2).sqrt(), 1)
         voice = spectra_of(pulses, grid).mul_(tract).mul_((1 - noisy).sqrt())
-        # Any other noise would do for the puffs; the same, backwards, is at hand.
-        breath = spectra_of(puffs * hiss.flip(-1), grid).mul_(tract).mul_((noisy / 2).sqrt())
+        # Any other noise would do for the aspiration; the same, backwards, is at hand.
+        breath = spectra_of(aspiration * hiss.flip(-1), grid).mul_(tract).mul_((noisy / 2).sqrt())
         noise = spectra_of(hiss, grid).mul_(tract).mul_(steady)
         shape = torch.complex(gains[0] * phase.cos(), gains[0] * phase.sin())
         return voice * shape + breath * gains[1] + noise * gains[2]
@@ -144,9 +146,9 @@ def _inputs(mcep: Tensor, f0: Batch, level: Tensor) -> Tensor:
 
 
 def _glottal(phase: Tensor, step: Tensor, f0: Tensor, waves: Waves) -> Tensor:
-    """(2, L) the pulses, and the envelope of the puffs. Both have unit power where voiced."""
-    puffs = (1 + (2 * torch.pi * phase).cos()) * 1.5**-0.5
-    return torch.stack([excitation.pulses(phase, step, waves), puffs]) * excitation.voicing(
+    """(2, L) the pulses, and the envelope of the aspiration. Both have unit power where voiced."""
+    aspiration = (1 + (2 * torch.pi * phase).cos()) * 1.5**-0.5
+    return torch.stack([excitation.pulses(phase, step, waves), aspiration]) * excitation.voicing(
         f0, waves
     )
 

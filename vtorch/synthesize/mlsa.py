@@ -19,21 +19,6 @@ from vtorch.synthesize.excitation import pulses_and_noise, pulses_or_noise
 from vtorch.synthesize.vocoder import Vocoder
 
 
-def log_energy(mcep: Tensor, grid: Grid) -> Tensor:
-    """(N,) half the log of the mean of |H|^2: what c0 would be for a flat spectrum as strong."""
-    basis = warped_basis(grid, grid.fft_size, mcep.device)
-    parts = (mcep[rows, 1:] for rows in chunks(len(mcep), grid.fft_size, mcep.device))
-    power = [(part @ (2 * basis.cosines[1:])).exp_() @ basis.bin_weights for part in parts]
-    return mcep[:, 0] + 0.5 * torch.cat(power).log()
-
-
-def with_energy(shape: Tensor, energy: Tensor, grid: Grid) -> Tensor:
-    """(N, order + 1) from c1 upwards (N, order), with the c0 that gives `log_energy` (N,)."""
-    mcep = pad(shape, (1, 0))
-    mcep[:, 0] = energy - log_energy(mcep, grid)
-    return mcep
-
-
 def response(mcep: Tensor, grid: Grid) -> Tensor:
     """(N, fft_size/2 + 1) complex: each frame's filter."""
     basis = warped_basis(grid, grid.fft_size, mcep.device)
@@ -88,16 +73,16 @@ class MLSA(Vocoder):
 
 
 class Mixed(Vocoder):
-    """With noise in the voice."""
+    """With mixed excitation."""
 
     def forward(self, converted: Streams, source: Streams, waves: Waves) -> Tensor:
         return mlsa_filter(waves.like(pulses_and_noise(converted["f0"], waves)), converted["mcep"])
 
 
 class Differential(Vocoder):
-    """The source's own waveform, filtered by the change in spectrum."""
+    """Spectrum differential (Kobayashi et al., 2014): the source's waveform, filtered."""
 
-    keeps_pitch = True
+    keeps_pitch = reads_waves = True
 
     def forward(self, converted: Streams, source: Streams, waves: Waves) -> Tensor:
         return mlsa_filter(waves, converted["mcep"] - source["mcep"])

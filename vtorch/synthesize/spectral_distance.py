@@ -1,4 +1,4 @@
-"""How unlike a recording a vocoder's sound is, at several resolutions."""
+"""The vocoder's loss: a multi-resolution spectral energy distance (Gritsenko et al., 2020)."""
 
 import torch
 from torch import Tensor
@@ -12,22 +12,22 @@ _REPULSION = 0.2  # 0.5 would match the recording's noise exactly, and sounds ho
 
 
 def energy_distance(real: Tensor, made: Tensor, grid: Grid) -> Tensor:
-    """Between `real` (B, samples), at a speech level of 1, and two tries at it (2, B, samples).
+    """Between `real` (B, samples), at a speech level of 1, and two syntheses of it (2, B, samples).
 
-    Whatever can't be predicted is best matched by silence, so the tries are also pushed apart.
+    A plain distance would match unpredictable noise by silence, so the two also repel each other.
     """
     total = real.new_zeros(())
     for octave in _OCTAVES:
         size = round(grid.fft_size * 2**octave)
-        goal, tries = _log_spectra(real, size), _log_spectra(made, size)
+        goal, generated = _log_spectra(real, size), _log_spectra(made, size)
         # Logs alone would count a faint hiss as much as the harmonics that make the voice.
         weight = (goal / 4).exp().clamp_max(_HEAVIEST)
         weight = (1 + weight / weight.mean()) / 2
-        apart = (tries - goal).abs().mean(0) - _REPULSION * (tries[0] - tries[1]).abs()
+        apart = (generated - goal).abs().mean(0) - _REPULSION * (generated[0] - generated[1]).abs()
         total = total + (apart * weight).mean()
         if not octave:
             amplitude = (goal / 2).exp()
-            error = ((tries / 2).exp() - amplitude).abs().mean() / amplitude.mean()
+            error = ((generated / 2).exp() - amplitude).abs().mean() / amplitude.mean()
             total = total + _AMPLITUDE_WEIGHT * error
     return total
 

@@ -12,6 +12,9 @@ from vtorch.part import Part
 class Vocoder(Part):
     kind = "synthesis"
     keeps_pitch: ClassVar[bool] = False  # whether it sounds the source's F0, whatever it is given
+    reads_waves: ClassVar[bool] = (
+        False  # whether it needs the source's samples, and so their timing
+    )
 
     @classmethod
     def learns(cls) -> bool:

@@ -21,6 +21,8 @@ _LOWEST_RATE = 16000  # under it, D4C takes every frame for noise
 class World(Vocoder):
     """pyworld works on the CPU, a recording at a time."""
 
+    reads_waves = True
+
     def forward(self, converted: Streams, source: Streams, waves: Waves) -> Tensor:
         tracks = source["f0"], converted["mcep"], converted["f0"]
         each = (track.cpu().split(source.lengths) for track in tracks)

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from vtorch.align import dtw
 from vtorch.analysis import level
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.batch import Batch, spans
+from vtorch.encoder.content import Content
 from vtorch.features import Columns
 from vtorch.features.speaker import SpeakerModel
 from vtorch.generate.mlpg import mlpg, smooth
@@ -29,8 +31,8 @@ _ENERGY_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
-class Speech:
-    """One speaker's training sentences."""
+class Vectors:
+    """One speaker's training sentences, as the mapper reads or predicts them."""
 
     measured: Streams
     vectors: Batch  # (N, 2D) statics and deltas
@@ -38,7 +40,7 @@ class Speech:
     key: object  # stands for the measured acoustics
 
     @classmethod
-    def of(cls, speaker: SpeakerModel, measured: Streams, key: object) -> "Speech":
+    def of(cls, speaker: SpeakerModel, measured: Streams, key: object = None) -> "Vectors":
         """Worked out a part at a time, so that a large corpus is held only once."""
         empty = measured["f0"].new_empty(sum(measured.lengths), len(speaker.columns))
         vectors = Batch(empty, measured.lengths)
@@ -50,23 +52,16 @@ class Speech:
 class Matcher(Part):
     kind = "matcher"
 
-    def forward(self, source: Speech, target: Speech, workspace: Workspace) -> AlignedFrames:
+    def forward(self, source: Vectors, target: Vectors, workspace: Workspace) -> AlignedFrames:
         """The frames for a mapper to learn from, in the order of the source's sentences."""
         raise NotImplementedError
 
 
-class Simultaneous(Matcher):
-    """For two sides of the same recordings: each frame with itself."""
-
-    def forward(self, source: Speech, target: Speech, workspace: Workspace) -> AlignedFrames:
-        rows = kept_rows(target.measured, self.settings).values
-        partner = torch.tensor(target.columns.partners(source.columns), device=rows.device)
-        weight = torch.ones(len(rows), device=rows.device)
-        return AlignedFrames(source.vectors, target.vectors, rows, rows, weight, partner)
-
-
 class DTW(Matcher):
-    """First as they are, then through a GMM. Each goes on from the last; FestVox starts afresh."""
+    """Iterative alignment: of the features as they are, and then of a GMM's conversion of them.
+
+    Each GMM goes on from the last, where FestVox starts afresh.
+    """
 
     settings: Settings
 
@@ -74,9 +69,8 @@ class DTW(Matcher):
     def own_settings(cls, settings: Settings) -> Settings:
         return settings
 
-    def forward(self, source: Speech, target: Speech, workspace: Workspace) -> AlignedFrames:
+    def forward(self, source: Vectors, target: Vectors, workspace: Workspace) -> AlignedFrames:
         settings = self.settings
-        partner = torch.tensor(target.columns.partners(source.columns), device=workspace.device)
         features = [name for name in target.columns.streams if name not in ("mcep", "prosody")]
         compared = features if settings.align.features == "all" else []
         # Runs that compare acoustics alone share their first alignment, whatever their features.
@@ -92,7 +86,7 @@ class DTW(Matcher):
 
         with workspace.timing("alignment"):
             steps = workspace.remembered("first alignment", key, lambda: match(None))
-        frames = AlignedFrames(source.vectors, target.vectors, *steps, partner)  # type: ignore
+        frames = _frames(source, target, *steps)
         for number in range(settings.align.realignments):
             logger.info("Aligning again, pass %d of %d", number + 1, settings.align.realignments)
             with workspace.timing("fitting"):
@@ -107,8 +101,8 @@ class DTW(Matcher):
 
     def _match(
         self,
-        source: Speech,
-        target: Speech,
+        source: Vectors,
+        target: Vectors,
         span: slice,
         features: list[str],
         aligner: GMMMapper | None,
@@ -149,8 +143,34 @@ class DTW(Matcher):
         return torch.cat([_ENERGY_WEIGHT * energy, shape], 1)
 
 
+def simultaneous(source: Vectors, target: Vectors, settings: Settings) -> AlignedFrames:
+    """For two sides of the same recordings: each frame with itself."""
+    rows = kept_rows(target.measured, settings).values
+    return _frames(source, target, rows, rows, torch.ones(len(rows), device=rows.device))
+
+
+def by_content(
+    source: Vectors, target: Vectors, content: Content, settings: Settings
+) -> AlignedFrames:
+    """One pass of DTW on an encoder's features, which hardly depend on the speaker."""
+    sides = source.measured, target.measured
+    x, y = rows = [kept_rows(side, settings) for side in sides]
+    features = (
+        k.like(normalize(content(side)[k.values])) for side, k in zip(sides, rows, strict=True)
+    )
+    paths = dtw(*features)
+    return _frames(source, target, x.values[paths.source], y.values[paths.target], paths.weight)
+
+
+def _frames(
+    source: Vectors, target: Vectors, x: Tensor, y: Tensor, weight: Tensor
+) -> AlignedFrames:
+    partner = torch.tensor(target.columns.partners(source.columns), device=weight.device)
+    return AlignedFrames(source.vectors, target.vectors, x, y, weight, partner)
+
+
 def kept_rows(measured: Streams, settings: Settings) -> Batch:
-    """The rows to match."""
+    """The rows to match: speech, and with `frames=all` the pauses beside it."""
     if settings.frames == "speech":
         return Batch(level.speech(measured), measured.lengths).rows_where()
     active = Batch(level.active(measured), measured.lengths)

@@ -1,7 +1,9 @@
-"""Training: judge the corpus, describe each speaker, match their frames, and fit each part."""
+"""Training: screen the corpus, describe its speakers, match their frames, and fit each part."""
 
 import logging
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import torch
 
@@ -11,21 +13,23 @@ from vtorch.analysis.workspace import Workspace
 from vtorch.conversion.converter import Converter
 from vtorch.corpus import Corpus
 from vtorch.encoder.encoder import Encoder
+from vtorch.encoder.fetching import weights_digest
 from vtorch.errors import DataError
-from vtorch.features.speaker import SpeakerModel
-from vtorch.generate.mlpg import mlpg
 from vtorch.generate.variance import SentenceVariance
 from vtorch.model.frames import AlignedFrames
-from vtorch.prepare.screening import AnalysedSpeaker
 from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
+from vtorch.tasks import task_of
+from vtorch.training.augmentation import Augmented
 from vtorch.training.calibration import calibrate
-from vtorch.training.hearing import heard_frames, paired_frames
-from vtorch.training.matching import Simultaneous, Speech
-from vtorch.training.material import Material
-from vtorch.training.requirements import require_fitting
+from vtorch.training.fine_tuning import start_from
+from vtorch.training.matching import Vectors, by_content, simultaneous
+from vtorch.training.speakers import pooled
+from vtorch.training.threads import side_by_side
+from vtorch.training.training_set import TrainingSet
 from vtorch.training.waveforms import learn_from_waves
-from vtorch.voice.voice import Record, Voice
+from vtorch.voice.record import Record
+from vtorch.voice.voice import Voice
 
 logger = logging.getLogger(__name__)
 
@@ -34,55 +38,58 @@ _VARIANCE_SENTENCES = 50  # enough to measure how much variance conversion loses
 
 @full_precision()
 def train(
-    corpus: Corpus, settings: Settings | None = None, workspace: Workspace | None = None
+    corpus: Corpus,
+    settings: Settings | None = None,
+    workspace: Workspace | None = None,
+    init: Converter | Path | str | None = None,
 ) -> Converter:
-    """Learn a voice from all of `corpus`. Split it first to keep sentences for scoring."""
-    settings, workspace = settings or Settings.create(), workspace or Workspace()
-    require_fitting(corpus, settings)
+    """Learn a model from all of `corpus`. Split it first to keep sentences for scoring.
+
+    `init` is a model to go on from, which stays as it is. The settings are by default its own.
+    """
+    workspace = workspace or Workspace()
+    earlier = Converter.load(init, "cpu") if isinstance(init, Path | str) else init
+    start = earlier.voice if earlier else None
+    settings = settings or (start.settings if start else Settings.create())
+    if start:
+        settings.require_fitting(start.settings)
+    task = task_of(settings)
+    task.check_corpus(corpus)
     if not corpus.pairs:
         raise DataError("There are no sentences to train on. Hold fewer out.")
-    encoder = _pretrained(settings, workspace)
+
+    encoder = start.encoder if start else _pretrained(settings, workspace)
     logger.info("Analysing %d %s", len(corpus.whole()), "recordings" if corpus.alone else "pairs")
     with workspace.timing("analysis"):
-        data = Material.of(corpus, settings, workspace, encoder)
-    corpus, sentences, usable = data.corpus, data.sentences, data.usable
-    for name, reason in sentences.left_out.items():
+        each = [
+            TrainingSet.of(speaker, task, workspace, encoder) for speaker in corpus.by_speaker()
+        ]
+        data = pooled(corpus, each)
+    for name, reason in data.record.left_out.items():
         logger.warning("Left out %s: %s.", name, reason)
-    for note in data.notes:
+    for note in data.record.notes:
         logger.warning("%s", note)
-    names = tuple(sentences.names[index] for index in usable)
-    profiles = data.profiles(settings)
-    record = Record(*profiles, corpus.synthetic, names, data.left_out, data.notes, corpus.alone)
 
     with seeded(settings.seed, workspace.device):
-        voice = Voice(settings, record)
-        if voice.encoder and encoder:
-            voice.encoder.restore(encoder.state_dict())
-        voice.to(workspace.device).eval()
-        source = _measured(voice.source, sentences.source, usable, settings)
-        target = _measured(voice.target, sentences.target, usable, settings)
-        voice.source.fit(source)
-        voice.target.fit(target)
-        frames = _matched(voice, data, source, target, workspace)
-        _keep_steps(voice, frames)
-        with workspace.timing("fitting"):
-            logger.info("Fitting mapper=%s", settings.mapper)
-            voice.mapper.learn(frames)
-        if settings.task == "speech_to_ema":
-            with workspace.timing("calibration"):
-                calibrate(voice, corpus, frames, source, target)
-        del frames
-        if "mcep" in voice.target.columns.streams:
-            with workspace.timing("variance"):
-                _fit_variance(voice, source, target)
-        if settings.task == "voice":
-            voice.familiarity.fit(voice.source, source)
-        if voice.vocoder.learns():
-            with workspace.timing("vocoder"):
-                learn_from_waves(voice.vocoder, data.own, data.own_usable, settings.seed, workspace)
-        if voice.cleaner:
-            with workspace.timing("cleaner"):
-                learn_from_waves(voice.cleaner, sentences.source, usable, settings.seed, workspace)
+        voice = _untrained(settings, data.record, encoder, start, workspace.device)
+        # A user's vocoder may draw from torch's own generator, so it follows the mapper.
+        built_in = settings.synthesis in parts.BUILT_IN["synthesis"]
+        shared = None if start else settings.seed
+        fit_vocoder = partial(
+            learn_from_waves, voice.vocoder, data.all_of_target, workspace, "vocoder"
+        )
+        jobs = [partial(_fit_mapping, voice, data, start, workspace)]
+        if voice.vocoder.learns() and built_in:
+            jobs.append(partial(fit_vocoder, shared))
+        if voice.enhancer:
+            jobs.append(
+                partial(
+                    learn_from_waves, voice.enhancer, data.source, workspace, "enhancer", shared
+                )
+            )
+        side_by_side(jobs, workspace.device)
+        if voice.vocoder.learns() and not built_in:
+            fit_vocoder(None)
     return Converter(voice.to(workspace.device).eval(), workspace.device)
 
 
@@ -91,46 +98,77 @@ def _pretrained(settings: Settings, workspace: Workspace) -> Encoder | None:
         return None
     chosen = settings.encoder
     with workspace.timing("encoder"):
-        key = chosen.name, chosen.layers
+        key = weights_digest(str(chosen.name)), chosen.layers
         return workspace.remembered("encoder", key, lambda: Encoder.pretrained(chosen))
 
 
-def _measured(
-    speaker: SpeakerModel, side: AnalysedSpeaker, usable: list[int], settings: Settings
-) -> Streams:
-    profile = replace(speaker.profile, ema_statistics=None)
-    return side.chosen(usable, side.tracks(usable, settings.cleanup, profile))
+def _untrained(
+    settings: Settings,
+    record: Record,
+    encoder: Encoder | None,
+    start: Voice | None,
+    device: torch.device,
+) -> Voice:
+    voice = Voice(settings, record)
+    if start:
+        start_from(voice, start)
+    elif voice.encoder and encoder:
+        voice.encoder.restore(encoder.state_dict())
+    return voice.to(device).eval()
 
 
-def _matched(
-    voice: Voice, data: Material, source: Streams, target: Streams, workspace: Workspace
-) -> AlignedFrames:
-    settings, alone = voice.settings, data.corpus.alone
-    own = None
-    if voice.encoder:
-        said = target if alone else _measured(voice.target, data.own, data.own_usable, settings)
-        with workspace.timing("copies"):
-            own = heard_frames(voice, data.own, data.own_usable, said, workspace)
-        if alone:
-            return own
-        if settings.matcher == "dtw":
-            return replace(paired_frames(voice, source, target, workspace), own=own)
+def _fit_mapping(
+    voice: Voice, data: TrainingSet, start: Voice | None, workspace: Workspace
+) -> None:
+    """The speakers' normalisers, the mapper, and then what depends on its predictions."""
+    voice.source.fit(data.source.streams)
+    voice.target.fit(data.target.streams)
+    frames = _matched(voice, data, workspace)
+    _keep_steps(voice, frames)
+    with workspace.timing("fitting"):
+        logger.info("Fitting mapper=%s", voice.settings.mapper)
+        voice.mapper.learn(frames)
+    voice.domain.fit(voice.source, data.source.streams)
+    if voice.task.makes_speech:
+        del frames
+        with workspace.timing("variance"):
+            _fit_variance(voice, data.source.streams, data.target.streams)
+        return
+    with workspace.timing("calibration"):
+        # One member of an ensemble errs a little more than all, and costs less.
+        settings = voice.settings if start else voice.settings.changed({"conv.members": 1})
+        second = _untrained(settings, voice.record, None, start, workspace.device)
+        calibrate(voice, second, data, frames)
 
-    def speech(speaker: SpeakerModel, side: AnalysedSpeaker, measured: Streams) -> Speech:
-        ema = tuple(side.session.digests.values()), side.speaker.layout
-        return Speech.of(speaker, measured, (side.key, ema, tuple(data.usable), measured.lengths))
 
+def _matched(voice: Voice, data: TrainingSet, workspace: Workspace) -> AlignedFrames:
+    """The frames that the mapper learns from."""
+    settings, content, self_paired = voice.settings, voice.source.content, None
+    if content:
+        with workspace.timing("augmentation"):
+            copies = Augmented.of(data.all_of_target, settings, workspace)
+            content.fit(copies.streams)
+            spoken = Vectors.of(voice.target, data.all_of_target.streams)
+            self_paired = copies.self_paired(
+                Vectors.of(voice.source, copies.streams), spoken, settings
+            )
+            del copies
+        if data.corpus.alone:
+            return self_paired
+    source = Vectors.of(voice.source, data.source.streams, data.source.key)
+    target = Vectors.of(voice.target, data.target.streams, data.target.key)
+    if data.corpus.alone:
+        return simultaneous(source, target, settings)
+    if content and settings.matcher == "dtw":
+        with workspace.timing("alignment"):
+            return replace(by_content(source, target, content, settings), self_paired=self_paired)
     kind = parts.named("matcher", settings.matcher)
-    matcher = Simultaneous(settings) if alone else kind(kind.own_settings(settings))
-    frames = matcher(
-        speech(voice.source, data.sentences.source, source),
-        speech(voice.target, data.sentences.target, target),
-        workspace,
-    )
-    return replace(frames, own=own) if own else frames
+    frames = kind(kind.own_settings(settings))(source, target, workspace)
+    return replace(frames, self_paired=self_paired)
 
 
 def _keep_steps(voice: Voice, frames: AlignedFrames) -> None:
+    """For `Converter.alignment`."""
     sentences = len(frames.target.lengths)  # the source's may be followed by copies
     owner = frames.source.owner[frames.source_rows]
     voice.step_counts = torch.bincount(owner, minlength=sentences)[:sentences]
@@ -143,13 +181,14 @@ def _fit_variance(voice: Voice, source: Streams, target: Streams) -> None:
     if isinstance(voice.variance, SentenceVariance):
         voice.variance.fit(target.batch("mcep").like(target["mcep"][:, 1:]), level.audible(target))
         return
-    if voice.settings.any_speaker:  # it knows its pairs too well to show what it loses of others
-        source = Streams({k: v for k, v in target.items() if "ema" not in k}, target.lengths)
+    if voice.task.any_speaker:
+        # The mapper overfits its pairs, so the lost variance is measured on the target's speech.
+        acoustic = target.keys() - {"ema", "ema_trusted"}
+        source = Streams({name: target[name] for name in acoustic}, target.lengths)
     some = range(0, len(source.lengths), max(1, len(source.lengths) // _VARIANCE_SENTENCES))
     source, target = source.chosen(some), target.chosen(some)
-    prediction = voice.predict(source)
-    converted = voice.target.columns.unpack(mlpg(prediction.means, prediction.variances))
-    spoken = target["mcep"][level.active(target), 1:]
-    voice.variance.fit(
-        converted.batch("mcep"), level.active(source), spoken, voice.source.spectrum(source)
+    converted, spoken = (
+        voice(source, "mlpg").batch("mlpg"),
+        target["mcep"][level.active(target), 1:],
     )
+    voice.variance.fit(converted, level.active(source), spoken, voice.source.spectrum(source))

@@ -1,34 +1,31 @@
-"""Training the parts that learn from one speaker's waveforms: the vocoder and the cleaner."""
-
-from collections.abc import Sequence
+"""Training the parts that learn from one speaker's waveforms: the vocoder and the enhancer."""
 
 from vtorch.analysis.cache import key_for
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.part import Part
-from vtorch.prepare.screening import AnalysedSpeaker
-from vtorch.runtime import seeded
+from vtorch.settings.code import code_digest
+from vtorch.training.training_set import Selection
 
 _MOST_FRAMES = 200_000  # 17 minutes
 
 
 def learn_from_waves(
-    part: Part, side: AnalysedSpeaker, usable: Sequence[int], seed: int, workspace: Workspace
+    part: Part, chosen: Selection, workspace: Workspace, stage: str, shared: object | None
 ) -> None:
-    """vtorch's own parts depend on no feature or mapper, so runs share them through the cache."""
-    some = usable[:: sum(side.streams.lengths[index] for index in usable) // _MOST_FRAMES + 1]
+    """With `shared`, which stands for the part's start, runs share the result through the cache."""
+    speaker, indices = chosen.speaker, chosen.indices
+    some = indices[:: sum(chosen.streams.lengths) // _MOST_FRAMES + 1]
 
-    def learn(learner: Part) -> None:
-        waves = workspace.waves([side.recordings[index] for index in some], side.analyser.grid)
-        learner.learn(side.streams.chosen(some), waves)
+    def learn() -> Streams:
+        waves = workspace.waves([speaker.recordings[i] for i in some], speaker.analyser.grid)
+        part.learn(speaker.streams.chosen(some), waves)
+        return Streams(part.state_dict(), ())
 
-    def learned() -> Streams:
-        with seeded(seed, workspace.device):  # made anew, so that no other part affects its start
-            learn(fresh := type(part)(part.settings).to(workspace.device))
-        return Streams(fresh.state_dict(), ())
-
-    if not type(part).__module__.startswith("vtorch."):
-        learn(part)
-        return
-    key = key_for(type(part).__name__, part.settings, seed, side.key, list(some))
-    part.restore(dict(workspace.cache.fetch(key, learned).to(workspace.device)))
+    with workspace.timing(stage):
+        if shared is None:
+            learn()
+            return
+        code = code_digest(type(part), learn_from_waves)
+        key = key_for(stage, part.settings, shared, speaker.key, some, code)
+        part.restore(dict(workspace.cache.fetch(key, learn).to(workspace.device)))

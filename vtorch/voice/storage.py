@@ -13,13 +13,13 @@ from torch import Tensor
 from vtorch.analysis.waves import Waves
 from vtorch.errors import DataError, SettingsError
 from vtorch.files.atomic import write_atomically
-from vtorch.runtime import full_precision, seeded
+from vtorch.runtime import CPU, full_precision, seeded
 from vtorch.settings import Settings, parts
 from vtorch.settings.config import build
-from vtorch.voice.migration import from_format_1, from_format_2, from_format_3
-from vtorch.voice.voice import Record, Voice
-
-FORMAT_VERSION = 4
+from vtorch.voice.header import DAMAGE, FORMAT_VERSION, damaged, read_header, unfitting
+from vtorch.voice.migration import migrated
+from vtorch.voice.record import Record
+from vtorch.voice.voice import Voice
 
 
 def save_voice(voice: Voice, path: Path) -> None:
@@ -47,53 +47,26 @@ def save_voice(voice: Voice, path: Path) -> None:
 
 
 def load_voice(path: Path, device: torch.device) -> Voice:
-    values, tensors = _read(path)
-    for kind in parts.BUILT_IN:
-        if (name := values["settings"][kind]) not in parts.names(kind):
-            raise DataError(
-                f"{path}: uses {kind}={name}, which is not registered. Import the module that "
-                "defines it first; in a command, add plugins=FILE.py."
-            )
+    header, settings = read_header(path)
     try:
-        settings, record = Settings.from_values(values["settings"]), build(Record, values["record"])
-        voice = _restored(settings, record, tensors)
+        tensors = {name: each.clone() for name, each in safetensors.torch.load_file(path).items()}
+        if header["checksum"] != _checksum(header["voice"], tensors):
+            raise damaged(path)
+        values, tensors = migrated(header["version"], (header["voice"], tensors))
+    except DAMAGE as error:
+        raise damaged(path) from error
+    try:
+        voice = _restored(settings, build(Record, values["record"]), tensors)
         columns = [voice.source.columns.names, voice.target.columns.names]
         if values.get("columns", columns) != columns:
             raise SettingsError("Its feature now has other columns.")
     except (SettingsError, RuntimeError, AttributeError) as error:
-        raise DataError(
-            f"{path}: doesn't fit the code of its parts. {' '.join(str(error).split())[:300]} "
-            "Use the code that trained it, or train it again."
-        ) from error
+        raise unfitting(path, error) from error
     return voice.to(device)
 
 
-def _read(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """In the current format."""
-    damaged = f"{path}: is cut short, damaged or not a vtorch model. Copy or train it again."
-    if not path.is_file():
-        raise DataError(f"{path}: there is no such model. Give a run's folder or its model file.")
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            header = json.loads(file.metadata()["vtorch"])
-            if header["version"] > FORMAT_VERSION:
-                raise DataError(
-                    f"{path}: has model format {header['version']}, and this vtorch reads formats "
-                    f"up to {FORMAT_VERSION}. Upgrade vtorch."
-                )
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        if header["checksum"] != _checksum(header["voice"], tensors):
-            raise DataError(damaged)
-        stored = header["voice"], tensors
-        for migrate in (from_format_1, from_format_2, from_format_3)[header["version"] - 1 :]:
-            stored = migrate(*stored)
-        return stored
-    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
-        raise DataError(damaged) from error
-
-
 def _restored(settings: Settings, record: Record, tensors: dict[str, Tensor]) -> Voice:
-    with seeded(settings.seed, torch.device("cpu")):
+    with seeded(settings.seed, CPU):
         voice = Voice(settings, record)
     voice.restore(tensors)
     return voice.eval()
@@ -109,18 +82,15 @@ def _survives(voice: Voice, tensors: dict[str, Tensor]) -> bool:
     )
     waves = Waves.of([wave.to(device)], voice.grid)
     measured = voice.source.analyser.analyse(waves)
-    if reach := voice.source.profile.ema_statistics:
-        ema = torch.tensor(reach.mean, device=device).view(-1, 2) + measured["mcep"][:, 1:2, None]
+    if statistics := voice.source.profile.ema_statistics:
+        mean = torch.tensor(statistics.mean, device=device).view(-1, 2)
+        ema = mean + measured["mcep"][:, 1:2, None]
         measured = measured.adding(ema=ema, ema_trusted=measured["f0"] >= 0)
 
     def outputs(each: Voice) -> Tensor:
         with seeded(0, device):
-            return torch.cat(
-                [
-                    each.predict(measured).means.values.flatten(),
-                    each.vocoder(measured, measured, waves),
-                ]
-            )
+            means = each.predict(measured).means.values.flatten()
+            return torch.cat([means, each.vocoder(measured, measured, waves)])
 
     expected = outputs(voice)
     try:

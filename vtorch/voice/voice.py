@@ -1,6 +1,5 @@
-"""What training learns, and how it maps the source's streams to the target's."""
+"""All that a model learns, and its steps: analyse, predict, generate, render."""
 
-from dataclasses import dataclass
 from typing import get_args
 
 import torch
@@ -8,60 +7,59 @@ from torch import Tensor
 
 from vtorch.analysis.level import audible
 from vtorch.analysis.streams import Streams
+from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
+from vtorch.checks.speech import holds_speech, non_speech
 from vtorch.encoder.encoder import Encoder
 from vtorch.errors import SettingsError
-from vtorch.features.speaker import Profile, SpeakerModel
+from vtorch.features.speaker import SpeakerModel
 from vtorch.generate.mlpg import mlpg, smooth
 from vtorch.generate.variance import KINDS
 from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
 from vtorch.part import Part
+from vtorch.rendering.ema_to_speech import steady_level
+from vtorch.rendering.settings import ConversionSettings
+from vtorch.rendering.speech import sounding
+from vtorch.rendering.timing import retimed, timeline
 from vtorch.room.domain import DomainCheck
 from vtorch.room.enhancer import Enhancer
+from vtorch.runtime import CPU, seeded
 from vtorch.settings import Generation, Settings, parts
 from vtorch.settings.config import require, require_choice
 from vtorch.synthesize import Vocoder
+from vtorch.tasks import task_of
+from vtorch.voice.record import Record
 
-_WILDEST = 8.0  # deviations of an EMA feature
-
-
-@dataclass(frozen=True)
-class Record:
-    """What a voice was trained on."""
-
-    source: Profile
-    target: Profile
-    synthetic: bool
-    trained_on: tuple[str, ...]  # names of sentences
-    left_out: dict[str, str]  # names of others, and why
-    notes: tuple[str, ...] = ()
-    alone: bool = False  # whether it learned from the target's recordings only
+_LARGEST_Z_SCORE = 8.0  # of an EMA feature
 
 
 class Voice(Part):
-    """Everything that a model file holds. It is made untrained."""
+    """Everything that a model file holds, whatever its task. It is made untrained."""
 
     settings: Settings
     steps: Tensor  # (K, 2) the source's and the target's frames that training matched
     step_counts: Tensor  # how many of those each sentence has
-    ema_calibration: Tensor  # (S, 2) for speech_to_ema: from the mapper's deviations to mm
+    calibration: Tensor  # for predicted tracks: from the mapper's deviations to true ones
 
     def __init__(self, settings: Settings, record: Record) -> None:
         super().__init__(settings)
-        self.record = record
+        self.record, self.task = record, task_of(settings)
         self.encoder = Encoder(settings.encoder) if settings.uses_encoder else None
-        self.source = SpeakerModel(settings, "source", record.source, self.encoder)
-        self.target = SpeakerModel(settings, "target", record.target, self.encoder)
+        self.source = SpeakerModel(self.task, "source", record.source, self.encoder)
+        self.target = SpeakerModel(self.task, "target", record.target, self.encoder)
         self.grid = self.source.analyser.grid
         mapper = parts.named("mapper", settings.mapper)
         columns = self.source.columns, self.target.columns
         self.mapper: Mapper = mapper(mapper.own_settings(settings), *columns)
         self.variance = KINDS[settings.gv]()
         vocoder = parts.named("synthesis", settings.synthesis)
-        self.vocoder: Vocoder = vocoder(vocoder.own_settings(settings))
-        self.cleaner = Enhancer(settings.room) if settings.room.steps else None
-        self.familiarity = DomainCheck()
+        # Runs share these two, so their first weights must not depend on any other part.
+        with seeded(settings.seed, CPU):
+            self.vocoder: Vocoder = vocoder(vocoder.own_settings(settings))
+        with seeded(settings.seed, CPU):
+            self.enhancer = Enhancer(settings.room) if settings.room.steps else None
+        self.domain = DomainCheck()
 
     @property
     def needs_ema(self) -> str | None:
@@ -85,20 +83,58 @@ class Voice(Part):
             )
         return kind(kind.own_settings(self.settings.changed({"synthesis": synthesis}))).eval()
 
+    def analyse(self, waves: Waves, levels: Tensor | None = None) -> tuple[Streams, Waves]:
+        """The input's measured streams and its waves, both after any speech enhancement.
+
+        For pieces of longer recordings, `levels` (B,) are those of the wholes, or else NaN.
+        """
+        measured = self.source.analyser.analyse(waves, levels)
+        # Speech is detected first, since the enhancer would make music more like speech.
+        found = torch.tensor(holds_speech(measured, self.grid), device=measured.device)
+        checks = {"holds_speech": found[waves.frames.owner]}
+        checks["non_speech"] = non_speech(measured, self.grid)
+        if self.enhancer and self.task.reads_audio:
+            recorded, (waves, checks["degradation"]) = waves, self.enhancer(waves, levels)
+            if waves is not recorded:
+                measured = self.source.analyser.analyse(waves, levels)
+        return measured.adding(**checks), waves
+
+    def render(self, measured: Streams, options: ConversionSettings) -> Streams:
+        """The final frames, on the output's timeline. Conversion and scoring both take these."""
+        absent = torch.zeros(sum(measured.lengths), device=measured.device)
+        if not self.task.reads_audio:
+            measured = measured.adding(**steady_level(measured))
+        elif not options.force:
+            cached = "non_speech" not in measured
+            absent = non_speech(measured, self.grid) if cached else measured["non_speech"]
+        # A long pause is not speech either, but there is nothing in it to mute.
+        muted = absent * sounding(measured)
+        frames = self.task.render(self, measured.adding(non_speech=absent, muted=muted), options)
+        source_frame = timeline(measured.lengths, options.speed, measured.device)
+        return retimed(frames.adding(muted=muted), source_frame)
+
     def forward(self, measured: Streams, generation: Generation | None = None) -> Streams:
-        """The target's modelled streams, from the source's measured ones."""
+        """The target's modelled streams, from the source's measured ones.
+
+        Beside them are `mlpg`, the mel-cepstra as MLPG gave them, and `feature_variance`.
+        """
         generation = generation or self.settings.generation
         require_choice("generation", generation, get_args(Generation))
-        prediction = self.predict(measured)
-        if generation == "means":
-            return self.target.columns.unpack(prediction.means)
-        trajectory = mlpg(prediction.means, prediction.variances)
-        streams = self.target.columns.unpack(smooth(trajectory))
-        if generation == "mlpg" or "mcep" not in streams:
-            return streams
-        mcep = self.target.columns.unpack(trajectory).batch("mcep")
-        restored = self.variance(mcep, audible(measured), self.source.spectrum(measured))
-        return streams.adding(mcep=restored.values)
+        prediction, unpack = self.predict(measured), self.target.columns.unpack
+        streams = unpack(prediction.means)
+        if generation != "means":
+            trajectory = mlpg(prediction.means, prediction.variances)
+            streams = unpack(smooth(trajectory))
+        if generation != "means" and "mcep" in streams:
+            streams = streams.adding(mlpg=unpack(trajectory)["mcep"])
+        if generation == "mlpg_gv" and "mcep" in streams:
+            spectrum = self.source.spectrum(measured)
+            restored = self.variance(streams.batch("mlpg"), audible(measured), spectrum)
+            streams = streams.adding(mcep=restored.values)
+        if feature := self.target.feature_stream:
+            variances = unpack(prediction.variances).batch(feature)
+            streams = streams.adding(feature_variance=smooth(variances).values)
+        return streams
 
     def predict(self, measured: Streams) -> Prediction:
         """Each frame's distribution. Where EMA is absent or not trusted, it is marginalised."""
@@ -111,8 +147,8 @@ class Voice(Part):
         if "ema" not in measured:
             return self._map(statics, ~ema.repeat(2))
         trusted = measured["ema_trusted"]
-        if self.source.profile.ema_statistics is None:  # format 1 kept none
-            trusted = trusted & ((statics.values * ema).abs().amax(1) < _WILDEST)
+        if self.source.profile.ema_statistics is None:  # some models of format 1 have none
+            trusted = trusted & ((statics.values * ema).abs().amax(1) < _LARGEST_Z_SCORE)
         if trusted.all():
             return self._map(statics)
         statics.values.masked_fill_(~trusted[:, None] & ema, 0)

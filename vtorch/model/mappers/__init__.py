@@ -21,7 +21,7 @@ class Mapper(Part):
         self.inputs, self.outputs = inputs, outputs
 
     def fit(self, frames: AlignedFrames) -> None:
-        """torch's random numbers have been seeded with the voice's `seed`."""
+        """torch's random numbers have been seeded. With `init=`, it holds that model's tensors."""
         raise NotImplementedError
 
     def forward(self, source: Batch) -> Prediction:

@@ -1,7 +1,6 @@
 """Conversion by a joint Gaussian mixture (paper, section 3.2)."""
 
 from dataclasses import fields
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -17,13 +16,15 @@ from vtorch.runtime import chunks
 class GMMMapper(Mapper):
     handles_missing = True
 
-    @cached_property
+    @property
     def gmm(self) -> GMM:
         kind = FullGMM if self.settings.covariance == "full" else DiagonalGMM
         return kind(**self._buffers)  # type: ignore[arg-type]
 
     def fit(self, frames: AlignedFrames) -> None:
-        gmm = fit_gmm(frames, self.settings, torch.initial_seed(), frames.mixture)
+        """EM goes on from its own mixture if it has one, or else from the aligner's."""
+        start = self.gmm if self._buffers else frames.mixture
+        gmm = fit_gmm(frames, self.settings, torch.initial_seed(), start)
         for field in fields(gmm):
             self.register_buffer(field.name, getattr(gmm, field.name))
 

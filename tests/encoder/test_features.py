@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vtorch.analysis.grid import Grid
+from vtorch.analysis.mcep import warping
 from vtorch.analysis.streams import Streams
-from vtorch.augmentation.speakers import warping
 from vtorch.encoder import encoder as module
 from vtorch.encoder.content import Content
 from vtorch.encoder.encoder import Encoder, unfolded
@@ -33,7 +33,7 @@ def opened(folder, layers=(1, 3)):
 
 
 @torch.no_grad()
-def heard(encoder, waves):
+def encoded(encoder, waves):
     """Each recording's vectors, with no change of gain."""
     level = torch.full((sum(waves.frames.lengths),), 0.06**2, device=waves.tape.device)
     return [each.cpu() for each in unfolded(waves.frames.like(encoder(waves, level))).split()]
@@ -45,7 +45,7 @@ def babble(rng, samples):
 
 @torch.no_grad()
 @pytest.mark.parametrize(("family", "changes"), FAMILIES)
-def test_it_hears_what_transformers_does(tiny_encoder, tape, rng, family, changes):
+def test_its_features_are_those_of_transformers(tiny_encoder, tape, rng, family, changes):
     wave, layers = babble(rng, 49 * 320), (0, 1, 3)
     if family == "whisper":  # whose own code takes one length alone
         folder = tiny_encoder(family, max_source_positions=50, **changes)
@@ -61,7 +61,7 @@ def test_it_hears_what_transformers_does(tiny_encoder, tape, rng, family, change
     states = model(inputs, output_hidden_states=True).hidden_states
     expected = torch.cat([states[layer][0, :49] for layer in layers], 1)
 
-    [found] = heard(opened(folder, layers), tape(wave))
+    [found] = encoded(opened(folder, layers), tape(wave))
     assert (found - expected).norm() < 0.004 * expected.norm()
 
 
@@ -69,8 +69,8 @@ def test_it_hears_what_transformers_does(tiny_encoder, tape, rng, family, change
 def test_recordings_of_a_batch_do_not_affect_each_other(tiny_encoder, tape, rng, family, changes):
     encoder = opened(tiny_encoder(family, **changes))
     waves = [babble(rng, samples) for samples in (9000, 100, 20_011, 641)]
-    for wave, together in zip(waves, heard(encoder, tape(*waves)), strict=True):
-        torch.testing.assert_close(together, heard(encoder, tape(wave))[0], atol=0.01, rtol=0.01)
+    for wave, together in zip(waves, encoded(encoder, tape(*waves)), strict=True):
+        torch.testing.assert_close(together, encoded(encoder, tape(wave))[0], atol=0.01, rtol=0.01)
 
 
 @pytest.mark.parametrize("family", ["whisper", "wavlm"])
@@ -105,7 +105,7 @@ class Clock:
 def test_a_long_recording_keeps_time_and_has_no_seam(tape, monkeypatch, rate):
     grid, encoder = Grid("world", rate), Encoder(EncoderSettings("any", (1,), None, 0, 0))
     monkeypatch.setattr(Encoder, "_network", lambda *_: Clock())
-    [vectors] = heard(encoder, tape(np.sin(np.arange(40 * rate) / grid.hop / 50), grid=grid))
+    [vectors] = encoded(encoder, tape(np.sin(np.arange(40 * rate) / grid.hop / 50), grid=grid))
     expected = np.sin(4 * np.arange(len(vectors)) / 50)
     np.testing.assert_allclose(vectors[:-1, 0], expected[:-1], atol=0.005)
     assert vectors[:, 1].diff().abs().max() < 0.08  # a cut would jump by 3

@@ -1,26 +1,27 @@
-"""From a voice's predicted streams to what a vocoder is given.
+"""Prosody for a source speaker whom the model knows.
 
 The paper keeps the source's energy and voicing. The default predicts them and the pitch, but only
-their detail: what training never heard, such as song, whisper or an aside, follows the source.
+their detail: what training lacked, such as song, whisper or an aside, follows the source.
 """
+
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 from torch.nn.functional import softshrink
 
+from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.streams import Streams
-from vtorch.conversion import any_speaker
-from vtorch.conversion.settings import ConversionSettings
-from vtorch.synthesize.mlsa import log_energy, with_energy
-from vtorch.voice.voice import Voice
+from vtorch.rendering.settings import ConversionSettings
+from vtorch.rendering.speech import Speech
 
+if TYPE_CHECKING:
+    from vtorch.voice.voice import Voice
+
+# Tuned on held-out training sentences of ARCTIC and VCC 2016.
 _PREDICTED_PITCH = 0.9  # its share; the rest is the source's own contour, which keeps its detail
-_LIVELINESS = {
-    "converted": 1.0,
-    "full": 1.25,
-}  # predictions keep nearer to the mean than speech does
-_FOLLOWED_SEMITONES = 8.0  # a register this far off is followed, however lively the speaker was
-SUNG_HZ = 40.0, 2000.0
+_PITCH_RANGE = {"converted": 1.0, "full": 1.25}  # predictions are over-smoothed
+_FOLLOWED_SEMITONES = 8.0  # a register this far off is followed, however wide the speaker's range
 # Voicing above this is sounded. RAPT and Harvest call more of a vowel's faint edges voiced.
 _VOICED = {"converted": 0.25, "full": 0.38}
 _VOICED_BY_OTHERS = 0.6
@@ -33,28 +34,18 @@ _PAUSE = 3e-3  # of the speech level; what is fainter has no trend, and gets the
 _MOST_TREND = 0.03  # nepers: a quarter of a dB
 
 
-def vocoder_input(
-    voice: Voice, source: Streams, predicted: Streams, options: ConversionSettings
-) -> Streams:
-    """`mcep` (N, order + 1) and `f0` (N,) Hz, from the source's measured streams."""
-    choose = any_speaker.shape_energy_f0 if voice.settings.any_speaker else _shape_energy_f0
-    shape, energy, f0 = choose(voice, source, predicted, options)
-    f0 = (f0 * 2 ** (options.pitch_shift / 12)).clamp(*SUNG_HZ) * (f0 > 0)
-    return Streams({"mcep": with_energy(shape, energy, voice.grid), "f0": f0}, source.lengths)
-
-
-def _shape_energy_f0(
-    voice: Voice, source: Streams, predicted: Streams, options: ConversionSettings
-) -> tuple[Tensor, Tensor, Tensor]:
+def guided_by_source(
+    voice: "Voice", source: Streams, predicted: Streams, options: ConversionSettings
+) -> Speech:
     shape = torch.lerp(source["mcep"][:, 1:], predicted["mcep"], options.strength)
     energy = log_energy(source["mcep"], voice.grid)
     if "prosody" in predicted:
         energy += min(options.strength, 1) * _energy_change(voice, source, predicted, energy)
     f0 = source["f0"] if options.pitch == "melody" else _f0(voice, source, predicted, options)
-    return shape, energy, f0
+    return Speech(shape, energy, f0)
 
 
-def _energy_change(voice: Voice, source: Streams, predicted: Streams, energy: Tensor) -> Tensor:
+def _energy_change(voice: "Voice", source: Streams, predicted: Streams, energy: Tensor) -> Tensor:
     c0, _, _ = voice.target.prosody(predicted, source["level"])
     change = log_energy(torch.cat([c0[:, None], predicted["mcep"]], 1), voice.grid) - energy
     decibels = 10 * (source["power"] / source["level"]).log10()
@@ -70,14 +61,14 @@ def _energy_change(voice: Voice, source: Streams, predicted: Streams, energy: Te
     return change
 
 
-def _f0(voice: Voice, source: Streams, predicted: Streams, options: ConversionSettings) -> Tensor:
+def _f0(voice: "Voice", source: Streams, predicted: Streams, options: ConversionSettings) -> Tensor:
     old, new, f0 = voice.source.pitch, voice.target.pitch, source.batch("f0")
     contour = new_contour = old.contour(f0)
     unusual = old.unusual(old.register(f0), _FOLLOWED_SEMITONES)
     voiced = f0.values > 0
     if "prosody" in predicted:
         _, pitch, voicing = voice.target.prosody(predicted, source["level"])
-        pitch = _LIVELINESS[voice.settings.prosody] * pitch
+        pitch = _PITCH_RANGE[voice.settings.prosody] * pitch
         new_contour = torch.lerp(contour, pitch, _PREDICTED_PITCH)
         sure = voiced & (source["periodicity"] > _SURELY_VOICED)
         near = f0.like(voiced).sum_within(_VOICING_REACH) > _VOICING_REACH / 2

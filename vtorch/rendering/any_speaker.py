@@ -1,0 +1,67 @@
+"""Speech from a speaker who was not in training, and whose pitch range is thus unknown."""
+
+import math
+from typing import TYPE_CHECKING
+
+import torch
+from torch import Tensor
+
+from vtorch.analysis.f0 import bridged
+from vtorch.analysis.level import audible
+from vtorch.analysis.mcep import log_energy
+from vtorch.analysis.streams import Streams
+from vtorch.batch import Batch
+from vtorch.features.pitch import Pitch
+from vtorch.rendering.detail import residual_detail, snr
+from vtorch.rendering.settings import ConversionSettings
+from vtorch.rendering.speech import Speech
+
+if TYPE_CHECKING:
+    from vtorch.voice.voice import Voice
+
+# Tuned on held-out training sentences of VCC 2016.
+_MOST_RISE = 1.7  # nepers: 15 dB, so that a pause is never filled
+_PRIOR_FRAMES = 200  # voiced ones, that tell a speaker's range as well as the target's does
+_WIDEST = 3.0  # standard deviations
+_VOICED = 0.55
+_PREDICTED_PITCH = 0.4  # its share; the rest is the input's own contour
+# Beyond these distances from voicing, a sound is neither its reverberation nor a consonant.
+_FRAMES_AFTER, _FRAMES_BEFORE, _FADE_FRAMES = 40, 20, 12
+_BREATH_SNR_DB = 3.0, 9.0
+
+
+def from_any_speaker(
+    voice: "Voice", source: Streams, predicted: Streams, options: ConversionSettings
+) -> Speech:
+    shape, energy, f0 = predicted["mcep"], log_energy(source["mcep"], voice.grid), source["f0"]
+    if (options.generation or voice.settings.generation) == "mlpg_gv":
+        shape = shape + voice.settings.encoder.detail * residual_detail(source, shape)
+    voiced, share, pitch = f0 > 0, min(options.strength, 1), None
+    if "prosody" in predicted:  # the prediction is free of the input's reverberation
+        loudness, pitch, voicing = voice.target.prosody(predicted, source["level"])
+        voiceless = _voiceless(source)
+        change = (loudness - energy).minimum(_MOST_RISE * audible(source))
+        energy += share * change * (1 - voiceless * snr(source, *_BREATH_SNR_DB))
+        voiced = torch.lerp(voiced.float(), voicing, share * (1 - voiceless)) > _VOICED
+    if options.pitch != "melody":
+        own, contour = _melody(Batch(f0 * voiced, source.lengths), voice.target.pitch)
+        if pitch is not None:
+            contour = contour.lerp(pitch, _PREDICTED_PITCH)
+        f0 = own * (voice.target.pitch.hertz(contour) / own) ** options.strength * voiced
+    return Speech(source["mcep"][:, 1:].lerp(shape, options.strength), energy, f0)
+
+
+def _voiceless(source: Streams) -> Tensor:
+    """(N,) from 0 near voicing to 1 in whisper and breath, of which training had next to none."""
+    voiced = Batch((source["f0"] > 0)[:, None], source.lengths)
+    near = voiced.like(voiced.moving_average(_FRAMES_AFTER, _FRAMES_BEFORE) > 0)
+    return 1 - near.moving_average(_FADE_FRAMES // 2, _FADE_FRAMES // 2)[:, 0]
+
+
+def _melody(f0: Batch, target: Pitch) -> tuple[Tensor, Tensor]:
+    """(N,) each: F0 in every frame, and its z-score within its own recording."""
+    hertz, weight = bridged(f0, math.exp(target.mean)), (f0.values > 0) + 1e-6
+    melody, count = f0.like(hertz.log()).centred(weight), f0.like(weight).mean() * f0.sizes
+    variance = melody.variance(weight) * count + target.deviation**2 * _PRIOR_FRAMES
+    contour = melody.values * (variance / (count + _PRIOR_FRAMES)).rsqrt()[f0.owner]
+    return hertz, contour.clamp(-_WIDEST, _WIDEST)
