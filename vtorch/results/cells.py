@@ -32,7 +32,7 @@ class Cell:
     synthetic: bool
     settings: dict[str, Any]  # dotted; in a sweep, with what identifies the data and the code
     study: str = ""  # its name; none in a sweep
-    only_table: bool = False  # of its study, so that its name need not tell which
+    only_table: bool = False  # of its study, so that its name can leave the table out
     results: dict[int, list[Result]] = field(default_factory=dict)  # finished seeds: each fold's
     missing: dict[int, str] = field(default_factory=dict)  # other seeds: PENDING or "failed: ..."
 
@@ -122,7 +122,7 @@ class Cell:
 
 @dataclass
 class Experiment:
-    """A study or a sweep, as far as it has come."""
+    """A study or a sweep, finished or not."""
 
     folder: Path
     title: str
@@ -216,7 +216,7 @@ def _labelled(cells: list[Cell]) -> list[Cell]:
     """A sweep's cells in order, labelled with the settings that vary."""
 
     def varies(key: str) -> bool:
-        # What merely follows from the method, or from the choice of data, says nothing new.
+        # Leave out a setting that varies only because the method or the data does.
         data = key.startswith("corpus.")
         fixed = [] if data or key == "method" or key.endswith(".code") else ["method"]
         if key == "corpus.digest":

@@ -13,7 +13,7 @@ from vtorch.settings import Settings
 from vtorch.settings.config import build, merged, read_entry, require
 
 MOST_RUNS = 20_000
-_OF_THE_COMMAND = re.compile(r"(corpus|ema|target_ema|device)(\.|$)")
+_COMMAND_ONLY = re.compile(r"(corpus|ema|target_ema|device)(\.|$)")
 ROW = "row"  # the label that holds a labelled row's text
 MATCHES = "matches"  # the table of the MCEP-only cells that a study lacks
 # What turns a run into its MCEP-only match. first_frame stays, as it decides which frames count.
@@ -104,7 +104,7 @@ def variants(study: StudySettings, changes: Mapping[str, Any]) -> list[Variant]:
         for labels, own in table.combinations():
             values = dotted(study.settings) | given | own
             require("seed" not in values, "A study's seeds are a list, such as study.seeds=[0,1].")
-            for key in filter(_OF_THE_COMMAND.match, values):
+            for key in filter(_COMMAND_ONLY.match, values):
                 raise SettingsError(
                     f"A study's file can't set {key}: all its cells share one corpus and machine. "
                     f"Give {key}= on the command line, or sweep it: vtorch train -m {key}=A,B"
@@ -131,7 +131,7 @@ def variants(study: StudySettings, changes: Mapping[str, Any]) -> list[Variant]:
 
 
 def canonical(settings: Settings) -> Settings:
-    """`settings` less the EMA choices that a run on MCEPs alone ignores, so that equals meet."""
+    """`settings` less the EMA choices that a run on MCEPs alone ignores, to detect equal runs."""
     return settings.changed(MCEP_ONLY) if settings.feature == "mcep" else settings
 
 

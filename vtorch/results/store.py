@@ -1,4 +1,4 @@
-"""A run's files. They alone tell its state, so that any process can, now or next week."""
+"""A run's files. They hold all of its state, so that any process can read or resume it."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ FIRST_RELEASE = {"vtorch": "0.1.0"}  # the code of a run that records none
 
 @dataclass(frozen=True)
 class Result:
-    """What a run gave. `metrics` is its whole file."""
+    """A finished run. `metrics` is the whole of its metrics.json."""
 
     metrics: dict[str, Any]
     score: Score | EmaScore  # without sentences if none were scored

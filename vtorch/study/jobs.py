@@ -56,13 +56,13 @@ def queue(jobs: Sequence[Job], overwrite: bool = False) -> list[Job]:
                 write_atomically(run.store.path(CONFIG), run.config)
     splits = list(dict.fromkeys(job.runs[0].split.digest for job in waiting))
 
-    def sharing(job: Job) -> tuple[Any, ...]:
-        """Neighbours share their analysis, then their frames, then their first alignment."""
+    def reuse(job: Job) -> tuple[Any, ...]:
+        """A sort key: consecutive jobs then reuse their analysis, frames and first alignment."""
         settings, split = job.runs[0].settings, splits.index(job.runs[0].split.digest)
         frames = settings.analysis, settings.rate, split, settings.cleanup.first_frame
         return *frames, settings.align.features, settings.feature, repr(settings.cleanup)
 
-    ordered = enumerate(sorted(waiting, key=sharing), 1)
+    ordered = enumerate(sorted(waiting, key=reuse), 1)
     return [replace(job, name=f"[{n}/{len(waiting)}] {job.name}") for n, job in ordered]
 
 

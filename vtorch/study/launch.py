@@ -95,21 +95,21 @@ def workers(config: Config, most: int) -> Iterator[Worker]:
 
 
 def _in_worker(cwd: Path, gpus: tuple[str, ...], locks: Path, task: Task, values: dict) -> Any:
-    os.chdir(cwd)  # that plugins and the jobs' paths are relative to
-    if gpus:  # to share out, where the launcher doesn't
+    os.chdir(cwd)  # plugins and the jobs' paths are relative to it
+    if gpus:  # joblib doesn't assign them
         _claim_gpu(gpus, locks)
     with logging_to(logging.StreamHandler()):
         return task(values)
 
 
 def _launch_some(jobs: Sequence[Job], worker: Worker, config: Config, folder: Path) -> None:
-    """Launchers give up when a job is killed; this goes on."""
+    """A launcher gives up when a worker is killed, so launch the jobs that are left again."""
     task = partial(_nth_job, jobs, take(Machine, config.values))
     try:
         config.launch(partial(worker, task), len(jobs), folder)
     except Exception as error:
         if type(error).__name__ in WORKER_DEATHS and len(jobs) > 1:
-            # Nothing says whose worker died, so halve what is left until that job is alone.
+            # The error doesn't name the job, so bisect the unfinished ones until it is alone.
             left = [job for job in jobs if PENDING in (run.status() for run in job.runs)]
             for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
                 _launch_some(half, worker, config, folder)
@@ -150,10 +150,10 @@ def _visible_gpus() -> list[str]:
 
 @cache
 def _claim_gpu(gpus: tuple[str, ...], locks: Path) -> BaseFileLock:
-    """Take the first free seat for as long as this process lives. Seats go round the GPUs."""
-    for seat in itertools.count():
+    """Lock the first free slot for as long as this process lives. GPUs are dealt round-robin."""
+    for slot in itertools.count():
         with suppress(Timeout):
-            (lock := FileLock(locks / str(seat))).acquire(timeout=0)
+            (lock := FileLock(locks / str(slot))).acquire(timeout=0)
             break
-    os.environ["CUDA_VISIBLE_DEVICES"] = gpus[seat % len(gpus)]
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpus[slot % len(gpus)]
     return lock
