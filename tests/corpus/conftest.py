@@ -33,3 +33,8 @@ def emotions(touch):
     source = touch("CXYF", [f"CXYF{key}.wav" for key in keys])
     target = touch("DPM", [f"DPM{key}.flac" for key in keys])
     return lambda **changes: open_corpus(source=source, target=target, **changes)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("VTORCH_CACHE", str(tmp_path_factory.getbasetemp() / "corpus-cache"))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -120,6 +121,34 @@ def test_cuts_are_kept_until_a_take_changes(record, monkeypatch):
         patch.setattr(cutting, "_cut", lambda *_: pytest.fail("cut again"))
         assert open_corpus(**places, ema=CLOCK) == first
     assert open_corpus(**record(theirs=ALL), ema=CLOCK).digest() != first.digest()
+
+
+def test_a_deleted_cut_is_cut_again(record):
+    places = record()
+    first = open_corpus(**places, ema=CLOCK)
+    digest = first.digest()
+    first.pairs[1].source.audio.unlink()
+    assert open_corpus(**places, ema=CLOCK).digest() == digest
+    first.pairs[2].target.ema.unlink()
+    assert open_corpus(**places, ema=CLOCK) == first
+
+
+def test_takes_are_cut_without_a_cache_that_cannot_be_written(record, tmp_path, caplog):
+    (tmp_path / "file").touch()
+    _, test = open_corpus(**record(), ema=CLOCK, cache=tmp_path / "file").split()
+    assert read_audio(test.pairs[0].target.audio).seconds > 1
+    assert caplog.text.count("cache=DIR") == 1
+
+
+@pytest.mark.parametrize("offset", [-0.3, 0.3])
+def test_cuts_are_shifted_once_by_the_emas_offset(record, offset):
+    places = record(ALL[:4], ALL[:4])
+    starts = []
+    for layout in CLOCK, replace(CLOCK, offset=offset):
+        corpus = open_corpus(**places, ema=layout)
+        ema = read_ema(corpus.pairs[-1].target.ema, corpus.target.layout)
+        starts.append(ema.positions[0, 0, 0] - ema.times[0])
+    assert starts[0] - starts[1] == pytest.approx(offset, abs=1e-3)
 
 
 def test_folders_of_takes_are_cut_and_may_be_grouped_by_take(record, tmp_path):

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from vtorch.corpus.speaker import Speaker
 from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
 from vtorch.files.reading import file_digest
+
+log = logging.getLogger(__name__)
 
 CUTS = "cuts"
 
@@ -93,19 +96,19 @@ class Corpus:
 
         `test` is a number of sentences, rounded up to whole groups, or a file that lists them.
         `train` limits the training set. Without settings, a tenth is tested and the rest trains.
-        Numbers count for each speaker.
+        Numbers count for each speaker. Without a list or a `group`, repeated texts form groups.
         """
         test, train = self.test if test is None else test, self.train if train is None else train
+        if test == 0:
+            return self._divided([], train)
         if isinstance(test, str | Path):
-            return self._divided(splits.listed(Path(test), self.pairs, bool(self.group)), train)
-        corpus = self if test == 0 else self._by_text()
-        return corpus._divided(splits.held_out(corpus.pairs, test), train)
+            listed = splits.listed(Path(test), self.pairs, bool(self.group))
+            return self._splits(lambda _: [listed], train, regroup=False)[0]
+        return self._splits(lambda pairs: [splits.held_out(pairs, test)], train, not self.group)[0]
 
     def folds(self, count: int) -> list[tuple["Corpus", "Corpus"]]:
         """Training and test sets for cross-validation: every group is tested once."""
-        corpus = self._by_text()
-        tests = splits.fold_tests(corpus.pairs, count)
-        return [corpus._divided(test, self.train) for test in tests]
+        return self._splits(partial(splits.fold_tests, count=count), self.train, not self.group)
 
     def reversed(self) -> "Corpus":
         """The other direction of conversion. It splits in the same way."""
@@ -134,7 +137,7 @@ class Corpus:
         return replace(self, pairs=tuple(found), singles=splits.singles(rest, found, self.group))
 
     def noting(self, *notes: str) -> "Corpus":
-        return replace(self, notes=(*self.notes, *notes))
+        return replace(self, notes=(*self.notes, *(new for new in notes if new not in self.notes)))
 
     def save_cuts(self, folder: Path | str) -> None:
         """If its pairs were cut from takes, write a TextGrid for each take in `folder/cuts`."""
@@ -154,8 +157,19 @@ class Corpus:
         facts += [(pair.name, pair.group, _file_digest(pair.target.audio)) for pair in self.singles]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
-    def _by_text(self) -> "Corpus":
-        return self.merge_repeats(self) if self.merge_repeats and not self.group else self
+    def _splits(
+        self, choose: Callable[[Sequence[Pair]], list[list[Pair]]], train: int | None, regroup: bool
+    ) -> list[tuple["Corpus", "Corpus"]]:
+        """One for each chosen test set. Repeated texts are regrouped, or else warned of."""
+        by_text = self.merge_repeats(self) if self.merge_repeats else self
+        corpus, found = by_text if regroup else self, []
+        for test in choose(corpus.pairs):
+            first, second = corpus._divided(test, train)
+            notes = splits.texts_on_both_sides(first.pairs, second.pairs, by_text.pairs)
+            found.append((first.noting(*notes), second.noting(*notes)))
+        for note in found[0][0].notes[len(self.notes) :]:
+            log.warning("%s", note)
+        return found
 
     def _divided(self, test: Sequence[Pair], train: int | None) -> tuple["Corpus", "Corpus"]:
         sides = set(splits.for_training(self.pairs, test, train)), set(test)

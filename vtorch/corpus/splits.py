@@ -73,7 +73,7 @@ def for_training(pairs: Sequence[Pair], test: Sequence[Pair], count: int | None)
         require(
             bool(own),
             f"corpus.test holds out all {total} sentences of {speaker}, leaving none to train on. "
-            "Hold out fewer; 0 trains on all.",
+            "Hold out fewer; 0 trains on all. Groups and repeated texts are held out whole.",
         )
         require(
             count is None or 1 <= count <= len(own),
@@ -89,9 +89,25 @@ def fold_tests(pairs: Sequence[Pair], count: int) -> list[list[Pair]]:
     groups = sorted(_shuffled_groups(pairs), key=lambda group: sorted(_by_speaker(group)))
     require(
         2 <= count <= len(groups),
-        f"{count} folds can't be made. Choose from 2 to the number of groups, {len(groups)}.",
+        f"{count} folds can't be made. Choose from 2 to the number of groups, {len(groups)}. "
+        "The repeats of a text are one group.",
     )
     return [[pair for group in groups[fold::count] for pair in group] for fold in range(count)]
+
+
+def texts_on_both_sides(
+    train: Sequence[Pair], test: Sequence[Pair], by_text: Sequence[Pair]
+) -> list[str]:
+    """A note, if a tested pair's group in `by_text` is also trained on."""
+    text = {pair.name: pair.group for pair in by_text}
+    trained = {text[pair.name]: pair.name for pair in train}
+    found = [f"{p.name} like {trained[text[p.name]]}" for p in test if text[p.name] in trained]
+    note = (
+        f"{len(found)} of the {len(test)} held-out utterances seem to repeat a training text "
+        f"({some_of(found, 3)}), which flatters the scores. List whole texts in corpus.test=FILE, "
+        "or set corpus.test to a number and leave corpus.group out."
+    )
+    return [note] if found else []
 
 
 def _by_speaker(pairs: Sequence[Pair]) -> Counter[str]:

@@ -4,9 +4,11 @@ A new corpus is a loader here and a file in `conf/corpus/`.
 """
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from vtorch.analysis.cache import FeatureCache
 from vtorch.corpus import Corpus, CorpusSettings
 from vtorch.corpus.arctic import load_arctic
 from vtorch.corpus.demo import load_demo
@@ -17,6 +19,7 @@ from vtorch.corpus.pairing import NotParallel
 from vtorch.corpus.stem_e2va import load_stem_e2va
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
+from vtorch.prepare.repeats import merge_repeats
 from vtorch.prepare.slips import mend_slips
 from vtorch.prepare.takes import cut_at_pauses, cut_takes
 from vtorch.settings import config
@@ -104,8 +107,10 @@ def load_corpus(
 def prepare_corpus(corpus: Corpus, cache: Path, workspace: "Workspace | None" = None) -> Corpus:
     """A corpus that is paired by name, with slips in its numbering mended and its takes cut.
 
-    Only a corpus that needs either loads torch.
+    Only a corpus that needs either loads torch. Repeated texts are found when it is split.
     """
+    if corpus.name == "folders" or (corpus.name == "stem_e2va" and not corpus.group):
+        corpus = replace(corpus, merge_repeats=partial(merge_repeats, FeatureCache(cache)))
     own_pairs = corpus.name == "folders" and not corpus.alone
     if own_pairs:
         corpus = mend_slips(corpus.noting(*_differing_names(corpus)), cache, workspace)

@@ -8,7 +8,6 @@ from vtorch import open_corpus
 from vtorch.cli import run
 from vtorch.files.audio import read_audio
 from vtorch.prepare import slips
-from vtorch.prepare.for_training import screen_for_training
 
 ALL = list(range(1, 15))
 
@@ -72,40 +71,6 @@ def test_missing_and_wrong_files_are_no_slip(numbered, theirs):
 def test_files_whose_sizes_agree_are_not_listened_to(numbered, monkeypatch):
     monkeypatch.setattr(slips, "_slipped_runs", lambda *_: pytest.fail("listened"))
     assert len(numbered(ALL, ALL).pairs) == len(ALL)
-
-
-def test_a_held_out_text_that_is_trained_on_is_remarked_on(copy, opened, small, workspace, rng):
-    def notes(**changes):
-        corpus = opened(copy, ema="none", test=copy / "test.txt", **changes)
-        return screen_for_training(corpus.split()[0], small("paper"), workspace).notes
-
-    for path in list(copy.glob("*/*_003.wav")):  # again, faster and in noise
-        sound = read_audio(path).samples
-        noisy = sound + rng.normal(0, 0.02 * sound.std(), len(sound))
-        soundfile.write(path.with_stem(path.stem.replace("003", "103")), noisy, 16800)
-    (copy / "test.txt").write_text("synthetic_103\nsynthetic_005\n")
-    [note] = notes()
-    assert note.startswith("1 of the 2 held-out")
-    assert "synthetic_103 like synthetic_003" in note
-    assert "corpus.group" in note
-    (copy / "test.txt").write_text("synthetic_003\nsynthetic_103\nsynthetic_005\n")
-    assert not notes(group="..$")
-
-
-@pytest.mark.parametrize(
-    ("source", "target", "group", "remarked"),
-    [
-        ("stem/CXYF", "stem/DPM", None, True),
-        ("stem/CXYF", "stem/DPM", "..$", False),
-        ("arctic/train/bdl", "arctic/train/slt", None, False),
-        ("vcc/train/SF2", "vcc/train/TM2", None, False),
-    ],
-)
-def test_real_texts(real_data, small, workspace, source, target, group, remarked):
-    folders = {"source": real_data / "data" / source, "target": real_data / "data" / target}
-    corpus = open_corpus(**folders, ema="none", group=group, test=20, workspace=workspace)
-    notes = screen_for_training(corpus.split()[0], small("paper"), workspace).notes
-    assert any("corpus.group" in note for note in notes) == remarked
 
 
 def test_inspect_mends_a_slip_as_training_does(numbered, tmp_path, capsys):
