@@ -15,6 +15,7 @@ _NEWTON_PASSES = 40
 _LEAST_PASSES = 3  # nearly every frame needs these, so no GPU need be waited for
 _GRADIENT_STEPS = 4
 _CONVERGED = 2e-2  # size of a Newton step; what is left after it is far smaller
+_BLOCK = 64  # frames
 _LONGEST_STEP = 1.0
 _WARP_POINTS = 257
 
@@ -69,25 +70,38 @@ def fit_mcep(periodogram: Tensor, grid: Grid) -> Tensor:
     Newton steps together, and those that have converged drop out.
     """
     basis = warped_basis(grid, 2 * (periodogram.shape[1] - 1), periodogram.device)
-    parts = chunks(len(periodogram), periodogram.shape[1], periodogram.device)
-    mcep = torch.cat([_first_guess(periodogram[rows], grid, basis) for rows in parts])
-    active = torch.arange(len(mcep), device=mcep.device)
+    active, parts = _in_blocks(torch.arange(len(periodogram), device=periodogram.device), basis)
+
+    def spectra(rows: slice, passes: int = 0) -> Tensor:
+        in_place = passes <= _LEAST_PASSES and rows.stop <= len(periodogram)
+        return periodogram[rows] if in_place else periodogram.index_select(0, active[rows])
+
+    mcep = torch.cat([_first_guess(spectra(rows), grid, basis) for rows in parts])
+    mcep = mcep[: len(periodogram)]
     for passes in range(1, _NEWTON_PASSES + 1):
         current = mcep.index_select(0, active)
-        parts = chunks(len(active), periodogram.shape[1], mcep.device)
         curvature = mcep.new_empty(len(basis.to_nodes), len(active))
         for rows in parts:
-            whole = len(active) == len(mcep)
-            spectra = periodogram[rows] if whole else periodogram.index_select(0, active[rows])
-            curvature[:, rows] = basis.to_nodes @ _misfit(spectra, current[rows], basis).T
+            misfit = _misfit(spectra(rows, passes), current[rows], basis)
+            curvature[:, rows] = basis.to_nodes @ misfit.T
         step = _newton_step(curvature, basis)
         size = step.square().sum(0).sqrt()
         mcep[active] = current + (step * (_LONGEST_STEP / size).clamp_max(1)).T
         if passes >= _LEAST_PASSES:
-            active = active[size > _CONVERGED]
+            active, parts = _in_blocks(active[size > _CONVERGED], basis)
         if not len(active):
             break
     return mcep
+
+
+def _in_blocks(rows: Tensor, basis: WarpedBasis) -> tuple[Tensor, list[slice]]:
+    """The rows, with the last repeated to fill a block, and chunks of whole blocks.
+
+    Matrix products round a ragged end differently, which would make a frame depend on its batch.
+    """
+    rows = torch.cat([rows, rows[-1:].repeat(-len(rows) % _BLOCK)])
+    parts = chunks(len(rows) // _BLOCK, _BLOCK * len(basis.bin_weights), rows.device)
+    return rows, [slice(_BLOCK * part.start, _BLOCK * part.stop) for part in parts]
 
 
 def _misfit(periodogram: Tensor, mcep: Tensor, basis: WarpedBasis) -> Tensor:
