@@ -16,7 +16,7 @@ from vtorch.analysis.grid import FRAME_SECONDS
 
 _BLOCK = 100  # frames over which movement is measured
 _WINDOW = 6  # blocks of speech over which a shift is measured
-_PAUSE = 0.15  # of the liveliest coordinate's deviation; a block that moves less is not speech
+_PAUSE = 0.15  # of the largest deviation of a coordinate; a block that moves less is not speech
 _FRAME_NOISE_MM, _WINDOW_NOISE_MM = 0.7, 0.3  # so that a sensor that never moved may move a little
 _BLOCK_SPREAD = 0.5  # of the frames' covariance: what is left in the mean of one block
 # A limit is a margin times the training data's 99th percentile, and no less than the least.

@@ -12,7 +12,7 @@ import numpy as np
 from vtorch.analysis.ema import duration_problem, plausible_ratio
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.streams import Streams
-from vtorch.checks.ema_regression import LAGS, STEP, WEAK_TRACE, Regression, whitened
+from vtorch.checks.ema_regression import LEAST_FILES, SAME_LAG_S, Synchrony, synchrony
 from vtorch.checks.ema_sessions import sessions
 from vtorch.checks.finding import Effect, Finding
 from vtorch.corpus import Recording, Speaker
@@ -21,13 +21,8 @@ from vtorch.files.ema.layout import OWN_MVIEW, OWN_SUFFIX
 from vtorch.settings.config import entries
 
 _CEPSTRA = 13  # c0 to c12
-_LEAST_FILES, _LONGEST_FRAMES = 5, 3000
-_STRAY_SHARE = 0.1  # so few files of other sessions are left out; more are refused
-_SLIPS = (1, -1, 2, -2)  # files from a recording's EMA to the audio that it may belong to
-_SAME_LAG_S, _HARMFUL_LAG_S = 0.025, 0.075
-_USUAL = 1.1  # the score of a file of real speech
-_POOR, _GOOD = 0.45, 0.6  # of the usual score
-_CHANCE = 0.3  # the standard deviation of the score of one second of unrelated EMA
+_FOREIGN_SHARE = 0.1  # so few files of other sessions are left out; more are refused
+_HARMFUL_LAG_S = 0.075  # about one phone
 _HEAD_MM, _HEAD_EXPLAINED = 3.3, 0.15  # up to 2.9 mm is left in STEM-E2VA
 _CUT_TOGETHER = "The recorders' clocks may differ. Cut each EMA file where its audio starts."
 
@@ -53,18 +48,19 @@ def check_articulation(
     if not files:
         return []
     groups = [[files[at] for at in group] for group in sessions([file.track for file in files])]
-    strays = [file for group in groups[1:] for file in group]
-    if len(strays) > max(1, _STRAY_SHARE * len(files)):
+    foreign = [file for group in groups[1:] for file in group]
+    if len(foreign) > max(1, _FOREIGN_SHARE * len(files)):
         return [_several_sessions(speaker, groups)]
     elsewhere = "all its sensors lie elsewhere, as in another speaker's or session's EMA"
-    check = _Check(speaker, groups[0], grid, role)
-    findings, lag = check.synchrony()
-    findings = check.durations(lag) + findings
+    own = _Session(speaker, groups[0], grid, role)
+    found = synchrony([f.mcep for f in own.files], [f.track for f in own.files], grid.frame_seconds)
+    lag = found.lags.mean() if found.agreeing > 0.5 else 0
+    findings = own.durations(lag) + own.pairing(found)
     if refusals := [finding for finding in findings if finding.effect == "refused"]:
         return refusals[:1]
-    findings += [file.left_out("ema sessions", elsewhere) for file in strays]
-    first = {finding.recording or finding.kind: finding for finding in reversed(findings)}
-    return [*reversed(first.values()), *check.head_movement()]
+    findings += [file.left_out("ema sessions", elsewhere) for file in foreign]
+    one_each = {finding.recording: finding for finding in findings}
+    return [*one_each.values(), *own.head_movement()]
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,7 @@ def _several_sessions(speaker: Speaker, groups: list[list[_File]]) -> Finding:
 
 
 @dataclass(frozen=True)
-class _Check:
+class _Session:
     """The files of one session, in recording order."""
 
     speaker: Speaker
@@ -117,70 +113,35 @@ class _Check:
             if (problem := duration_problem(ema, audio, self.grid, self.speaker.layout.offset))
         ]
 
-    def synchrony(self) -> tuple[list[Finding], float]:
-        """Also the seconds by which the EMA is late."""
-        files, count = self.files, len(self.files)
-        if count < _LEAST_FILES:
-            return [], 0
-        audio = whitened([file.mcep[:_LONGEST_FRAMES] for file in files])
-        ema = whitened([f.track.reshape(len(f.track), -1)[:_LONGEST_FRAMES] for f in files])
-        fits = {0: Regression.fit(audio, ema, 0)}
-        if fits[0].trace < WEAK_TRACE:
-            fits |= {slip: Regression.fit(audio, ema, slip) for slip in _SLIPS}
-        slip, regression = max(fits.items(), key=lambda fit: fit[1].trace)
-        seconds = LAGS * STEP * self.grid.frame_seconds
-        chance = _CHANCE / np.sqrt([len(each) * STEP * self.grid.frame_seconds for each in audio])
-        can_tell = fits[0].enough_data and np.median(chance) < _CHANCE
-        if not regression.trace:
-            return self.unrelated() if can_tell else [], 0
-
-        def scores(at: int, slip: int = 0) -> np.ndarray:
-            return regression.scores(audio[np.clip(at + slip, 0, count - 1)], ema[at], at)
-
-        curves = np.array([scores(at) for at in range(count)])
-        fitted = np.median([scores(at, slip).max() for at in regression.covariances])
-        usual = max(np.median(curves.max(1)), min(fitted, _USUAL))
-        lags, clear = seconds[curves.argmax(1)], curves.max(1) > _GOOD * usual
-        expected = _trend(lags, clear & (slip == 0))
-        on_time = np.abs(lags - expected) < _SAME_LAG_S
-
-        findings, slipped, shifted = [], [], []
-        for at in np.flatnonzero(~on_time):
-            file, near = files[at], np.abs(seconds - expected[at]) < _SAME_LAG_S
-            if curves[at, near].max(initial=0) > min(_POOR * usual, usual - 2.5 * chance[at]):
-                continue
-            others = {slip: scores(at, slip)[near].max(initial=0) for slip in _SLIPS}
-            slip = max(others, key=others.__getitem__)
-            cause = "doesn't follow its audio, as if it were another utterance's"
-            if others[slip] > max(_GOOD * usual, curves[at].max(), 3.5 * chance[at]):
-                owner = files[np.clip(at + slip, 0, count - 1)].recording.name
-                cause = f"is the EMA of {owner}, not of {file.recording.name}"
-                slipped.append(f"{file.recording.ema} {cause}")
-            elif curves[at].max() > 4.5 * chance[at]:
-                cause = f"is {_late(lags[at])}"
-                shifted.append(f"{file.recording.ema} {cause}")
-            findings.append(file.left_out("ema mismatch", cause))
-        if on_time.mean() > 0.5:
-            return findings + self.lag(expected[0], expected[-1]), float(np.median(expected))
-        if len(slipped) > count / 3:
-            cause = f"the numbering of the EMA files slips: {slipped[0]}, and so on"
+    def pairing(self, found: Synchrony) -> list[Finding]:
+        """A few files that don't fit are left out. If most don't, all are refused."""
+        names = [file.recording.name for file in self.files]
+        slipped = {at: f"is the EMA of {names[owner]}" for at, owner in found.owners.items()}
+        shifted = {at: f"is {_late(lag)}" for at, lag in found.own_lags.items()}
+        if found.agreeing > 0.5:
+            unrelated = "doesn't follow its audio, as if it were another utterance's"
+            causes = dict.fromkeys(found.mismatched, unrelated) | slipped | shifted
+            left_out = [self.files[at].left_out("ema mismatch", why) for at, why in causes.items()]
+            return left_out + self.lag(found.lags[0], found.lags[-1])
+        examples = max(slipped, shifted, key=len)
+        listed = some_of(
+            [f"{self.files[at].recording.ema} {why}" for at, why in examples.items()], 2
+        )
+        if len(examples) <= len(names) / 3:
+            cause = "most of the EMA doesn't follow its audio"
+            remedy = "Check that each EMA file is named after its own audio, that the two start "
+            remedy += "together, and ema.rate. ema=none does without EMA."
+        elif examples is slipped:
+            cause = f"the numbering of the EMA files slips: {listed}"
             remedy = "Rename the EMA files after their own audio."
-            return self.finding("ema mismatch", "refused", cause, remedy), 0
-        if len(shifted) > count / 3:
-            cause = f"the EMA's lag differs from file to file: {some_of(shifted, 3)}"
-            return self.finding("ema lag", "refused", cause, _CUT_TOGETHER), 0
-        return self.unrelated() if can_tell else [], 0
-
-    def unrelated(self) -> list[Finding]:
-        cause = "most of the EMA doesn't follow its audio"
-        remedy = "Check that each EMA file is named after its own audio, that the two start "
-        remedy += "together, and ema.rate. ema=none does without EMA."
-        return self.finding("ema mismatch", "refused", cause, remedy)
+        else:
+            cause, remedy = f"the EMA's lag differs from file to file: {listed}", _CUT_TOGETHER
+        return self.finding("ema mismatch", "refused", cause, remedy) if found.conclusive else []
 
     def lag(self, first: float, last: float) -> list[Finding]:
         """Of the first file and of the last, in seconds."""
         layout, worst = self.speaker.layout, max(abs(first), abs(last))
-        if not layout or worst < _SAME_LAG_S:
+        if not layout or worst < SAME_LAG_S:
             return []
         effect: Effect = "refused" if worst > _HARMFUL_LAG_S else "note"
         if first != last:
@@ -198,7 +159,7 @@ class _Check:
 
     def head_movement(self) -> list[Finding]:
         """Articulation leaves some weighted mean of the sensors still, and shows in the sound."""
-        if len(self.files) < _LEAST_FILES or self.files[0].track.shape[1] < 3:
+        if len(self.files) < LEAST_FILES or self.files[0].track.shape[1] < 3:
             return []
         track = np.concatenate([file.track[: len(file.mcep) : 8] for file in self.files])
         mcep = np.concatenate([file.mcep[: len(file.track) : 8] for file in self.files])
@@ -217,20 +178,6 @@ class _Check:
         remedy = "Correct the EMA for head movement, by its reference sensors (NormPos does so for "
         remedy += "Carstens files). Until then, models and scores suffer."
         return self.finding("head movement", "note", cause, remedy)
-
-
-def _trend(lags: np.ndarray, clear: np.ndarray) -> np.ndarray:
-    """(U,) the line through the `clear` files' lags (Theil-Sen), or their median if it is flat."""
-    files = np.flatnonzero(clear)[:: 1 + clear.sum() // 200]
-    if len(files) < _LEAST_FILES:
-        return np.full(len(lags), np.median(lags[files]) if len(files) else 0)
-    a, b = files[np.array(np.triu_indices(len(files), 1))]
-    slope = np.median((lags[b] - lags[a]) / (b - a))
-    flat, sloped = lags[files], lags[files] - slope * files
-    flat_error, error = (np.median(np.abs(each - np.median(each))) for each in (flat, sloped))
-    if abs(slope) * len(lags) < 2 * _SAME_LAG_S or error > 0.7 * flat_error:
-        return np.full(len(lags), np.median(flat))
-    return np.median(sloped) + slope * np.arange(len(lags))
 
 
 def _late(seconds: float) -> str:

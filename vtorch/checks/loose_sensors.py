@@ -1,4 +1,7 @@
-"""Finding the utterances of a session in which a sensor was off. Positions are (T, S, 2) mm."""
+"""Finding the utterances in which a sensor was off, with no model to compare them with.
+
+Positions are (T, S, 2) mm. The limits were chosen so that STEM-E2VA's speakers pass.
+"""
 
 from collections.abc import Sequence
 
@@ -12,12 +15,12 @@ _STILL_MM = 0.3  # a reference coil moves less, and can't be told from a frozen 
 _USUALLY_MM, _USUALLY_MOVEMENTS = 8, 1.5
 _EVER_MM, _EVER_MOVEMENTS = 12, 4
 _SAME_PLACE_MM = 10
-_RIVAL = 0.5  # a place with this share of the commonest one's utterances may be the true one
+_COMMON = 0.5  # a place with this share of the commonest one's utterances may be the true one
 _CANDIDATES = 200
 
 
 def faulty_in_session(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> dict[int, str]:
-    """The index of each of one speaker's utterances in which a sensor is off, and the cause."""
+    """The index of each utterance with a sensor off, within its own session, and the cause."""
     causes = {
         group[at]: cause
         for group in sessions(tracks)
@@ -38,9 +41,9 @@ def _faulty(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> dict[int, s
     causes: dict[int, list[str]] = {}
     for sensor, name in enumerate(sensors):
         moved = movements[:, sensor]
-        home = _home(centres, sensor, moved)
-        place = np.median(centres[home, sensor], axis=0)
-        slight, usual = np.percentile(moved[home], [25, 50])
+        attached = _attached(centres, sensor, moved)
+        place = np.median(centres[attached, sensor], axis=0)
+        slight, usual = np.percentile(moved[attached], [25, 50])
         for index, track in enumerate(tracks):
             distances = np.hypot(*(track[:, sensor] - head[index] - place).T)
             away = np.hypot(*(centres[index, sensor] - place))
@@ -59,7 +62,7 @@ def _faulty(tracks: Sequence[np.ndarray], sensors: Sequence[str]) -> dict[int, s
     }
 
 
-def _home(centres: np.ndarray, sensor: int, moved: np.ndarray) -> np.ndarray:
+def _attached(centres: np.ndarray, sensor: int, moved: np.ndarray) -> np.ndarray:
     """(U,) the utterances in which a sensor is in its true place, though they be the fewer.
 
     Of the places where it often is, that is the one where it moves, nearest to the other sensors.
@@ -68,7 +71,7 @@ def _home(centres: np.ndarray, sensor: int, moved: np.ndarray) -> np.ndarray:
     candidates = centres[moving][:: 1 + moving.sum() // _CANDIDATES]
     apart = np.linalg.norm(candidates[:, None, sensor] - centres[:, sensor], axis=2)
     there = (apart < _SAME_PLACE_MM) & moving  # (candidates, U)
-    common = there.sum(1) >= _RIVAL * there.sum(1).max()
+    common = there.sum(1) >= _COMMON * there.sum(1).max()
     remoteness = np.linalg.norm(candidates - candidates[:, [sensor]], axis=2).sum(1)
     nearest = np.where(common, remoteness, np.inf).argmin()
     # That one lies at the edge of its group.

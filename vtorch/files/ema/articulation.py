@@ -23,7 +23,7 @@ from vtorch.settings import config
 log = logging.getLogger(__name__)
 
 _FARTHEST_MM = 2000  # no articulograph's field is this wide
-_LEAST_MOVEMENT_MM, _MOST_MOVEMENT_MM = 0.5, 200  # of the liveliest sensor, in speech
+_LEAST_MOVEMENT_MM, _MOST_MOVEMENT_MM = 0.5, 200  # of the sensor that moves most
 _MOVING_MM = 2  # more than a reference sensor does
 _MOST_SIDEWAYS = 4  # times the movement along a mid-sagittal axis
 _LATEST_START_S = 0.5

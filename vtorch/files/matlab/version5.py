@@ -1,7 +1,7 @@
 """The numbers, text and structs of a MATLAB 5 to 7 file.
 
-SciPy's reader allocates whatever a file declares. This one checks each size against the bytes
-that are there, so a damaged file costs neither memory nor a crash.
+SciPy's reader allocates whatever a file declares, and one wrong type code crashes the process.
+This one checks each size against the bytes that are there.
 """
 
 import math
