@@ -6,7 +6,7 @@ from vtorch import Workspace
 from vtorch.corpus import Pair, Recording
 from vtorch.errors import DataError
 from vtorch.evaluate.ema_files import score_ema
-from vtorch.evaluate.trial import Trial
+from vtorch.evaluate.evaluation_set import EvaluationSet
 from vtorch.files.ema import Articulation, EmaLayout, write_ema_csv
 
 
@@ -33,7 +33,9 @@ def score(tmp_path):
             for system, files in systems.items()
         }
         workspace = Workspace("cpu", tmp_path / "cache")
-        return score_ema(Trial(pairs, list(theirs)), layout or EmaLayout(), workspace).values()
+        return score_ema(
+            EvaluationSet(pairs, list(theirs)), layout or EmaLayout(), workspace
+        ).values()
 
     return run
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,9 +14,9 @@ from vtorch.corpus.folders import is_synthetic
 from vtorch.corpus.names import some_of
 from vtorch.corpus.splits import grouped
 from vtorch.errors import DataError, SettingsError, attempt
+from vtorch.evaluate.evaluation_set import NO_FILE, UNTESTED, EvaluationSet
 from vtorch.evaluate.statistics import FEWEST_GROUPS
 from vtorch.evaluate.systems import TABLES, audio_tables, contrasts, ema_tables
-from vtorch.evaluate.trial import NO_FILE, Trial
 from vtorch.files.audio import has_embedded_audio
 from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
 from vtorch.files.labels import LabelSettings
@@ -27,7 +27,7 @@ from vtorch.study.values import Machine, take
 
 if TYPE_CHECKING:
     from vtorch.evaluate.audio import AudioScore
-    from vtorch.evaluate.ema_files import EmaFileScore
+    from vtorch.evaluate.systems import SystemScore
 
 logger = logging.getLogger(__name__)
 
@@ -70,20 +70,21 @@ def main(arguments: Arguments) -> None:
     systems = {
         system: _pairs(system, own, references, asked.group) for system, own in found.items()
     }
-    trial = Trial(systems, [each.name for each in references])
+    test_set = EvaluationSet(systems, [each.name for each in references])
     target = f"{asked.target}{' (synthetic speech)' if is_synthetic(asked.target) else ''}"
 
     if of_ema:
         from vtorch.evaluate.ema_files import score_ema
 
-        errors = score_ema(trial, asked.ema, machine.workspace())
-        _print_ema(errors, trial, target)
+        errors = score_ema(test_set, asked.ema, machine.workspace())
+        _print(errors, target, "a still track")
         tables = ema_tables(errors)
     else:
         from vtorch.evaluate.audio import score_audio
 
-        scores = score_audio(trial, machine.workspace(), asked.labels.tier)
-        _print_audio(scores, trial, target)
+        scores = score_audio(test_set, machine.workspace(), asked.labels.tier)
+        _print(scores, target, "silence")
+        _print_differences(scores)
         tables = audio_tables(scores)
     for name in TABLES:
         if rows := tables.get(name):
@@ -136,59 +137,38 @@ def _pairs(
         raise SettingsError(str(error).removeprefix("corpus.")) from error
 
 
-def _print_audio(scores: Mapping[str, "AudioScore"], trial: Trial, target: str) -> None:
-    _warn(scores, trial)
+def _print(scores: Mapping[str, "SystemScore"], target: str, stand_in: str) -> None:
+    for line in dict.fromkeys(line for each in scores.items() for line in _warnings(*each)):
+        logger.warning("%s", line)
     for system, score in scores.items():
-        for fault in score.failed.values():
-            logger.warning("Counts against %s: %s.", system, fault)
-    for system, score in scores.items():
-        print(_heading(system, score, target, "silence"))
-        lines = [
-            ["MCD", f"{score.mcd:.2f} ({score.mcd_std:.2f}) dB, mean (std) over frames"],
-            ["F0 error", f"{score.f0_cents:.0f} cents"],
-            ["Voicing error", f"{score.vuv_error:.1%} of frames"],
-            ["Global variance", f"{score.gv_ratio:.2f} of the target's"],
-        ]
-        print(aligned(lines))
+        heading = f"{system}: {len(score.sentences)} sentences against {target}"
+        if scored := len(score.missing.keys() - score.left_out.keys()):
+            heading += f", of which {scored} missing and scored as {stand_in}"
+        if unscored := len(score.missing) - scored:
+            heading += f"; {unscored} more missing from every system, and not scored"
+        print(f"{heading}:\n{aligned(score.lines)}")
+    print(f"Recipe: {score.recipe}")
+
+
+def _warnings(system: str, score: "SystemScore") -> Iterator[str]:
+    if absent := [name for name, why in score.missing.items() if why == NO_FILE]:
+        yield f"Missing from {system}: {some_of(absent, 10)}."
+    for fate, files in (
+        ("Left out for every system", score.left_out),
+        ("Counts as missing", score.missing),
+    ):
+        faults = (why for why in files.values() if why not in (NO_FILE, UNTESTED))
+        yield from (f"{fate}: {why.rstrip('.')}." for why in faults)
+    yield from score.notes
+
+
+def _print_differences(scores: Mapping[str, "AudioScore"]) -> None:
     lines = []
     for system, baseline, found in contrasts(scores):
         interval = interval_text(found) or f"no interval under {FEWEST_GROUPS} different texts"
-        extent = f"on {len(score.sentences)} sentences"
+        extent = f"on {len(scores[system].sentences)} sentences"
         if any(missing := [len(scores[each].missing) for each in (system, baseline)]):
             extent += f", with {missing[0]} and {missing[1]} files missing"
         lines.append([f"{system} minus {baseline}", f"{found.db:+.3f}", interval, extent])
     if lines:
         print(f"Differences in MCD (dB, paired 95% interval)\n{aligned(lines)}")
-    print(f"Recipe: {score.recipe}")
-
-
-def _print_ema(scores: Mapping[str, "EmaFileScore"], trial: Trial, target: str) -> None:
-    _warn(scores, trial)
-    for system, score in scores.items():
-        print(_heading(system, score, target, "a still track"))
-        print(aligned(score.lines))
-    print(f"Recipe: {score.recipe}")
-
-
-def _heading(system: str, score: "AudioScore | EmaFileScore", target: str, stand_in: str) -> str:
-    scored = len(score.missing.keys() - score.left_out.keys())
-    heading = f"{system}: {len(score.sentences)} sentences against {target}"
-    if scored:
-        heading += f", of which {scored} missing and scored as {stand_in}"
-    if unscored := len(score.missing) - scored:
-        heading += f"; {unscored} more missing from every system, and not scored"
-    return f"{heading}:"
-
-
-def _warn(scores: Mapping[str, "AudioScore | EmaFileScore"], trial: Trial) -> None:
-    lines = []
-    for system, score in scores.items():
-        faults = [why for name, why in score.left_out.items() if name in trial.tested]
-        lines += [f"Left out for every system: {why.rstrip('.')}." for why in faults]
-        missing = {name: why for name, why in score.missing.items() if name in trial.tested}
-        if absent := [name for name, why in missing.items() if why == NO_FILE]:
-            lines.append(f"Missing from {system}: {some_of(absent, 10)}.")
-        unusable = [why.rstrip(".") for why in missing.values() if why != NO_FILE]
-        lines += [*(f"Counts as missing: {why}." for why in unusable), *score.notes]
-    for line in dict.fromkeys(lines):
-        logger.warning("%s", line)

@@ -19,19 +19,19 @@ def progress_bar(steps: Iterable[T], label: str, total: int | None = None) -> It
 
 
 class Terminal(logging.StreamHandler):
-    """Reading and converting remark on each file. Of remarks alike, this shows the first few."""
+    """Of the messages that reading or converting logs for each file, shows the first few alike."""
 
     def __init__(self) -> None:
         super().__init__(sys.stderr)
-        self._remarks: dict[object, set[str]] = defaultdict(set)
+        self._shown: dict[object, set[str]] = defaultdict(set)
 
     def emit(self, record: logging.LogRecord) -> None:
         noted = record.name.startswith("vtorch.conversion") and record.levelno < logging.WARNING
         if noted or record.name.startswith("vtorch.files"):
-            alike, remark = self._remarks[record.msg], record.getMessage()
-            if remark in alike or len(alike) > MOST_ALIKE:
+            alike, message = self._shown[record.msg], record.getMessage()
+            if message in alike or len(alike) > MOST_ALIKE:
                 return
-            alike.add(remark)
+            alike.add(message)
             if len(alike) > MOST_ALIKE:
                 record = logging.makeLogRecord({"msg": "... and more files like these."})
         super().emit(record)

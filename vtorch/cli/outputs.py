@@ -65,7 +65,7 @@ class Destination:
 
 
 def mark_origin(folder: Path, written: Sequence[Path], synthetic: bool) -> None:
-    """Tell `inspect` whether what was just `written` is synthetic. A mark speaks for its folder."""
+    """Tell `inspect` whether what was just `written` is synthetic. A mark covers its folder."""
     ours, misleading = set(written), False
     for place in {folder, *(path.parent for path in written)}:
         if (note := place / SYNTHETIC_NOTE).exists() == synthetic:

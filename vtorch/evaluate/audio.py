@@ -19,9 +19,9 @@ from vtorch.checks.speech import holds_speech
 from vtorch.corpus import Pair, Recording
 from vtorch.errors import DataError
 from vtorch.evaluate.distortion import compared, distortion, summaries
-from vtorch.evaluate.labelled import Stretch, numbered, phone_scores, read_phones
+from vtorch.evaluate.evaluation_set import EvaluationSet
+from vtorch.evaluate.labelled import PhoneSpan, numbered, phone_scores, read_phones
 from vtorch.evaluate.score import Scored
-from vtorch.evaluate.trial import Trial
 from vtorch.runtime import full_precision
 
 GRID = Grid("baseline", 16000)
@@ -55,39 +55,50 @@ class AudioScore:
     notes: tuple[str, ...] = ()
     recipe: str = RECIPE
 
+    @property
+    def lines(self) -> list[list[str]]:
+        """The rows of a table."""
+        return [
+            ["MCD", f"{self.mcd:.2f} ({self.mcd_std:.2f}) dB, mean (std) over frames"],
+            ["F0 error", f"{self.f0_cents:.0f} cents"],
+            ["Voicing error", f"{self.vuv_error:.1%} of frames"],
+            ["Global variance", f"{self.gv_ratio:.2f} of the target's"],
+        ]
+
 
 def evaluate_audio(pairs: Sequence[Pair], workspace: Workspace | None = None) -> AudioScore:
     """One system's score. In each pair, the source is the converted recording."""
-    return score_audio(Trial({"converted": pairs}), workspace or Workspace())["converted"]
+    return score_audio(EvaluationSet({"converted": pairs}), workspace or Workspace())["converted"]
 
 
 @full_precision()
 def score_audio(
-    trial: Trial, workspace: Workspace, tier: str | None = None
+    test_set: EvaluationSet, workspace: Workspace, tier: str | None = None
 ) -> dict[str, AudioScore]:
     """By system. `tier` is the setting `labels.tier`."""
-    recordings = {name: pair.target for name, pair in trial.tested.items()}
+    recordings = {name: pair.target for name, pair in test_set.tested.items()}
     references, faults = analysed_each(recordings, workspace)
     faults |= _without_speech(references, recordings)
     for name in (name for name, streams in references.items() if streams["cut_off"].any()):
         faults[name] = f"{recordings[name].audio} is cut off"
-    names = trial.usable(faults)
+    names = test_set.usable(faults)
     target = numbered(Streams.joined([references[name] for name in names]))
     audio = [recordings[name].audio for name in names]
     labels, notes = read_phones(audio, target.lengths, GRID.frame_seconds, tier)
     frame = {key: torch.zeros_like(each[:1]) for key, each in references[names[0]].items()}
     silence, scores = Streams(frame, (1,)), {}
-    for system, pairs in trial.systems.items():
+    for system, pairs in test_set.systems.items():
         files = {pair.name: pair.source for pair in pairs if pair.name not in faults}
         outputs, unreadable = analysed_each(files, workspace)
-        missing = trial.missing(system, names, outputs, unreadable)
+        missing = test_set.missing(system, names, outputs, unreadable)
         converted = Streams.joined([outputs.get(name, silence) for name in names])
+        failed = _failures(outputs, references, files)
         scores[system] = replace(
-            _score(converted, target, [trial.tested[name] for name in names], labels),
-            left_out=faults | trial.untested,
+            _score(converted, target, [test_set.tested[name] for name in names], labels),
+            left_out=faults | test_set.untested,
             missing=missing,
-            failed=_failures(outputs, references, files),
-            notes=tuple(notes),
+            failed=failed,
+            notes=(*notes, *(f"Counts against its system: {why}." for why in failed.values())),
         )
     others = [[why for why in s.failed.values() if _OTHER_SENTENCE in why] for s in scores.values()]
     if all(2 * len(own) > len(names) for own in others):
@@ -137,7 +148,7 @@ def _failures(
 
 
 def _score(
-    converted: Streams, target: Streams, pairs: list[Pair], labels: list[list[Stretch]]
+    converted: Streams, target: Streams, pairs: list[Pair], labels: list[list[PhoneSpan]]
 ) -> AudioScore:
     ours, theirs = (streams.where(speech(streams)) for streams in (converted, target))
     steps, paths = distortion(compared(ours), compared(theirs))

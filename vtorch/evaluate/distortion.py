@@ -1,4 +1,4 @@
-"""Mel-cepstral distortion along a DTW path (paper, section 3.3)."""
+"""Mel-cepstral distortion (MCD) along a DTW path (Toth and Black, 2007, section 3.3)."""
 
 import math
 
@@ -19,7 +19,7 @@ def distortion(converted: Batch, target: Batch) -> tuple[Batch, Paths]:
 
 
 def summaries(steps: Batch) -> list[tuple[int, float, float]]:
-    """Each path's length, and the mean and the deviation of its distortion."""
+    """Each path's length, and the mean and standard deviation of its distortion."""
     means, deviations = torch.cat([steps.mean(), steps.variance().sqrt()], 1).T.tolist()
     return list(zip(steps.lengths, means, deviations, strict=True))
 

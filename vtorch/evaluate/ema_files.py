@@ -22,7 +22,7 @@ from vtorch.corpus import Recording, Speaker
 from vtorch.errors import DataError
 from vtorch.evaluate.audio import GRID, analysed_each
 from vtorch.evaluate.ema_score import EmaScore, SentenceErrors
-from vtorch.evaluate.trial import Trial
+from vtorch.evaluate.evaluation_set import EvaluationSet
 from vtorch.files.audio import has_embedded_audio
 from vtorch.files.ema import Articulation, EmaLayout, fill_dropouts, read_ema
 from vtorch.files.ema.raw import plain
@@ -80,34 +80,36 @@ class _Files:
         return fill_dropouts(ours, self.paths[name])
 
 
-def score_ema(trial: Trial, layout: EmaLayout, workspace: Workspace) -> dict[str, EmaFileScore]:
+def score_ema(
+    test_set: EvaluationSet, layout: EmaLayout, workspace: Workspace
+) -> dict[str, EmaFileScore]:
     """By system, on the sensors that all predict. `layout` is that of the measured files.
 
     A reference without audio has its EMA file in that place.
     """
-    measured = _Files({name: pair.target for name, pair in trial.tested.items()}, layout)
-    trial.usable(measured.faults)
+    measured = _Files({name: pair.target for name, pair in test_set.tested.items()}, layout)
+    test_set.usable(measured.faults)
     systems = {
         system: _Files({pair.name: pair.source for pair in pairs}, replace(layout, offset=None))
-        for system, pairs in trial.systems.items()
+        for system, pairs in test_set.systems.items()
     }
     sensors, notes = _shared_sensors(measured, systems)
     for files in measured, *systems.values():
         files.update(partial(files.with_sensors, sensors))
     speakers, remarks = _check_measurements(measured, sensors, layout, workspace)
-    names, scores = trial.usable(measured.faults), {}
+    names, scores = test_set.usable(measured.faults), {}
     for files in systems.values():
         files.ema = {name: files.ema[name] for name in names if name in files.ema}
         files.update(partial(files.as_prediction, measured))
     frames = {name: _scored_frames(name, measured, systems.values()) for name in names}
     for system, files in systems.items():
-        missing = trial.missing(system, names, files.ema, files.faults)
+        missing = test_set.missing(system, names, files.ema, files.faults)
         sentences = tuple(
-            replace(each, group=trial.tested[each.name].group, speaker=speaker[0])
+            replace(each, group=test_set.tested[each.name].group, speaker=speaker[0])
             for speaker in speakers
             for each in _errors(files.ema, {name: frames[name] for name in speaker})
         )
-        score = EmaFileScore(sentences, sensors, RECIPE, measured.faults | trial.untested)
+        score = EmaFileScore(sentences, sensors, RECIPE, measured.faults | test_set.untested)
         own = [*notes, *remarks]
         if score.rmse > _ELSEWHERE * score.rmse_of_mean:
             own.append(

@@ -33,14 +33,14 @@ class Estimate:
     db: float
     groups: int
     seeds: int
-    # A standard error in dB and its degrees of freedom for each source of chance.
+    # A standard error in dB and its degrees of freedom for each source of variance: groups, seeds.
     errors: tuple[tuple[float, float], ...]
 
     def interval(self, comparisons: int = 1) -> tuple[float, float] | None:
         """The 95% interval in dB, or None with fewer than 12 groups.
 
         With `comparisons`, it is widened so that all of that many hold together (Bonferroni).
-        Each source of chance keeps its own t quantile (Banerjee's interval): a pooled number of
+        Each source of variance keeps its own t quantile (Banerjee's interval): a pooled number of
         degrees of freedom is overconfident when two or three seeds happen to agree.
         """
         if self.groups < FEWEST_GROUPS:
@@ -87,7 +87,7 @@ def sentences_of(scores: Sequence[Sequence[Score]]) -> Sentences:
 
 
 def difference(baseline: Sentences, other: Sentences) -> Estimate | None:
-    """`other`'s MCD minus `baseline`'s, on trust that their groups hold the same sentences."""
+    """`other`'s MCD minus `baseline`'s, assuming that their groups hold the same sentences."""
     first, second = (
         [
             Term(seed, fold, sentence.group, sentence.steps, sentence.mcd)
@@ -126,11 +126,11 @@ def pooled(*sides: Sequence[Term], seeds: int) -> Estimate | None:
     dropped = figure(totals.sum(3, keepdims=True) - totals).mean(0)
     errors = [(np.sqrt((groups - 1) * dropped.var()), _effective_count(sizes) - 1)]
     if seeds > 1:
-        # Each fold's models have seeds of their own, so their luck is independent.
+        # Each fold's models have seeds of their own, so their errors are independent.
         members = folds[:, None] == np.unique(folds)
-        shares, luck = sizes @ members, figure(totals @ members).var(0, ddof=1)
+        shares, variances = sizes @ members, figure(totals @ members).var(0, ddof=1)
         freedom = (seeds - 1) * _effective_count(shares**2)
-        errors.append((np.sqrt(shares**2 @ luck / seeds), freedom))
+        errors.append((np.sqrt(shares**2 @ variances / seeds), freedom))
     return Estimate(db, groups, seeds, tuple((float(e), float(df)) for e, df in errors))
 
 

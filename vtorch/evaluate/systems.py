@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from vtorch.evaluate.audio import AudioScore
     from vtorch.evaluate.ema_files import EmaFileScore
 
+    SystemScore = AudioScore | EmaFileScore
+
 TABLES = ("systems.csv", "files.csv", "differences.csv", "mcd_by_phone.csv", "coordinates.csv")
 _FIGURES = ("mcd", "mcd_std", "f0_cents", "gv_ratio", "vuv_error")
 _EMA_FIGURES = ("r", "rmse", "rmse_of_mean", "spread")
@@ -37,9 +39,8 @@ def audio_tables(scores: Mapping[str, "AudioScore"]) -> dict[str, list[Row]]:
     for system, score in scores.items():
         tables["systems.csv"].append(_system_row(system, score, _figures(score, _FIGURES)))
         files = {s.name: {"steps": s.steps} | _figures(s, _FIGURES) for s in score.sentences}
-        tables["files.csv"] += _file_rows(system, score, files)
-        for row in tables["files.csv"][-len(files) - len(score.left_out) :]:
-            row["failed"] = score.failed.get(row["file"], "")
+        for row in _file_rows(system, score, files):
+            tables["files.csv"].append(row | {"failed": score.failed.get(row["file"], "")})
     for system, baseline, found in contrasts(scores):
         row: Row = {"files": len(scores[system].sentences), "groups": found.groups}
         row |= zip(DIFFERENCE_COLUMNS, found.row(), strict=True)
@@ -67,13 +68,13 @@ def ema_tables(scores: Mapping[str, "EmaFileScore"]) -> dict[str, list[Row]]:
     return tables
 
 
-def _system_row(system: str, score: "AudioScore | EmaFileScore", figures: Row) -> Row:
+def _system_row(system: str, score: "SystemScore", figures: Row) -> Row:
     scored = len(score.missing.keys() - score.left_out.keys())
     missing = {"missing": len(score.missing), "missing_scored": scored}
     return {"system": system, "files": len(score.sentences)} | figures | missing
 
 
-def _file_rows(system: str, score: "AudioScore | EmaFileScore", files: dict[str, Row]) -> list[Row]:
+def _file_rows(system: str, score: "SystemScore", files: dict[str, Row]) -> list[Row]:
     groups = {each.name: each.group for each in score.sentences}
     return [
         {"system": system, "file": name, "group": groups.get(name, "")}

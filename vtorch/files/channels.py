@@ -17,7 +17,7 @@ _EXCERPT_BLOCKS = 4
 _COPIES = 0.99  # correlation of waveforms that mix without colouring the sound
 _SPEECH_CHANGE_DB = 3.3  # STEM-E2VA's speech has 4 or more, and its laryngograph 1 to 3
 _NOISE_CHANGE_DB = 2
-_RIVAL_CHANGE = 0.7  # as a share of the greatest change
+_CANDIDATE_CHANGE = 0.7  # as a share of the greatest change
 _SAME_SPEECH = 0.4  # correlation of the changes
 _SAME_SHAPE_DB = 3
 _STEADY_DB, _FAINT_DB = 1, 30
@@ -32,7 +32,7 @@ def excerpt_of(blocks: Iterable[np.ndarray]) -> np.ndarray:
 def speech_track(tracks: Sequence[tuple[np.ndarray, float]]) -> int:
     """The index of the first that seems to hold speech, from each one's excerpt and rate."""
     change = np.array([_spectral_change(*track, trim=True)[-1].max() for track in tracks])
-    return int(np.argmax(change >= _RIVAL_CHANGE * change.max()))
+    return int(np.argmax(change >= _CANDIDATE_CHANGE * change.max()))
 
 
 def speech_channel(excerpt: np.ndarray, rate: float) -> int | None:
@@ -45,13 +45,15 @@ def speech_channel(excerpt: np.ndarray, rate: float) -> int | None:
 
     has_speech = change.max() >= _SPEECH_CHANGE_DB
     if has_speech:
-        rivals = change >= _RIVAL_CHANGE * change.max()
+        candidates = change >= _CANDIDATE_CHANGE * change.max()
     else:  # a held vowel, say: only time code and digital silence can be ruled out
         steady = level - low < _STEADY_DB
-        rivals = ~steady | steady.all()
-    loud = rivals & (level > level[rivals].max() - _FAINT_DB)
+        candidates = ~steady | steady.all()
+    loud = candidates & (level > level[candidates].max() - _FAINT_DB)
     best = int(np.where(loud, change, -1).argmax())  # room and noise lessen the change
-    for other in np.flatnonzero(loud | (rivals & (change > max(change[best], _NOISE_CHANGE_DB)))):
+    for other in np.flatnonzero(
+        loud | (candidates & (change > max(change[best], _NOISE_CHANGE_DB)))
+    ):
         pair = [best, int(other)]
         same = _correlation(shapes[pair], power[pair]) > _SAME_SPEECH
         if not has_speech:

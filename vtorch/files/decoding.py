@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vtorch.errors import DataError
-from vtorch.files.headers import MendedFile
+from vtorch.files.headers import RepairedFile
 from vtorch.files.reading import Unreadable
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def looks_like_audio(path: Path) -> bool:
     return False
 
 
-def _options(file: MendedFile) -> dict[str, str]:
+def _options(file: RepairedFile) -> dict[str, str]:
     """MPEG and FLV streams have no header, so they must be probed. WAV gets small packets."""
     head = file.read_at(0, 16)
     file.seek(0)
@@ -117,14 +117,14 @@ class Decoder:
                 self.cut_off = True
 
     @contextmanager
-    def _opened(self) -> Iterator[tuple[MendedFile, "InputContainer", "AudioStream"]]:
+    def _opened(self) -> Iterator[tuple[RepairedFile, "InputContainer", "AudioStream"]]:
         import av
 
         # Before version 19, PyAV refuses a file whose tags aren't UTF-8.
         tags: Any = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
         try:
             with (
-                MendedFile(self.path) as file,
+                RepairedFile(self.path) as file,
                 av.open(file, "r", container_options=_options(file), **tags) as opened,
             ):
                 if not (tracks := _tracks(opened)):
@@ -165,7 +165,7 @@ class Decoder:
             if frames and damage:
                 raise damage
             for frame in frames:
-                # These two drop damaged frames without a word, but number their samples.
+                # These two drop damaged frames silently, but number their samples.
                 if self.format.startswith(("FLAC", "OGG")) and frame.pts is not None:
                     if due is not None and frame.pts - due > _TIMING_SLACK:
                         raise Unreadable(_DAMAGED.format(f"a gap before {frame.time:.2f} s"))

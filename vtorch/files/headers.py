@@ -28,7 +28,7 @@ _MAX_CHUNKS = 100
 _LONGEST_OGG_PAGE = 65_307
 
 
-class MendedFile(io.FileIO):
+class RepairedFile(io.FileIO):
     """Reads as if its header were right. `cut_off` says whether the file ends too early."""
 
     def __init__(self, path: Path) -> None:
@@ -49,8 +49,8 @@ class MendedFile(io.FileIO):
         start, data = self.tell(), super().read(size)
         for offset, patch in self._patches.items():
             if -len(patch) < (at := offset - start) < len(data):
-                mended = data[: max(at, 0)] + patch[max(-at, 0) :] + data[at + len(patch) :]
-                data = mended[: len(data)]
+                patched = data[: max(at, 0)] + patch[max(-at, 0) :] + data[at + len(patch) :]
+                data = patched[: len(data)]
         return data
 
     def read_at(self, offset: int, size: int) -> bytes:

@@ -13,7 +13,7 @@ UNTESTED = "no system has it"
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvaluationSet:
     """In each pair, the source is a system's output, and the name is that of the reference."""
 
     systems: Mapping[str, Sequence[Pair]]
