@@ -13,4 +13,6 @@ defaults:
   - hydra/quiet
   - launcher: null
 
+labels:
+  tier: null           # the TextGrids' tier to score by phone; null finds the phones
 out: null              # the study's folder; give it again to resume. null makes one under runs/

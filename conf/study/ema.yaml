@@ -7,6 +7,7 @@ folds: 4
 settings:
   generation: mlpg       # global variance sounds better but adds to the MCD
   align.features: mcep   # so that EMA changes the mapping, not the first alignment
+  room.steps: 0          # test sentences come from the training room, so no enhancer is trained
 tables:
   features:
     condition: each EMA feature and MCEPs alone

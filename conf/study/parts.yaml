@@ -4,7 +4,8 @@ title: The parts of the default method
 directions: both
 seeds: [0]
 folds: null
-settings: {method: default, analysis: baseline, generation: mlpg}   # comparable with the paper's
+# Comparable with the paper's. Test sentences come from the training room, so no enhancer is trained.
+settings: {method: default, analysis: baseline, generation: mlpg, room.steps: 0}
 tables:
   parts:
     condition: the default method, less one part

@@ -5,7 +5,7 @@ import pytest
 from vtorch.errors import SettingsError
 from vtorch.reports.tables import published
 from vtorch.results.cells import Cell
-from vtorch.results.design import dotted, variants
+from vtorch.results.design import variants
 from vtorch.settings.config import build, entries
 from vtorch.study import StudySettings
 
@@ -35,7 +35,7 @@ def test_the_papers_tables_have_their_recipes_and_need_no_added_match(paper):
 
 def test_every_published_cell_is_run_and_restated_rightly(paper, real_data):
     places = {
-        (v.table, v.settings.feature, v.labels.get("gmm.M", "")): dotted(v.settings) for v in paper
+        (v.table, v.settings.feature, v.labels.get("gmm.M", "")): v.settings.dotted() for v in paper
     }
     with (real_data / "paper_tables.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -51,7 +51,7 @@ def test_every_published_cell_is_run_and_restated_rightly(paper, real_data):
 
 def test_published_figures_are_for_mocha_and_the_papers_method_alone(paper):
     def shown(source="msak0", synthetic=False, method="paper", name="paper"):
-        settings = dotted(paper[0].settings) | {"method": method}
+        settings = paper[0].settings.dotted() | {"method": method}
         return published(Cell("1", "", {}, source, "fsew0", "", synthetic, settings, name))
 
     assert shown() == "6.33 (1.62)"

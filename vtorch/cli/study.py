@@ -6,13 +6,14 @@ from dataclasses import replace
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import compose, out_folder
 from vtorch.cli.report import print_report
-from vtorch.results.design import StudySettings, dotted, variants
+from vtorch.results.design import StudySettings, variants
 from vtorch.settings import Settings
-from vtorch.settings.config import build
+from vtorch.settings.config import build, dotted
 from vtorch.study.jobs import require_finished
 from vtorch.study.launch import check_launcher, launch
 from vtorch.study.plan import plan_study
-from vtorch.study.values import Data, Machine, take, take_settings
+from vtorch.study.values import Data, Machine, take, take_settings, take_tier
+from vtorch.tasks import task_of
 
 logger = logging.getLogger(__name__)
 
@@ -27,9 +28,10 @@ def main(arguments: Arguments) -> None:
     changes = {key: value for key, value in given.items() if key in arguments.keys}
     folder = out_folder(values["out"], config.hydra.sweep.dir, "study")
     check_launcher(config)
-    paired = any(variant.settings.task == "voice" for variant in variants(study, changes))
-    corpus = take(Data, values).load(take(Machine, values), "required" if paired else "unused")
-    jobs = plan_study(study, changes, corpus, folder)
+    needs = [task_of(variant.settings).pairs for variant in variants(study, changes)]
+    pairs = min(needs, key=("required", "optional", "unused").index)
+    corpus = take(Data, values).load(take(Machine, values), pairs)
+    jobs = plan_study(study, changes, corpus, folder, take_tier(values))
     logger.info("Study %s in %s: %d jobs to run", study.name, folder, len(jobs))
     launch(jobs, config, folder)
     print_report(folder)

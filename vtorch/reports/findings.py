@@ -55,7 +55,7 @@ class Findings:
 def find(experiment: Experiment) -> Findings:
     plain = [cell for cell in experiment.cells if cell.settings["feature"] == "mcep"]
     matches = {_match_identity(cell): cell for cell in plain}
-    added = [c for c in experiment.cells if c.task == "voice" and c not in plain]
+    added = [c for c in experiment.cells if c.task.compares_features and c not in plain]
     # Unfinished comparisons count too, so that looking early makes no finding likelier.
     family = len({_identity(cell) for cell in added})
     comparisons, not_compared = {}, {}

@@ -167,17 +167,14 @@ def csv_table(experiment: Experiment, findings: Findings) -> tuple[list[str], li
 def _figures(cell: Cell, seed: int, findings: Findings) -> dict[str, Any]:
     if seed in cell.missing:
         return {"status": cell.missing[seed]}
-    score, measure = cell.scores[seed], cell.measure
-    of_mcd = "mcd", "mcd_std", "mcd_unconverted"  # until tasks
-    values = score.values() if hasattr(score, "values") else {k: getattr(score, k) for k in of_mcd}
+    score = cell.scores[seed]
     record = {
         "mcd_mean" if key == "mcd" else key: value and round(value, 4)
-        for key, value in values.items()
+        for key, value in score.values().items()
         if isinstance(value, float | None)
     }
-    beats = getattr(score, measure.figure) < getattr(score, measure.baseline)
     record |= {"sentences": len(score.sentences), "status": "done"}
     if comparison := findings.comparisons.get(cell):
         record["verdict"] = comparison.verdict
         record.update(zip(DIFFERENCE_COLUMNS, comparison.difference.row(), strict=True))
-    return record | {"beats_baseline": "yes" if beats else "no"}
+    return record | {"beats_baseline": "no" if cell.measure.shortfall(score) else "yes"}

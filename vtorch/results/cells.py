@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 
 from vtorch.errors import DataError
 from vtorch.evaluate.measures import Measure
-from vtorch.results.design import MATCHES, ROW, as_typed, describe, dotted
+from vtorch.results.design import MATCHES, ROW, as_typed, describe
 from vtorch.results.store import MANIFEST, PENDING, Result, Store, key_of, read_manifest, stores_in
 from vtorch.settings.code import code_digest
-from vtorch.tasks import task_named
+from vtorch.settings.config import dotted
+from vtorch.tasks import Task, task_named
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -37,16 +38,16 @@ class Cell:
     missing: dict[int, str] = field(default_factory=dict)  # other seeds: PENDING or "failed: ..."
 
     @property
-    def task(self) -> str:
-        return self.settings.get("task", "voice")  # until tasks
+    def task(self) -> type[Task]:
+        return task_named(self.settings.get("task", "voice"))  # 0.1.0 had no other
 
     @property
     def measure(self) -> Measure:
-        return task_named(self.task).measure
+        return self.task.measure
 
     @property
     def direction(self) -> str:
-        return task_named(self.task).direction(self.source, self.target)
+        return self.task.direction(self.source, self.target)
 
     @property
     def heading(self) -> str:
@@ -55,9 +56,8 @@ class Cell:
     @property
     def basis(self) -> str:
         """What its figures are measured on. Only figures on the same basis are comparable."""
-        analysis, khz = self.settings["analysis"], self.settings["rate"] / 1000
-        ema = self.task == "speech_to_ema"  # until tasks
-        return "unfiltered EMA" if ema else f"{analysis} analysis at {khz:g} kHz"
+        khz = self.settings["rate"] / 1000
+        return self.measure.basis.format(analysis=self.settings["analysis"], khz=khz)
 
     @property
     def setup(self) -> tuple[str, str]:
@@ -231,7 +231,7 @@ def _labelled(cells: list[Cell]) -> list[Cell]:
         number = isinstance(value, int | float)
         return value not in ("mcep", None), number, value if number else as_typed(value)
 
-    usual = "feature" if all(cell.task == "voice" for cell in cells) else "mapper"
+    usual = "feature" if all(cell.task.compares_features for cell in cells) else "mapper"
     known = dict.fromkeys(["gmm.M", *(key for cell in cells for key in cell.settings)])
     keys = sorted(filter(varies, known), key=lambda key: key == "feature") or [usual]
     # A table has room for one setting across; any others are spelled out in the rows.

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from vtorch.errors import SettingsError
-from vtorch.settings import Settings
+from vtorch.settings import Settings, config
 from vtorch.settings.config import build, merged, read_entry, require
+from vtorch.tasks import task_of
 
 MOST_RUNS = 20_000
-_COMMAND_ONLY = re.compile(r"(corpus|ema|target_ema|device)(\.|$)")
+_COMMAND_ONLY = re.compile(r"(corpus|ema|target_ema|labels|device)(\.|$)")
 ROW = "row"  # the label that holds a labelled row's text
 MATCHES = "matches"  # the table of the MCEP-only cells that a study lacks
 # What turns a run into its MCEP-only match. first_frame stays, as it decides which frames count.
@@ -121,7 +122,7 @@ def variants(study: StudySettings, changes: Mapping[str, Any]) -> list[Variant]:
     )
     present = {canonical(variant.settings) for variant in found}
     for variant in list(found):
-        if variant.settings.task != "voice":  # there, EMA is no addition
+        if not task_of(variant.settings).compares_features:
             continue
         if (match := variant.settings.changed(MCEP_ONLY)) not in present:
             present.add(match)
@@ -136,14 +137,7 @@ def canonical(settings: Settings) -> Settings:
 
 
 def dotted(values: Mapping[str, Any] | Settings) -> dict[str, Any]:
-    """Nested values under dotted keys: `{"gmm": {"M": 8}}` gives `{"gmm.M": 8}`."""
-    flat: dict[str, Any] = {}
-    for key, value in (values.values() if isinstance(values, Settings) else values).items():
-        if isinstance(value, Mapping):
-            flat |= {f"{key}.{inner}": item for inner, item in dotted(value).items()}
-        else:
-            flat[key] = value
-    return flat
+    return values.dotted() if isinstance(values, Settings) else config.dotted(values)
 
 
 def as_typed(value: Any) -> str:

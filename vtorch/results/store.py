@@ -6,20 +6,22 @@ import shutil
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from vtorch.errors import DataError, VtorchError
-from vtorch.evaluate.ema_score import EmaScore, SentenceErrors
-from vtorch.evaluate.score import PhoneScore, Score, SentenceScore
+from vtorch.evaluate.ema_score import EmaScore
+from vtorch.evaluate.score import Score
 from vtorch.files.atomic import write_atomically
+from vtorch.settings.config import entries
+from vtorch.tasks import task_named
+from vtorch.voice.header import MODEL
 
-MODEL, METRICS, CONFIG, SAMPLES = "model.safetensors", "metrics.json", "config.yaml", "samples"
+METRICS, CONFIG, SAMPLES, PHONES = "metrics.json", "config.yaml", "samples", "mcd_by_phone.csv"
 FAILURE, LOG, QUEUED, _LOCK, _STAGE = "failure.txt", "train.log", ".queued", ".lock", ".partial"
-PHONES = "mcd_by_phone.csv"
 _IN_STUDY = {METRICS: "results/{}.json", FAILURE: "results/{}.failure.txt", LOG: "logs/{}.log"}
 MANIFEST = "study.json"  # lists a study's cells, and the keys of their runs
 SWEEP_CODE = ".code.json"  # the code with which a sweep was last started
@@ -53,8 +55,9 @@ class Store:
         """Those that a new result replaces, the metrics first."""
         files = [self.path(name) for name in (METRICS, MODEL, CONFIG, FAILURE, PHONES)]
         if not self.key:
-            ends = [*(f"{role}.wav" for role in ROLES), "ema.csv", "tracks.png"]
-            files += [file for end in ends for file in self.path(SAMPLES).rglob(f"*.{end}")]
+            ends = {task_named(name).suffix for name in entries("task")}
+            ends |= {".tracks.png", *(f".{role}.wav" for role in ROLES)}
+            files += [file for end in ends for file in self.path(SAMPLES).rglob(f"*{end}")]
         return [file for file in files if file.exists()]
 
     def read(self) -> Result | str:
@@ -66,7 +69,7 @@ class Store:
             return PENDING
         try:
             return self._result(read_json(self.path(METRICS)))
-        except (DataError, AttributeError, KeyError, TypeError):
+        except (VtorchError, AttributeError, KeyError, TypeError):
             return f"{self.path(METRICS)}: can't be read as a vtorch run's. Run it again."
 
     def _code(self) -> dict[str, str]:
@@ -135,21 +138,10 @@ class Store:
     def _result(self, metrics: dict[str, Any]) -> Result:
         if "code" not in metrics:
             metrics = _from_first_release(metrics)
-        score: Score | EmaScore
-        rest = metrics["recipe"], metrics["left_out_of_test"]
-        if "coordinates" in metrics:  # until tasks
-            errors = tuple(SentenceErrors(**each) for each in metrics["sentences"])
-            score = EmaScore(errors, tuple(metrics["sensors"]), *rest)
-        else:
-            score = Score(tuple(map(_sentence, metrics["sentences"])), *rest)
+        task = task_named(metrics.get("settings", {}).get("task", "voice"))  # 0.1.0 had no other
         sample = metrics["sample"]
         files = {role: str(self.folder / sample[role]) for role in sample.keys() - {"name"}}
-        return Result(metrics, score, sample | files)
-
-
-def _sentence(stored: dict[str, Any]) -> SentenceScore:
-    phones = {name: PhoneScore(**each) for name, each in stored.get("phones", {}).items()}
-    return replace(SentenceScore(**stored), phones=phones)
+        return Result(metrics, task.measure.read(metrics), sample | files)
 
 
 def _from_first_release(old: dict[str, Any]) -> dict[str, Any]:
