@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from vtorch import open_corpus
+from vtorch import Workspace, open_corpus
 from vtorch.cli import run
 from vtorch.files.audio import read_audio
 from vtorch.prepare import slips
@@ -17,7 +17,7 @@ def without(*skipped):
 
 
 @pytest.fixture
-def numbered(demo, tmp_path):
+def numbered(demo, tmp_path, cache_folder):
     """Opens the demo's sentences in the given orders, each speaker's files numbered from 1."""
 
     def open_(ours, theirs, samples=None, **changes):
@@ -29,7 +29,7 @@ def numbered(demo, tmp_path):
                     padded = np.pad(sound, (0, (samples or len(sound)) - len(sound)))
                     soundfile.write(tmp_path / name / f"{name}_{at:02}.wav", padded, 16000)
         folders = {"source": tmp_path / "ann", "target": tmp_path / "bob"}
-        return open_corpus(**folders, cache=tmp_path / "cache", **changes)
+        return open_corpus(**folders, **{"cache": cache_folder / "cpu"} | changes)
 
     return open_
 
@@ -68,14 +68,21 @@ def test_missing_and_wrong_files_are_no_slip(numbered, theirs):
     assert len(kept) == len(pairs) == sum(map(bool, theirs))
 
 
-def test_files_whose_sizes_agree_are_not_listened_to(numbered, monkeypatch):
-    monkeypatch.setattr(slips, "_slipped_runs", lambda *_: pytest.fail("listened"))
+def test_files_whose_sizes_agree_are_not_analysed(numbered, monkeypatch):
+    monkeypatch.setattr(slips, "_slipped_runs", lambda *_: pytest.fail("analysed"))
     assert len(numbered(ALL, ALL).pairs) == len(ALL)
 
 
-def test_inspect_mends_a_slip_as_training_does(numbered, tmp_path, capsys):
+def test_the_callers_workspace_does_the_analysis(numbered, tmp_path):
+    workspace = Workspace("cpu", tmp_path / "own")
+    corpus = numbered(ALL[:7], [1, 2, 4, 5, 6, 7], cache=None, workspace=workspace)
+    assert [int(pair.name) for pair in corpus.pairs] == [1, 2, 4, 5, 6, 7]
+    assert workspace._memory["streams"] and any(workspace.cache.folder.iterdir())
+
+
+def test_inspect_mends_a_slip_as_training_does(numbered, tmp_path, cache_folder, capsys):
     numbered(ALL, without(5))
-    words = f"input={tmp_path}/ann", f"target={tmp_path}/bob", f"cache={tmp_path}/cache"
+    words = f"input={tmp_path}/ann", f"target={tmp_path}/bob", f"cache={cache_folder}/cpu"
     assert run(["inspect", *words]) == 0
     out = capsys.readouterr().out
     assert "paired by content" in out and "ann_05.wav" in out and "Leaves out" not in out

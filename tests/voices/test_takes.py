@@ -16,6 +16,7 @@ from vtorch.errors import DataError
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import EmaLayout, read_ema
 from vtorch.files.labels import find_labels, read_labels
+from vtorch.files.textgrid_writing import write_tiers
 from vtorch.prepare import cutting
 
 RATE, EMA_RATE = 16000, 100
@@ -60,8 +61,9 @@ def record(demo, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def short_takes(monkeypatch, tmp_path):
-    monkeypatch.setenv("VTORCH_CACHE", str(tmp_path / "cache"))
+def short_takes(monkeypatch, cache_folder):
+    """The tests share a cache, so the usual takes are cut only once."""
+    monkeypatch.setenv("VTORCH_CACHE", str(cache_folder / "takes"))
     monkeypatch.setattr(takes, "SHORTEST_TAKE_SECONDS", 5)
     monkeypatch.setattr(takes, "LONGEST_SENTENCE_SECONDS", 10)
 
@@ -100,7 +102,7 @@ def test_audio_ema_and_textgrid_agree_on_where_each_cut_lies(record, tmp_path):
 
 
 def test_cuts_carry_their_takes_labels_or_say_why_not(record, tmp_path):
-    places = record()
+    places = record(ALL[:5], ALL[:5])
     tenths = range(int(10 * read_audio(places["target"]).seconds))
     (tmp_path / "bob.lab").write_text("".join(f"{n / 10} {(n + 1) / 10} p{n}\n" for n in tenths))
     (tmp_path / "ann.lab").write_text("0 1 a\n1 999 b\n")
@@ -114,17 +116,25 @@ def test_cuts_carry_their_takes_labels_or_say_why_not(record, tmp_path):
             assert start + label.start == pytest.approx(int(label.phone[1:]) / 10, abs=0.011)
 
 
+def test_cuts_keep_every_tier(record, tmp_path):
+    places = record(ALL[:4], ALL[:4])
+    tiers = {name: [(0, 5, name.upper())] for name in ("words", "phones")}
+    write_tiers(tmp_path / "bob.TextGrid", tiers, {}, 5)
+    [file] = find_labels([open_corpus(**places, ema="none").pairs[0].target.audio])
+    assert read_labels(file, "words")[0].phone == "WORDS"
+
+
 def test_cuts_are_kept_until_a_take_changes(record, monkeypatch):
-    places = record()
+    places = record(ALL[:4], ALL[:4])
     first = open_corpus(**places, ema=CLOCK)
     with monkeypatch.context() as patch:
         patch.setattr(cutting, "_cut", lambda *_: pytest.fail("cut again"))
         assert open_corpus(**places, ema=CLOCK) == first
-    assert open_corpus(**record(theirs=ALL), ema=CLOCK).digest() != first.digest()
+    assert open_corpus(**record(ALL[:4], ALL[:5]), ema=CLOCK).digest() != first.digest()
 
 
 def test_a_deleted_cut_is_cut_again(record):
-    places = record()
+    places = record(ALL[:4], ALL[:4])
     first = open_corpus(**places, ema=CLOCK)
     digest = first.digest()
     first.pairs[1].source.audio.unlink()
@@ -135,7 +145,7 @@ def test_a_deleted_cut_is_cut_again(record):
 
 def test_takes_are_cut_without_a_cache_that_cannot_be_written(record, tmp_path, caplog):
     (tmp_path / "file").touch()
-    _, test = open_corpus(**record(), ema=CLOCK, cache=tmp_path / "file").split()
+    _, test = open_corpus(**record(ALL[:4], ALL[:4]), ema=CLOCK, cache=tmp_path / "file").split()
     assert read_audio(test.pairs[0].target.audio).seconds > 1
     assert caplog.text.count("cache=DIR") == 1
 
@@ -169,7 +179,7 @@ def test_takes_of_different_texts_are_refused(record):
 
 
 def test_a_silent_take_is_refused(record):
-    places = record()
+    places = record(ALL[:4], ALL[:4])
     soundfile.write(places["target"], np.zeros(10 * RATE), RATE)
     with pytest.raises(DataError, match="too little of what they say"):
         open_corpus(**places, ema="none")
@@ -184,7 +194,7 @@ def test_a_take_over_the_limit_is_refused(record):
 
 def test_ema_of_another_length_is_refused(record):
     with pytest.raises(DataError, match=r"ann\.mat: lasts .* Set ema\.rate"):
-        open_corpus(**record(ema_share=0.9), ema=CLOCK)
+        open_corpus(**record(ALL[:4], ALL[:4], ema_share=0.8), ema=CLOCK)
 
 
 def test_a_voice_from_takes_is_as_good_as_one_from_files(record, demo, opened, small, workspace):

@@ -1,7 +1,8 @@
-"""Finding what two long takes both say, and where to cut them.
+"""Aligning two long takes of one text, and choosing where to cut them.
 
-Pauses are taken out first, so it doesn't matter where they fall or how long they are. What is
-left is chained, and chained again along the directions in which the speakers moved together.
+Pauses are removed first, so it doesn't matter where they fall or how long they are. The rest is
+aligned locally, in segments, and then again after canonical correlation analysis of the matched
+steps. The constants were checked on takes joined from CMU ARCTIC, VCC 2016 and STEM-E2VA.
 """
 
 from collections import Counter
@@ -31,13 +32,13 @@ _ANALYSED_SECONDS = 30  # at once
 
 _NOISE_QUANTILE, _ABOVE_NOISE = 0.03, 3
 _NEAR_VOICING, _MEAN_REACH = 3, 75  # steps
-_SLOPE_WEIGHT = 1.5
-_LEARNING_STEPS = 7500  # five minutes of speech show how the speakers move together
+_DELTA_WEIGHT = 1.5
+_FITTING_STEPS = 7500  # five minutes of speech are enough to fit the canonical axes
 _PRIOR = 500  # steps
-# The likeness at which a match starts to gain, in deviations of that of unrelated steps.
-_FIRST_BARS, _LAST_BAR = (0.9, 1.3), 1.7
-_SHARE_OF_USUAL = 0.72  # the last bar is higher where the speakers match well
-_PRICE_IN_SPEECH, _PRICE_IN_PAUSE = 1.0, 0.25
+# The cosine similarity above which a match scores, in standard deviations of unrelated steps'.
+_FIRST_THRESHOLDS, _LAST_THRESHOLD = (0.9, 1.3), 1.7
+_SHARE_OF_USUAL = 0.72  # the last threshold is higher where the speakers match well
+_PENALTY_IN_SPEECH, _PENALTY_IN_PAUSE = 1.0, 0.25
 
 _CLEAR_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.24, 2.0
 _SHORTEST_CUT, _LONGEST_CUT = 25, 150  # steps: 1 and 6 s of speech
@@ -50,7 +51,7 @@ _LEAST_SHARED = 0.4  # of the speech in either take; chance matches up to a quar
 class SpeechSteps:
     """The K steps of 40 ms in which a speaker speaks."""
 
-    outlines: Tensor  # (K, 28) with their slopes
+    features: Tensor  # (K, 28) spectral features with their deltas
     places: np.ndarray  # (K,) among all steps
     pauses: np.ndarray  # (K + 1,) seconds before each, and after the last
     loud: np.ndarray  # (all steps,) true for speech, and for noise above the background
@@ -75,11 +76,11 @@ class SpeechSteps:
         spoken = steps[3:, places]
         if len(places):
             spoken = spoken - avg_pool1d(spoken, 2 * _MEAN_REACH + 1, 1, _MEAN_REACH, False, False)
-        outlines = Batch.of([spoken.T]).with_deltas().values
-        outlines[:, len(spoken) :] *= _SLOPE_WEIGHT
+        features = Batch.of([spoken.T]).with_deltas().values
+        features[:, len(spoken) :] *= _DELTA_WEIGHT
         kept = places.cpu().numpy()
         pauses = (np.diff(kept, prepend=-1, append=len(power)) - 1) * _STEP_SECONDS
-        return cls(outlines, kept, pauses, loud.cpu().numpy())
+        return cls(features, kept, pauses, loud.cpu().numpy())
 
     def times(self, start: int, stop: int) -> tuple[float, float]:
         """Where some steps start and end in seconds, with some of the pauses around them."""
@@ -113,20 +114,20 @@ def _margin(loud: np.ndarray) -> float:
 
 
 @full_precision()
-def stretches(source: SpeechSteps, target: SpeechSteps) -> list[np.ndarray]:
-    """What both say, in order. A stretch is (K, 2) matched steps of the source and the target."""
-    x, y = source.outlines, target.outlines
-    for bar in _FIRST_BARS:
-        if not (found := _chained(source, target, x[:_LEARNING_STEPS], y, bar)):
+def segments(source: SpeechSteps, target: SpeechSteps) -> list[np.ndarray]:
+    """What both say, in order. A segment is (K, 2) matched steps of the source and the target."""
+    x, y = source.features, target.features
+    for threshold in _FIRST_THRESHOLDS:
+        if not (found := _aligned(source, target, x[:_FITTING_STEPS], y, threshold)):
             return []
         ours, theirs = torch.as_tensor(np.concatenate(found), device=x.device).T
-        x, y = source.outlines[ours], target.outlines[theirs]
-        # Some steps stand for both speakers, or axes fitted to short takes would match anything.
+        x, y = source.features[ours], target.features[theirs]
+        # Identical rows on both sides regularise the axes, which would overfit short takes.
         alike = torch.cat([x, y])[torch.arange(_PRIOR, device=x.device) * 2 * len(x) // _PRIOR]
         x_axes, y_axes = shared_axes(torch.cat([x, alike]), torch.cat([y, alike]))
-        x, y = source.outlines @ x_axes, target.outlines @ y_axes
+        x, y = source.features @ x_axes, target.features @ y_axes
     usual = float(cosine_similarity(x[ours], y[theirs]).mean())
-    return _chained(source, target, x, y, _LAST_BAR, _SHARE_OF_USUAL * usual)
+    return _aligned(source, target, x, y, _LAST_THRESHOLD, _SHARE_OF_USUAL * usual)
 
 
 def partners(source: Streams, target: Streams) -> list[tuple[int, int]]:
@@ -137,7 +138,7 @@ def partners(source: Streams, target: Streams) -> list[tuple[int, int]]:
         for streams, side in zip((source, target), speech, strict=True)
     ]
     votes = Counter(
-        (int(owners[0][i]), int(owners[1][j])) for each in stretches(*speech) for i, j in each
+        (int(owners[0][i]), int(owners[1][j])) for each in segments(*speech) for i, j in each
     )
     spoken = Counter(owners[0].tolist())
     by_target = {j: i for (i, j), count in votes.most_common()[::-1] if 2 * count > spoken[i]}
@@ -150,20 +151,20 @@ def partners(source: Streams, target: Streams) -> list[tuple[int, int]]:
     return sorted(found.items())
 
 
-def _chained(
-    source: SpeechSteps, target: SpeechSteps, x: Tensor, y: Tensor, bar: float, least: float = 0
+def _aligned(
+    source: SpeechSteps, target: SpeechSteps, x: Tensor, y: Tensor, stds: float, least: float = 0
 ) -> list[np.ndarray]:
     if min(len(x), len(y)) < _SHORTEST_CUT:
         return []
     x, y = normalize(x), normalize(y)
     deviation = float(((x.T @ x / len(x)) * (y.T @ y / len(y))).sum().sqrt())
-    # One more column takes the bar off every product.
-    frames = pad(x, (0, 1), value=-max(bar * deviation, least)), pad(y, (0, 1), value=1)
-    prices = (
-        np.interp(side.pauses, [0, _CLEAR_PAUSE_SECONDS], [_PRICE_IN_SPEECH, _PRICE_IN_PAUSE])
+    # One more column subtracts the threshold from every product.
+    frames = pad(x, (0, 1), value=-max(stds * deviation, least)), pad(y, (0, 1), value=1)
+    penalties = (
+        np.interp(side.pauses, [0, _CLEAR_PAUSE_SECONDS], [_PENALTY_IN_SPEECH, _PENALTY_IN_PAUSE])
         for side in (source, target)
     )
-    return chain(*map(Sequence, frames, map(x.new_tensor, prices)))
+    return chain(*map(Sequence, frames, map(x.new_tensor, penalties)))
 
 
 def cuts(source: SpeechSteps, target: SpeechSteps) -> np.ndarray:
@@ -171,32 +172,32 @@ def cuts(source: SpeechSteps, target: SpeechSteps) -> np.ndarray:
 
     There are none if the takes have too little in common to be readings of one text.
     """
-    parts = [part for each in stretches(source, target) for part in _divided(each, source, target)]
+    parts = [part for each in segments(source, target) for part in _divided(each, source, target)]
     found = np.array(parts, int).reshape(-1, 2, 2)
     enough = np.diff(found).sum(0)[:, 0] > [_LEAST_SHARED * len(s.places) for s in (source, target)]
     return found if enough.any() else found[:0]
 
 
 def _divided(
-    stretch: np.ndarray, source: SpeechSteps, target: SpeechSteps
+    segment: np.ndarray, source: SpeechSteps, target: SpeechSteps
 ) -> Iterator[list[list[int]]]:
     """The steps at which each part starts and stops. Parts end where both speakers pause."""
-    ours, matched = stretch.T
+    ours, matched = segment.T
     near = (matched[:, None] + [0, *range(-_SLACK, _SLACK + 1)]).clip(matched[0], matched[-1])
     theirs = near[np.arange(len(near)), target.pauses[near].argmax(1)]
     shorter, longer = np.sort([source.pauses[ours], target.pauses[theirs]], axis=0)
-    merit = np.where(longer > _LONGEST_PAUSE_SECONDS, longer, shorter + 0.01 * longer)
+    score = np.where(longer > _LONGEST_PAUSE_SECONDS, longer, shorter + 0.01 * longer)
     ours, theirs = np.r_[ours, ours[-1] + 1], np.r_[matched[0], theirs[1:], matched[-1] + 1]
-    waiting = [(0, len(stretch))]
+    waiting = [(0, len(segment))]
     while waiting:
         start, stop = waiting.pop()
         inner = np.arange(start + 1, stop)
         roomy = np.minimum(inner - start, stop - inner) >= _SHORTEST_CUT
-        inner = inner[roomy | (merit[inner] > _LONGEST_PAUSE_SECONDS)]
+        inner = inner[roomy | (score[inner] > _LONGEST_PAUSE_SECONDS)]
         if len(inner) and (
-            merit[inner].max() >= _CLEAR_PAUSE_SECONDS or stop - start > _LONGEST_CUT
+            score[inner].max() >= _CLEAR_PAUSE_SECONDS or stop - start > _LONGEST_CUT
         ):
-            best = inner[merit[inner].argmax()]
+            best = inner[score[inner].argmax()]
             waiting += [(best, stop), (start, best)]
         elif min(stop - start, theirs[stop] - theirs[start]) >= _SHORTEST_CUT // 2:
             yield [[ours[start], ours[stop]], [theirs[start], theirs[stop]]]

@@ -3,12 +3,9 @@
 import logging
 from pathlib import Path
 
+from vtorch.corpus import Corpus, CorpusSettings, Recording, find_recordings
 from vtorch.corpus.download import download_archive
-from vtorch.corpus.folders import Layouts, assemble
-from vtorch.corpus.parallel import Corpus
-from vtorch.corpus.recordings import Recording, find_recordings
-from vtorch.corpus.settings import CorpusSettings
-from vtorch.corpus.speaker import make_speaker
+from vtorch.corpus.folders import Layouts, assemble, named_speakers
 from vtorch.errors import DataError
 
 log = logging.getLogger(__name__)
@@ -20,12 +17,7 @@ LICENCE = (
 
 
 def load_arctic(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
-    ids = settings.speaker_ids
-    speakers = [
-        make_speaker(name, _recordings(settings, speaker, layout.files), layout)
-        for speaker, name, layout in zip(ids, settings.speaker_names(ids), layouts, strict=True)
-    ]
-    return assemble(settings, speakers)
+    return assemble(settings, named_speakers(settings, layouts, _recordings))
 
 
 def _recordings(settings: CorpusSettings, speaker: str, ema_files: str | None) -> list[Recording]:

@@ -21,7 +21,7 @@ from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES
 from vtorch.files.tables import skim
 
-# Marks a folder of exported copies, so that they don't rival their originals.
+# Marks a folder of exported copies, so that they aren't taken for their originals.
 EXPORT_MARK = ".exported"
 
 # Transcripts and labels have these suffixes too, so such a file's content decides.
@@ -69,9 +69,9 @@ class EmaSearch:
         found = [each for each in self._candidates(audio) if self._is_wanted(each, audio)]
         found = [each for each in found if may_hold_tracks(each.file)]
         beside = [each for each in found if not each.neighbour]
-        if namesakes := [each.file for each in beside if not each.tag]:
+        if same_name := [each.file for each in beside if not each.tag]:
             # An articulograph's own file goes before a text export.
-            return min(namesakes, key=lambda f: (f.stem != audio.stem, _is_text(f), f))
+            return min(same_name, key=lambda f: (f.stem != audio.stem, _is_text(f), f))
         if beside and self._wanted_name:
             found = beside
         if len(found) > 1:

@@ -1,9 +1,10 @@
 """Folders or patterns as a corpus, and the pairing by name that every corpus ends in."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import permutations, zip_longest
 from pathlib import Path
 
 from vtorch.corpus.ema_search import is_kind, shared_stem
@@ -18,6 +19,7 @@ from vtorch.corpus.takes import takes_among
 from vtorch.errors import DataError
 from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
+from vtorch.settings.config import require
 
 SYNTHETIC_NOTE = "SYNTHETIC.txt"  # marks a folder of the demo corpus, wherever it is copied
 Layouts = Sequence[EmaLayout]  # one for each of `CorpusSettings.speakers`
@@ -37,6 +39,25 @@ def load_folders(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Cor
         if speaker.layout and (example := found_by_name(speaker.recordings))
     ]
     return assemble(settings, speakers, notes, any(map(is_synthetic, places)))
+
+
+def named_speakers(
+    settings: CorpusSettings,
+    layouts: Layouts,
+    find: Callable[[CorpusSettings, str, str | None], list[Recording]],
+) -> list[Speaker]:
+    """A named corpus's speakers. `find` is given the settings, a speaker's ID and `ema.files`."""
+    ids = list(map(str, settings.speakers))
+    for each in ids:
+        require(
+            each.isalnum(),
+            f"corpus={settings.name} takes speakers' names, not {each}. Give its place as "
+            "corpus.root=DIR, or use corpus=folders.",
+        )
+    return [
+        make_speaker(name, find(settings, each, layout.files), layout)
+        for each, name, layout in zip(ids, settings.speaker_names(ids), layouts, strict=True)
+    ]
 
 
 def is_synthetic(place: Path) -> bool:
@@ -93,7 +114,7 @@ def _pooled(corpus: Corpus) -> Corpus:
 
 
 def _grouped_like(reference: Speaker, own: list[Pair], speaker: Speaker) -> list[Pair]:
-    """`speaker`'s recordings, each in the group of the one of `reference` that it pairs with."""
+    """`own`, each in the group of the recording of `reference` whose name it pairs with."""
     groups = {pair.target: f"{speaker.name}/{pair.group}" for pair in own}
     with suppress(DataError):  # speakers need not share any sentence
         pairs, unpaired = pair_recordings(reference.recordings, speaker.recordings)
@@ -104,25 +125,19 @@ def _grouped_like(reference: Speaker, own: list[Pair], speaker: Speaker) -> list
 
 def _without_shared_ema(speakers: list[Speaker]) -> list[Speaker]:
     """Speakers lose their layout if another speaker's audio leads to the same EMA file."""
-    claims: dict[Path, list[Recording]] = {}
-    for recording in (each for speaker in speakers for each in speaker.recordings):
-        if recording.ema and len(speakers) > 1:
-            claims.setdefault(recording.ema.resolve(), []).append(recording)
-    reasons: dict[str, str] = {}
-    for own, rival in ((a, b) for rivals in claims.values() for a in rivals for b in rivals):
+    claims = defaultdict(list)
+    for recording in (each for speaker in speakers for each in speaker.recordings if each.ema):
+        claims[recording.ema and recording.ema.resolve()].append(recording)
+    found = {speaker.name: speaker for speaker in speakers}
+    for own, rival in (pair for each in claims.values() for pair in permutations(each, 2)):
         apart = own.speaker != rival.speaker and own.ema and own.ema.parent != own.audio.parent
         if apart and own.audio.resolve() != rival.audio.resolve():
-            reasons.setdefault(
-                own.speaker,
+            reason = (
                 f"{own.ema} may belong to {own.audio} or to {rival.audio}. Put each speaker's EMA "
-                "beside their audio, or name the folders with ema.files= and target_ema.files=.",
+                "beside their audio, or name the folders with ema.files= and target_ema.files=."
             )
-    return [
-        replace(each, layout=None, no_ema_reason=reasons[each.name])
-        if each.name in reasons
-        else each
-        for each in speakers
-    ]
+            found[own.speaker] = replace(found[own.speaker], layout=None, no_ema_reason=reason)
+    return list(found.values())
 
 
 def found_by_name(recordings: Sequence[Recording]) -> str | None:

@@ -5,12 +5,9 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from vtorch.corpus import Corpus, CorpusSettings, Recording, find_recordings
 from vtorch.corpus.download import download_archive, fetch
-from vtorch.corpus.folders import Layouts, assemble
-from vtorch.corpus.parallel import Corpus
-from vtorch.corpus.recordings import Recording, find_recordings
-from vtorch.corpus.settings import CorpusSettings
-from vtorch.corpus.speaker import make_speaker
+from vtorch.corpus.folders import Layouts, assemble, named_speakers
 from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
 from vtorch.files.ema import EmaLayout
@@ -29,12 +26,10 @@ LICENCE = (
 
 
 def load_mocha(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Corpus:
-    speakers, notes, ids = [], [], settings.speaker_ids
-    for speaker, name, layout in zip(ids, settings.speaker_names(ids), layouts, strict=True):
-        found = _recordings(settings, speaker, layout.files)
-        notes += [f"Left out {r.name}: {CORRUPT[r.name]}." for r in found if r.name in CORRUPT]
-        usable = [recording for recording in found if recording.name not in CORRUPT]
-        speakers.append(make_speaker(name, usable, layout.filled_from(EmaLayout.named("mocha"))))
+    layouts = [layout.filled_from(EmaLayout.named("mocha")) for layout in layouts]
+    speakers = named_speakers(settings, layouts, _recordings)
+    ids = tuple(map(str, settings.speakers))
+    notes = [f"{name} is not used: {why}." for name, why in CORRUPT.items() if name.startswith(ids)]
     notes.append("The paper's lists of test and training sentences are unpublished; these differ.")
     if settings.train == PAPERS_FULL_SET:
         settings = replace(settings, train=None)
@@ -52,7 +47,8 @@ def _recordings(settings: CorpusSettings, speaker: str, ema_files: str | None) -
             "they are unpacked, or add corpus.download=true (for non-commercial use)."
         )
     found = find_recordings(folder, settings.channel, ema_files)
-    return [r for r in found if r.audio.parent == folder and Path(r.name).match(pattern)]
+    own = [r for r in found if r.audio.parent == folder and Path(r.name).match(pattern)]
+    return [recording for recording in own if recording.name not in CORRUPT]
 
 
 def _speaker_folder(root: Path, speaker: str) -> Path | None:

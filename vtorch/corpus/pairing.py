@@ -1,7 +1,8 @@
 """Pairing two speakers' recordings by sentence, when the names may also carry the speaker.
 
-A *mark* is a part that most of one folder's names share, such as `msak0_`. We try leaving out each
-mark on each side, shortest first, and keep what pairs most files without undoing earlier pairs.
+An *affix* is a part that most of one folder's names share, such as `msak0_`. Each affix is stripped
+in turn on each side, shortest first. The choice that pairs most files without undoing earlier pairs
+is kept.
 """
 
 from collections import Counter, defaultdict
@@ -33,7 +34,7 @@ class Pair:
 
     @classmethod
     def alone(cls, recording: Recording) -> "Pair":
-        """A recording as its own partner. `a.wav` and `a.flac` are one group."""
+        """A recording paired with itself. `a.wav` and `a.flac` are one group."""
         group = recording.name.removesuffix(recording.audio.suffix)
         return cls(recording.name, group, recording, recording)
 
@@ -60,12 +61,12 @@ class _Name(NamedTuple):
         return at in (0, len(self.key)) or self.text[at - 1][-1] in SEPARATORS
 
 
-class _Reading(NamedTuple):
-    """One folder's names with one mark left out."""
+class _Stripped(NamedTuple):
+    """One folder's names with one affix stripped."""
 
-    length: int  # of the mark, in units
-    roughness: int  # 0 if the cut falls between words, 2 if within a lower-case word
-    names: dict[int, _Name]  # by position in the folder; only those that bear the mark
+    length: int  # of the affix, in units
+    penalty: int  # 0 if the cut falls between words, 2 if within a lower-case word
+    names: dict[int, _Name]  # by position in the folder; only those that have the affix
 
 
 _Match = tuple[list[int], list[int]]  # the source's and the target's recordings of one sentence
@@ -79,14 +80,14 @@ def pair_recordings(
     Raises DataError if nothing pairs, or if a folder holds a paired sentence twice.
     """
     sides = source, target
-    readings, matches = _best_readings(source, target)
+    stripped, matches = _best_affixes(source, target)
     if not matches:
         examples = [some_of([recording.name for recording in side], 3) for side in sides]
         raise NotParallel(
             f"No sentence is in both folders: one has {examples[0]}; the other has {examples[1]}.",
             "Both speakers must say the same sentences, in files named alike but for the speaker.",
         )
-    matches, by_folder = _told_apart_by_folder(matches, source, target)
+    matches, by_folder = _matched_by_subfolder(matches, source, target)
     raise_together(
         [
             DataError(
@@ -103,8 +104,8 @@ def pair_recordings(
         # The least of the two spellings, so that the name is the same in both directions.
         name = min(
             (_subfolder(side[k]) if by_folder else "")
-            + ("".join(reading.names[k].text).rstrip(SEPARATORS) or side[k].audio.stem)
-            for side, reading, k in zip(sides, readings, (i, j), strict=True)
+            + ("".join(variant.names[k].text).rstrip(SEPARATORS) or side[k].audio.stem)
+            for side, variant, k in zip(sides, stripped, (i, j), strict=True)
         )
         pairs.append(Pair(name, name, source[i], target[j]))
     paired = {pair.source for pair in pairs} | {pair.target for pair in pairs}
@@ -113,43 +114,43 @@ def pair_recordings(
 
 
 def name_like(recording: Recording, example: Pair, partnered: Recording) -> str:
-    """Its name without the mark that `partnered`, the same speaker's, loses in `example`."""
+    """Its name without the affix that `partnered`, the same speaker's, loses in `example`."""
     before, found, after = partnered.name.rpartition(example.name)
     return recording.name.removeprefix(before).removesuffix(after if found else "")
 
 
-def _best_readings(
+def _best_affixes(
     source: Sequence[Recording], target: Sequence[Recording]
-) -> tuple[tuple[_Reading, _Reading], list[_Match]]:
-    ours, theirs = list(_readings(source)), list(_readings(target))
+) -> tuple[tuple[_Stripped, _Stripped], list[_Match]]:
+    ours, theirs = list(_stripped(source)), list(_stripped(target))
     # An index of keys finds the few combinations that pair anything, in linear time.
-    holders = defaultdict(set)
-    for j, reading in enumerate(theirs):
-        for name in reading.names.values():
-            holders[name.key].add(j)
+    by_key = defaultdict(set)
+    for j, variant in enumerate(theirs):
+        for name in variant.names.values():
+            by_key[name.key].add(j)
     combinations = {
         (i, j)
-        for i, reading in enumerate(ours)
-        for name in reading.names.values()
-        for j in holders.get(name.key, ())
+        for i, variant in enumerate(ours)
+        for name in variant.names.values()
+        for j in by_key.get(name.key, ())
     }
-    best, best_merit = (ours[0], theirs[0]), (0, 0)
+    best, best_score = (ours[0], theirs[0]), (0, 0)
     best_matches: list[_Match] = []
     for i, j in sorted(combinations, key=lambda c: (ours[c[0]].length + theirs[c[1]].length, c)):
         matches = _matches(
             *(((k, name.key) for k, name in side.names.items()) for side in (ours[i], theirs[j]))
         )
-        merit = len(matches), -ours[i].roughness - theirs[j].roughness
-        # One changed partner is forgiven: a stray copy of one of the other speaker's files.
-        if merit > best_merit and _changed_partners(best_matches, matches) <= 1:
-            best, best_merit, best_matches = (ours[i], theirs[j]), merit, matches
+        score = len(matches), -ours[i].penalty - theirs[j].penalty
+        # One partner may change, to allow for a stray copy of one of the other speaker's files.
+        if score > best_score and _changed_partners(best_matches, matches) <= 1:
+            best, best_score, best_matches = (ours[i], theirs[j]), score, matches
     return best, best_matches
 
 
-def _readings(recordings: Sequence[Recording]) -> Iterator[_Reading]:
-    """The names as they are, then without each mark at their ends or in their middle."""
+def _stripped(recordings: Sequence[Recording]) -> Iterator[_Stripped]:
+    """The names as they are, then without each affix at their ends or in their middle."""
     names = [_Name(name_key(r.audio.stem), units(r.audio.stem)) for r in recordings]
-    yield _Reading(0, 0, dict(enumerate(names)))
+    yield _Stripped(0, 0, dict(enumerate(names)))
 
     def common(parts: Iterable[Key]) -> list[Key]:
         return [part for part, count in Counter(parts).items() if 2 * count >= len(names)]
@@ -157,26 +158,26 @@ def _readings(recordings: Sequence[Recording]) -> Iterator[_Reading]:
     starts = common(name.key[:at] for name in names for at in range(len(name.key)))
     ends = common(name.key[at:] for name in names for at in range(1, len(name.key) + 1))
     for start, end in product(starts, ends):
-        bearers = {
+        matching = {
             k: name
             for k, name in enumerate(names)
             if (stop := len(name.key) - len(end)) > len(start)
             and (name.key[: len(start)], name.key[stop:]) == (start, end)
         }
-        if not bearers or not (start or end):
+        if not matching or not (start or end):
             continue
-        first = next(iter(bearers.values()))
+        first = next(iter(matching.values()))
         cuts = len(start), len(first.key) - len(end)
         # A lone name can't show which part is the speaker, so its sentence number must stay.
         keeps_number = has_number(first.key[slice(*cuts)]) and not has_number(end)
-        if len(bearers) == 1 and not (keeps_number and sum(map(str.isdecimal, start)) <= 1):
+        if len(matching) == 1 and not (keeps_number and sum(map(str.isdecimal, start)) <= 1):
             continue
-        yield _Reading(
+        yield _Stripped(
             len(start) + len(end),
             sum(1 + _within_word(first, at) for at in cuts if not first.starts_word(at)),
             {
                 k: name.without(len(name.key) - len(end), len(name.key)).without(0, len(start))
-                for k, name in bearers.items()
+                for k, name in matching.items()
             },
         )
 
@@ -184,7 +185,7 @@ def _readings(recordings: Sequence[Recording]) -> Iterator[_Reading]:
     for word in common(word for spans in words for word in spans):
         rest = {k: names[k].without(*spans[word]) for k, spans in enumerate(words) if word in spans}
         if len(rest) > 1:
-            yield _Reading(len(word), 0, rest)
+            yield _Stripped(len(word), 0, rest)
 
 
 def _within_word(name: _Name, at: int) -> bool:
@@ -218,7 +219,7 @@ def _subfolder(recording: Recording) -> str:
     return recording.name[: recording.name.rfind("/") + 1]
 
 
-def _told_apart_by_folder(
+def _matched_by_subfolder(
     matches: list[_Match], source: Sequence[Recording], target: Sequence[Recording]
 ) -> tuple[list[_Match], bool]:
     """Where names recur in several subfolders (`sad/01`, `glad/01`), those must agree too."""

@@ -127,9 +127,9 @@ def _recordings(path: Path, channel: int | None, search: EmaSearch) -> list[Reco
         groups = _by_stem(_files(path))
         found = [audio for files in groups for audio in _audio_among(files)]
         # An MVIEW file that goes with an audio file is that recording's EMA, and not another.
-        twins = {file.resolve() for audio in found for file in search.companions(audio)}
+        companions = {file.resolve() for audio in found for file in search.companions(audio)}
         others = (file for files in groups for file in files if file.suffix.lower() == ".mat")
-        found += _mview_among([file for file in others if file.resolve() not in twins])
+        found += _mview_among([file for file in others if file.resolve() not in companions])
         _name_unused_audio(folder, groups, set(found))
     recordings = []
     for audio, name in _unique_names(found, folder).items():

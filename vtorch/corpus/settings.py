@@ -67,17 +67,6 @@ class CorpusSettings:
         """The source, if there is one, and then the targets."""
         return [*_listed(self.source), *self.targets]
 
-    @property
-    def speaker_ids(self) -> list[str]:
-        """The speakers as a named corpus calls them."""
-        for speaker in self.speakers:
-            require(
-                str(speaker).isalnum(),
-                f"corpus={self.name} takes speakers' names, not {speaker}. Give its place as "
-                "corpus.root=DIR, or use corpus=folders.",
-            )
-        return list(map(str, self.speakers))
-
     def speaker_names(self, defaults: Sequence[str]) -> list[str]:
         """A name for each of `speakers`: the one that is set, or else its default."""
         sources = len(_listed(self.source))

@@ -30,7 +30,7 @@ _WINDOW_SECONDS, _HOP_SECONDS, _BAND_HZ = 0.032, 0.02, (100, 7000)
 _BANDS, _CEPSTRA, _PARTS = 24, 12, 24
 _GATES = (0.003, 0.02)  # of the speech's power: one course with its faint sounds, and one without
 _LEAST_LINK = 1.5  # between two clusters that merge, in standard deviations of chance
-# A cluster's score is 1 where chance would just give it, and reaches 1.45 for distinct sentences.
+# A cluster's score is 1 where chance would just give it, and reaches 1.42 for distinct sentences.
 _CERTAIN, _LIKELY, _POSSIBLE = 1.5, 1.1, 0.9
 _MOST_BY_CHANCE = 0.25  # of the recordings, in likely clusters; distinct sentences reach 0.07
 _ROWS_AT_ONCE = 1000
@@ -59,9 +59,10 @@ def merge_repeats(store: FeatureCache, corpus: Corpus) -> Corpus:
     if not clusters:
         return corpus
     example = some_of([pairs[index].name for index in clusters[0]], 3)
+    texts = len({pairs[cluster[0]].group for cluster in clusters})
     return corpus.noting(
-        f"{sum(map(len, clusters))} recordings repeat {len(clusters)} texts, as {example} do. Each "
-        "text stays on one side of the split. To name the texts yourself, set corpus.group."
+        f"{sum(map(len, clusters))} recordings share {texts} texts, as {example} do. Each text "
+        "stays on one side of the split. To name the texts yourself, set corpus.group."
     )
 
 

@@ -1,7 +1,7 @@
 """Pairing files by content, where one speaker's numbering slips after a skipped sentence.
 
-Each step is dearer than the one before, and most corpora stop at the first: compare the files'
-sizes, screen a few pairs, and chain all the files as if they were one take.
+Each step costs more than the one before, and most corpora stop at the first: compare the files'
+sizes, screen a few pairs by DTW, and align all the files as if they were one take.
 """
 
 from collections.abc import Iterable, Sequence
@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 
 _FEWEST_PAIRS = 4  # that can be screened
 _NEIGHBOURS = 6
-# How much neighbouring pairs' sizes disagree: under 0.15 if they are right, and about 1 if not.
-_MOST_MISFIT = 0.2
+# The variance of neighbouring pairs' log size ratios, over that of the log sizes: under 0.15 for
+# right pairs, and about 1 for wrong ones.
+_MOST_RATIO_VARIANCE = 0.2
 _SCREENED = 8  # pairs spread over the corpus, and as many that fit worst
 
 Place = tuple[int, int]  # of a pair's two files, among the source's and the target's
@@ -34,7 +35,7 @@ Place = tuple[int, int]  # of a pair's two files, among the source's and the tar
 def mend_slips(corpus: Corpus, cache: Path, workspace: "Workspace | None" = None) -> Corpus:
     """With each run of slipped files paired by content, and a note on it."""
     pairs, (source, target) = corpus.pairs, corpus.speakers
-    if not (suspects := _suspects(pairs, bool(corpus.singles))):
+    if not (sample := _pairs_to_screen(pairs, bool(corpus.singles))):
         return corpus
     from vtorch.analysis.workspace import Workspace
     from vtorch.runtime import full_precision
@@ -44,14 +45,14 @@ def mend_slips(corpus: Corpus, cache: Path, workspace: "Workspace | None" = None
     named = {(place[0][pair.source], place[1][pair.target]): pair for pair in pairs}
     runs = []
     with suppress(DataError), full_precision():  # analysis reports bad files, all together
-        runs = _slipped_runs(named, suspects, sides, workspace or Workspace("cpu", cache))
+        runs = _slipped_runs(named, sample, sides, workspace or Workspace("cpu", cache))
     notes, example = [], pairs[0]
     for run in runs:
-        for undone in _sharing_files(named, run):
-            del named[undone]
-        mended = [_pair(sides[0][i], sides[1][j], example) for i, j in run]
-        named |= zip(run, mended, strict=True)
-        files = [f"{pair.source.audio.name} with {pair.target.audio.name}" for pair in mended]
+        for replaced in _sharing_files(named, run):
+            del named[replaced]
+        repaired = [_pair(sides[0][i], sides[1][j], example) for i, j in run]
+        named |= zip(run, repaired, strict=True)
+        files = [f"{pair.source.audio.name} with {pair.target.audio.name}" for pair in repaired]
         notes.append(
             f"The numbering slips, so {len(run)} files of {source.name} and of {target.name} are "
             f"paired by content, not by name: from {files[0]} to {files[-1]}."
@@ -59,14 +60,14 @@ def mend_slips(corpus: Corpus, cache: Path, workspace: "Workspace | None" = None
     return corpus.paired(in_order(named.values())).noting(*notes)
 
 
-def _suspects(pairs: Sequence[Pair], uneven: bool) -> list[Pair]:
-    """A few pairs to screen, unless long sentences are long for both speakers throughout."""
+def _pairs_to_screen(pairs: Sequence[Pair], uneven: bool) -> list[Pair]:
+    """A few pairs, or none if the two speakers' file sizes are correlated throughout."""
     if len(pairs) < _FEWEST_PAIRS:
         return []
     sizes = np.log1p([pair.file_sizes() for pair in pairs])
     ratios = sizes[:, 0] - sizes[:, 1]
-    misfit = sliding_window_view(ratios, min(_NEIGHBOURS, len(pairs))).var(1).max()
-    if not uneven and misfit < _MOST_MISFIT * sizes.var(0).sum() - 1e-9:
+    variance = sliding_window_view(ratios, min(_NEIGHBOURS, len(pairs))).var(1).max()
+    if not uneven and variance < _MOST_RATIO_VARIANCE * sizes.var(0).sum() - 1e-9:
         return []
     worst = np.abs(ratios - np.median(ratios)).argsort(kind="stable")[-_SCREENED:]
     spread = np.linspace(0, len(pairs) - 1, _SCREENED).round().astype(int)
@@ -75,7 +76,7 @@ def _suspects(pairs: Sequence[Pair], uneven: bool) -> list[Pair]:
 
 def _slipped_runs(
     named: dict[Place, Pair],
-    suspects: list[Pair],
+    sample: list[Pair],
     sides: Sequence[Sequence[Recording]],
     workspace: "Workspace",
 ) -> list[list[Place]]:
@@ -87,12 +88,12 @@ def _slipped_runs(
     from vtorch.analysis.cache import key_for
     from vtorch.analysis.streams import Streams
 
-    few = zip(*((pair.source, pair.target) for pair in suspects), strict=True)
+    few = zip(*((pair.source, pair.target) for pair in sample), strict=True)
     if len(screen(*(workspace.analysed(side, ANALYSER)[0] for side in few)).wrong) < 2:
         return []
     (source, first), (target, second) = (workspace.analysed(side, ANALYSER) for side in sides)
 
-    def chained() -> Streams:
+    def aligned() -> Streams:
         rows = torch.tensor(partners(source, target), device=workspace.device)
         return Streams({"partners": rows}, (len(rows),))
 
@@ -101,15 +102,15 @@ def _slipped_runs(
         return {places[at] for at in screen(source.chosen(ours), target.chosen(theirs)).wrong}
 
     key = key_for(code_digest(partners), first, second)
-    found = [(i, j) for i, j in workspace.cache.fetch(key, chained)["partners"].tolist()]
+    found = [(i, j) for i, j in workspace.cache.fetch(key, aligned)["partners"].tolist()]
     if len(found) < _FEWEST_PAIRS:
         return []
-    runs, refuted = [], wrong(found) | wrong(list(named))
+    runs, mismatched = [], wrong(found) | wrong(list(named))
     for agrees, group in groupby(found, named.__contains__):
         run = list(group)
-        undone = _sharing_files(named, run)
-        better = 2 * len(undone & refuted) > len(undone) and 3 * len({*run} & refuted) < len(run)
-        if better and not agrees and len(run) > 1:
+        replaced = _sharing_files(named, run)
+        names_fail = 2 * len(replaced & mismatched) > len(replaced)
+        if names_fail and 3 * len({*run} & mismatched) < len(run) and not agrees and len(run) > 1:
             runs.append(run)
     return runs
 

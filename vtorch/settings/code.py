@@ -34,16 +34,14 @@ _NATIVE_IMPORT = re.compile(r"""load\("(\w+)"\)""")
 _noted: dict[object, str] = {}
 
 
-def code_digest(*roots: type | Callable[..., object] | list[type]) -> str:
+def code_digest(*roots: Callable[..., object]) -> str:
     """Of all that some classes or functions can reach; with none, of all that a job can run.
 
     A user's class adds its own files to the digest of a job.
     """
     digests = [] if roots else [_job_digest()]
     for root in roots:
-        if isinstance(root, list):
-            digests.append(code_digest(*root))
-        elif root.__module__ in _sources():
+        if root.__module__ in _sources():
             digests.append(_reached_digest((root.__module__,)))
         else:
             digests += [_job_digest(), note_code(root)]

@@ -1,4 +1,4 @@
-"""Sound from gestures: a tube shaped by the articulators, with pulses and noise through it."""
+"""Source-filter synthesis from gestures: pulses and noise through a concatenated-tube model."""
 
 import numpy as np
 
