@@ -154,7 +154,7 @@ def _from_lab(text: str) -> list[Label]:
         return []  # a transcript
     unit = _HTK_UNIT_S if float(rows[-1][1]) > 1_000_000 else 1
     timed = [(float(a) * unit, float(b) * unit, rest) for a, b, *rest in rows if rest]
-    if all(_STATE.fullmatch(rest[0]) for _, _, rest in timed):
+    if 2 * sum(bool(_STATE.fullmatch(rest[0])) for _, _, rest in timed) > len(timed):
         return _without_context(_from_states(timed))
     return _without_context([Label(start, end, _tidy(rest[0])) for start, end, rest in timed])
 
@@ -162,15 +162,16 @@ def _from_lab(text: str) -> list[Label]:
 def _from_states(rows: list[tuple[float, float, list[str]]]) -> list[Label]:
     """HMM states joined into phones. HTK names the model after its first state and any score."""
     labels: list[Label] = []
-    last = 0
+    last = 0  # the previous row's state
     for start, end, (state, *rest) in rows:
-        model, number = (_STATE.sub(groups, state, 1) for groups in (r"\1\3", r"\2\4"))
+        match = _STATE.fullmatch(state)  # a pause may be labelled whole
+        model, number = (match[1] or match[3], int(match[2] or match[4])) if match else (state, 0)
         named = next((word for word in rest if not re.fullmatch(r"[-+]?\.?\d[-+.\de]*", word)), "")
-        if not (labels or model or named):
+        if not (last or model or named):
             return []  # states alone
-        if named or (model and (not labels or model != labels[-1].phone or int(number) <= last)):
+        if named or (model and (not last or model != labels[-1].phone or number <= last)):
             labels.append(Label(start, end, model or named))
-        labels[-1], last = labels[-1]._replace(end=end), int(number)
+        labels[-1], last = labels[-1]._replace(end=end), number
     return labels
 
 
