@@ -49,7 +49,7 @@ def read_sentence_list(path: Path, pairs: Sequence[Pair]) -> list[Pair]:
 
 def _index(pairs: Sequence[Pair]) -> dict[Key, set[str]]:
     """From everything that a pair may be called to the names of the pairs so called."""
-    files, endings, index = defaultdict(set), defaultdict(set), defaultdict(set)
+    files, endings = defaultdict(set), defaultdict(set)
     for pair in pairs:
         speaker, key = pair.target.speaker, name_key(pair.name)
         for recording in (pair.source, pair.target):
@@ -58,6 +58,7 @@ def _index(pairs: Sequence[Pair]) -> dict[Key, set[str]]:
         # An unpaired name still holds the part that names its speaker, which a list may lack.
         for start in range(len(key) if pair.source == pair.target else 0):
             endings[speaker, key[start:]].add(pair.name)
+    index: dict[Key, set[str]] = defaultdict(set)
     for (_, key), names in (endings | files).items():
         index[key] |= names
     return index | {name_key(pair.name): {pair.name} for pair in pairs}

@@ -62,7 +62,7 @@ def open_corpus(
         config.build(CorpusSettings, values | changes, "corpus."),
         EmaLayout.named(ema) if isinstance(ema, str) else ema,
         EmaLayout.named(target_ema) if isinstance(target_ema, str) else target_ema,
-        cache_folder(cache or (workspace and workspace.cache.root)),
+        cache_folder(workspace.cache.root if workspace and not cache else cache),
         pairs,
         workspace,
     )

@@ -26,7 +26,7 @@ from vtorch.files.audio import Audio, read_audio
 from vtorch.files.reading import file_digest
 from vtorch.settings.code import code_digest
 
-_WINDOW_SECONDS, _HOP_SECONDS, _BAND_HZ = 0.032, 0.02, (100, 7000)
+_WINDOW_SECONDS, _HOP_SECONDS, _LOW_HZ, _HIGH_HZ = 0.032, 0.02, 100, 7000
 _BANDS, _CEPSTRA, _PARTS = 24, 12, 24
 _GATES = (0.003, 0.02)  # of the speech's power: one course with its faint sounds, and one without
 _LEAST_LINK = 1.5  # between two clusters that merge, in standard deviations of chance
@@ -50,7 +50,7 @@ def merge_repeats(store: FeatureCache, corpus: Corpus) -> Corpus:
     singles = [replace(pair, group=merged.get(pair.group, pair.group)) for pair in corpus.singles]
     if singles:  # they follow the pairs, and don't move them, since not every method uses them
         alone = replace(corpus, pairs=tuple(pairs), singles=tuple(singles)).target_alone()
-        paired, found = {pair.name for pair in pairs}, {}
+        paired, found = {pair.name for pair in pairs}, dict[Recording, str]()
         for cluster in _repeats(alone, store):
             members = [alone.pairs[index] for index in cluster]
             found |= {a.target: b.group for a in members for b in members if b.name in paired}
@@ -147,8 +147,8 @@ def _transforms(rate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A Hann window, (bins, bands) triangular mel filters, and (bands, cepstra) a DCT."""
     window = np.hanning(64 * round(_WINDOW_SECONDS * rate / 64))  # a length that FFTs are quick at
     mels = np.log1p(np.fft.rfftfreq(len(window), 1 / rate) / 700)
-    centres, step = np.linspace(*np.log1p(np.divide(_BAND_HZ, 700)), _BANDS + 2, retstep=True)
-    filters = np.maximum(0, 1 - np.abs(mels[:, None] - centres[1:-1]) / step)
+    edges = np.linspace(np.log1p(_LOW_HZ / 700), np.log1p(_HIGH_HZ / 700), _BANDS + 2)
+    filters = np.maximum(0, 1 - np.abs(mels[:, None] - edges[1:-1]) / (edges[1] - edges[0]))
     cosines = np.cos(np.outer(np.arange(_BANDS) + 0.5, np.arange(_CEPSTRA)) * np.pi / _BANDS)
     return window.astype(np.float32), filters.astype(np.float32), cosines
 

@@ -104,7 +104,7 @@ def _job_digest() -> str:
 
 @cache
 def _reached_digest(roots: tuple[str, ...], skipped: Collection[str] = ()) -> str:
-    reached, waiting = set(), set(roots)
+    reached, waiting = set[str](), set(roots)
     while waiting := waiting.difference(reached, skipped, [__name__]):
         reached |= waiting
         waiting = {name for module in waiting & _sources().keys() for name in _scanned(module)[1]}
