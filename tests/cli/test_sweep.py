@@ -101,7 +101,7 @@ def test_edited_code_redoes_jobs_and_no_old_figure_passes_for_new(vtorch, quick,
     words = ["train", "-m", *quick, "out=sweep"]
     vtorch(*words, "gmm.M=1,2")
     first = written("sweep")
-    monkeypatch.setattr("vtorch.settings.code._package_digest", lambda: "edited")
+    monkeypatch.setattr("vtorch.settings.code._job_digest", lambda: "edited")
     assert "from other code or libraries" in vtorch("report", "sweep").out
 
     with monkeypatch.context() as broken:

@@ -168,6 +168,9 @@ def test_names_stay_text(tmp_path, write_run_folder, read_csv, drawn):
     names = {"source": "<script>$\\x$", "target": "=1+1 张"}
     for size in 2, 4:
         write_run_folder(str(size), PLAIN, corpus=names, gmm={"M": size})
+    (tmp_path / "failed").mkdir()
+    (tmp_path / "failed/failure.txt").write_text("<script>")
+    write_run_folder("poor", PLAIN + 3, corpus=names, gmm={"M": 8})
     write_report(tmp_path)
     assert page(tmp_path).count("<script>") == 1  # the page's own
     chart = base64.b64decode(re.search(r'svg\+xml;base64,([^"]*)', page(tmp_path))[1]).decode()

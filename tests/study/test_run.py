@@ -97,7 +97,7 @@ def test_a_study_resumes_but_never_with_other_settings_data_or_code(
 
     [result] = (out / "results").glob("*.json")
     with monkeypatch.context() as edited:
-        edited.setattr("vtorch.settings.code._package_digest", lambda: "edited")
+        edited.setattr("vtorch.settings.code._job_digest", lambda: "edited")
         assert len(plan_study(two, QUICK, corpus, out)) == 2
         assert "No run has a score yet" in write_report(out)
     assert len(plan_study(two, QUICK, corpus, out)) == 1
@@ -111,7 +111,7 @@ def test_a_study_resumes_but_never_with_other_settings_data_or_code(
 
 def test_a_worker_with_other_code_stores_no_result(corpus, workspace, tmp_path, monkeypatch):
     [job] = plan_study(study({"gmm.iterations": [1]}), QUICK, corpus, tmp_path)
-    monkeypatch.setattr("vtorch.settings.code._package_digest", lambda: "edited")
+    monkeypatch.setattr("vtorch.settings.code._job_digest", lambda: "edited")
     job.execute(lambda: workspace)
     assert job.status().startswith("failed: The code here is not")
     assert not list(tmp_path.glob("results/*.json"))

@@ -52,7 +52,8 @@ def write_animation(request: "Request") -> str:
     page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         name=name,
         synthetic=any(map(is_synthetic, [request.input, *files.values()])),
-        captions={kind: _caption(kind, file) for kind, file in files.items()},
+        files=files,
+        own_suffix=OWN_SUFFIX,
         offset=_offset(*tracks.values()) if len(tracks) == 2 else None,
         dropouts={kind: find_dropouts(track) for kind, track in tracks.items()},
         seconds=audio.seconds,
@@ -118,12 +119,6 @@ def _offset(*tracks: Articulation) -> float | None:
     )
     distances = [np.linalg.norm(ours[name] - theirs[name]) for name in ours.keys() & theirs.keys()]
     return float(np.mean(distances)) if distances else None
-
-
-def _caption(kind: str, file: Path) -> str:
-    """A table that vtorch wrote may be an export or a prediction, so it isn't called measured."""
-    unknown = kind == "measured" and file.name.lower().endswith(OWN_SUFFIX)
-    return f"{'Input' if unknown else kind.capitalize()}: {'/'.join(file.parts[-2:])}"
 
 
 def _plain_values(kind: str, track: Articulation, sensors: list[str]) -> dict[str, Any]:

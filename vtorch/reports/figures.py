@@ -74,9 +74,7 @@ def score_chart(table: Table, findings: Findings) -> Chart | None:
     All panels span the same range of scores, so that equal differences look equal.
     """
     cells = [cell for cell in table.cells if cell.results]
-    mixtures = [
-        cell for cell in cells if "gmm" in cell.settings["mapper"] and "gmm.M" in cell.labels
-    ]
+    mixtures = [c for c in cells if "gmm" in c.settings["mapper"] and "gmm.M" in c.labels]
     sizes = sorted({cell.settings["gmm.M"] for cell in mixtures})
     names = list(group_by(mixtures, _line_name))
     if against_size := len(sizes) > 1 and len(names) <= MOST_LINES:
@@ -101,9 +99,9 @@ def score_chart(table: Table, findings: Findings) -> Chart | None:
                 at = [names.index(describe(cell.labels)) for cell in own]
                 axes.plot([cell.mean() for cell in own], at, "o", color="0.25", markersize=4)
             axis_of_scores.append(axes.yaxis if against_size else axes.xaxis)
-        span = 1.2 * max(np.ptp(axis.get_data_interval()) for axis in axis_of_scores) + 0.01
-        for axis in axis_of_scores:
-            middle = axis.get_data_interval().mean()
+        ends = np.array([axis.get_data_interval() for axis in axis_of_scores])
+        span = max(1.2 * np.ptp(ends, axis=1).max(), 0.02 * ends.max())  # trifles look small
+        for axis, middle in zip(axis_of_scores, ends.mean(1), strict=True):
             axis.axes.set(**{f"{axis.axis_name}lim": (middle - span / 2, middle + span / 2)})
             axis.set_label_text(table.measure.label)
         return Chart.of(figure, len(directions))

@@ -1,22 +1,26 @@
-"""Filling in this folder's Jinja templates, which hold the reports' layout and most wording."""
+"""Filling in this folder's Jinja templates, which hold the reports' layout and wording."""
 
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
+from vtorch.corpus.names import some_of
 from vtorch.evaluate.statistics import FEWEST_GROUPS
-from vtorch.reports import latex, tables
+from vtorch.reports.tables import aligned, difference_line, entry, interval_text, published
 from vtorch.results.design import as_typed, describe
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(f"{template}.jinja").render(values)
+    page = _environment().get_template(f"{template}.jinja")
+    return page.render(values, FEWEST_GROUPS=FEWEST_GROUPS)
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def _environment() -> Any:
+    import jinja2  # a single run writes no report, and starts sooner without these
+
+    from vtorch.reports.latex import escaped
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=jinja2.select_autoescape(["html.jinja"]),
@@ -25,9 +29,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals["FEWEST_GROUPS"] = FEWEST_GROUPS
-    of_tables = tables.aligned, tables.difference_line, tables.entry, tables.interval_text
-    for each in (*of_tables, tables.published, as_typed, describe, latex.escaped, sentence):
+    of_text = aligned, as_typed, describe, escaped, sentence, some_of
+    for each in (*of_text, difference_line, entry, interval_text, published):
         environment.filters[each.__name__] = each
     return environment
 

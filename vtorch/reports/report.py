@@ -5,17 +5,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from vtorch.corpus.names import some_of
 from vtorch.files.atomic import write_atomically
 from vtorch.files.tables import write_csv
 from vtorch.reports.breakdown import best_of, break_down, phones_csv
 from vtorch.reports.exhibits import write_exhibits
-from vtorch.reports.findings import Findings, find
+from vtorch.reports.findings import find
 from vtorch.reports.rendering import render
 from vtorch.reports.samples import LONGEST_CLIP_S, samples
 from vtorch.reports.tables import csv_table, lay_out
 from vtorch.results.cells import Cell, Experiment, group_by, read_experiment
-from vtorch.results.store import PENDING, PHONES
+from vtorch.results.store import PHONES
 from vtorch.settings.config import CONF, entries
 
 
@@ -40,7 +39,7 @@ def write_report(folder: Path, causes: bool = True) -> str:
     page = render(
         "report.html",
         **shared,
-        problems=_problems(experiment, findings, causes=True),
+        causes=True,
         compared=compared,
         charts=write_exhibits(folder, parts, findings),
         features={cell.settings["feature"]: _about_feature(cell) for cell in experiment.finished},
@@ -50,7 +49,7 @@ def write_report(folder: Path, causes: bool = True) -> str:
         version=version("vtorch"),
     )
     write_atomically(folder / "report.html", page)
-    return render("summary.txt", **shared, problems=_problems(experiment, findings, causes)).strip()
+    return render("summary.txt", **shared, causes=causes).strip()
 
 
 def remarks(metrics: dict[str, Any]) -> list[str]:
@@ -65,25 +64,6 @@ def _notes(experiment: Experiment) -> list[str]:
     lines = [line for run in runs for line in remarks(run)]
     lines += [note for run in runs for note in run.get("corpus", {}).get("notes", [])]
     return list(dict.fromkeys(lines + experiment.notes))
-
-
-def _problems(experiment: Experiment, findings: Findings, causes: bool) -> list[str]:
-    """Everything that has no figure or no comparison, a line for each cause."""
-    statuses = dict(experiment.unscored)
-    for cell in experiment.cells:
-        name = f"{cell.name}, {cell.direction}"
-        statuses |= {f"{name}, seed {seed}": status for seed, status in cell.missing.items()}
-        if cell in findings.not_compared:
-            statuses[name] = f"not compared. {findings.not_compared[cell]}"
-    alike = group_by(statuses, statuses.__getitem__)
-    counts = {"not finished": len(alike.pop(PENDING, []))}
-    if not causes:
-        counts["failed"] = sum(len(alike.pop(s)) for s in list(alike) if s.startswith("failed"))
-    lines = [f"Runs {kind}: {count}" for kind, count in counts.items() if count]
-    lines += [f"{some_of(names, 1)}: {why}" for why, names in alike.items()]
-    if names := some_of(experiment.outdated, 3):
-        lines.append(f"Not shown, since the sweep has been started with other code: {names}")
-    return lines
 
 
 def _about_feature(cell: Cell) -> str:
