@@ -277,8 +277,10 @@ def test_panels_wrap_and_share_one_span(tmp_path, write_run_folder, monkeypatch,
     write_report(tmp_path)
     figure, scores = charts[0], int(key == "gmm.M")  # the axis that they are on
     assert figure.get_figwidth() < 7 and page(tmp_path).count("<svg viewBox") == 3
-    steps = [np.diff(axes.transData.transform([[2, 5], [3, 6]]), axis=0) for axes in figure.axes]
-    assert np.array(steps)[:, 0, scores] == pytest.approx([steps[0][0, scores]] * 3, rel=0.03)
+    spans = [axes.viewLim.size[scores] for axes in figure.axes]
+    assert spans == pytest.approx([1.2 * 0.21] * 3)
+    lengths = [axes.bbox.size[scores] for axes in figure.axes]
+    assert max(lengths) < 1.1 * min(lengths)  # a tick's label at the very end takes some room
     for at, axes in enumerate(figure.axes):  # each lies within the part that the page shows for it
         box = axes.get_tightbbox().transformed(figure.transFigure.inverted())
         assert (box.corners() // 0.5 == [at % 2, 1 - at // 2]).all()

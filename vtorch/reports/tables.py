@@ -168,7 +168,7 @@ def _figures(cell: Cell, seed: int, findings: Findings) -> dict[str, Any]:
     if seed in cell.missing:
         return {"status": cell.missing[seed]}
     score = cell.scores[seed]
-    record = {
+    record: dict[str, Any] = {
         "mcd_mean" if key == "mcd" else key: value and round(value, 4)
         for key, value in score.values().items()
         if isinstance(value, float | None)
