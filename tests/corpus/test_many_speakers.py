@@ -88,6 +88,7 @@ def test_each_speaker_has_a_layout_and_cuts_of_their_own(tmp_path):
     ("folders", "changes", "called"),
     [
         (["a/ann", "b/ann"], {}, "a+b"),
+        (["a/ann/wav", "a/mat"], {}, "ann+mat"),
         (["a/ann", "a/bob", "b/ann"], {}, "a_ann+a_bob+b_ann"),
         (["a/ann", "b/ann"], {"target_name": ["x", 2]}, "x+2"),
         (["loso/JJWM"], {"target_name": "others"}, "others"),

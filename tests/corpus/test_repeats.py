@@ -68,6 +68,7 @@ def test_speakers_who_number_their_readings_in_other_orders_are_still_split(fold
     for name, file in said.items():
         shutil.copy(file, folder / "cat" / name)
     _, test = open_corpus(target=[folder / "ann", folder / "cat"]).split()
+    assert "which texts the speakers share" in test.notes[0]
     assert [len(each.pairs) for each in test.by_speaker()] == [READINGS, READINGS]
     assert len({said[pair.target.audio.name].stem[0] for pair in test.by_speaker()[1].pairs}) == 1
 

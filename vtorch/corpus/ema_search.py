@@ -26,7 +26,7 @@ EXPORT_MARK = ".exported"
 
 # Transcripts and labels have these suffixes too, so such a file's content decides.
 _TEXT_SUFFIXES = frozenset({".csv", ".tsv"})
-_AUDIO_WORD = re.compile(r"(?i)(wave?|audio|sound|flac|acoustic)[ _-]?(s|files|data)?")
+AUDIO_WORD = re.compile(r"(?i)(wave?|audio|sound|flac|acoustic)[ _-]?(s|files|data)?")
 _EMA_WORD = re.compile(r"(?i)(ema|pos|mat|mview|txy)[ _-]?(s|files|data)?")
 _TAG = re.compile(r"[ _-][^\W\d_]")  # starts `_BPC`, but not the `_2` of a second take
 _LEVELS = 3  # how far above a recording its `wav/` may be
@@ -132,7 +132,7 @@ class EmaSearch:
         near += [f for f in inner if _EMA_WORD.fullmatch(f.name)]
         found = {folder: folder for folder in near}
         for top in own.parents[: _LEVELS - 1]:
-            if _AUDIO_WORD.fullmatch(top.name):
+            if AUDIO_WORD.fullmatch(top.name):
                 found |= {f / own.relative_to(top): f for f in self._list(top.parent).folders}
         found = {place: top for place, top in found.items() if not self._list(top).exported}
         if self._wanted_folder.parts:
@@ -163,7 +163,7 @@ def shared_stem(path: Path) -> str:
 
 def is_kind(name: str) -> bool:
     """Whether a folder is named for the kind of its files, as `wav` and `matfiles` are."""
-    return bool(_AUDIO_WORD.fullmatch(name) or _EMA_WORD.fullmatch(name))
+    return bool(AUDIO_WORD.fullmatch(name) or _EMA_WORD.fullmatch(name))
 
 
 def may_hold_tracks(path: Path) -> bool:
@@ -206,7 +206,7 @@ def _list(folder: Path) -> _Listing:
                 listing.ema.append(path)
             elif entry.is_dir():
                 listing.folders[path] = _words(path)
-                if any(map(_AUDIO_WORD.fullmatch, listing.folders[path])):
+                if any(map(AUDIO_WORD.fullmatch, listing.folders[path])):
                     listing.named_for_audio.add(path)
     return listing
 

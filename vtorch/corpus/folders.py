@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import permutations, zip_longest
+from itertools import filterfalse, permutations, zip_longest
 from pathlib import Path
 
-from vtorch.corpus.ema_search import is_kind, shared_stem
+from vtorch.corpus.ema_search import AUDIO_WORD, is_kind, shared_stem
 from vtorch.corpus.names import SEPARATORS, Key, name_key
 from vtorch.corpus.pairing import Pair, name_like, pair_recordings
 from vtorch.corpus.parallel import Corpus
@@ -150,12 +150,14 @@ def found_by_name(recordings: Sequence[Recording]) -> str | None:
 
 
 def speaker_names(*places: Path) -> tuple[str, ...]:
-    """The innermost names that tell the places apart, less words for audio or EMA.
+    """The innermost names that tell the places apart, less words for a kind of file.
 
     `ann/wav` and `bob/wav` are ann and bob; `a/ann`, `a/bob` and `b/ann` are a_ann, a_bob, b_ann.
     """
+    skipped = is_kind if len(places) == 1 else AUDIO_WORD.fullmatch  # Ema and Mat are names too
+    inside_out = [filterfalse(skipped, _plain_parts(place)[::-1]) for place in places]
     names = [""] * len(places)
-    for level in zip_longest(*(reversed(_plain_parts(place)) for place in places), fillvalue=""):
+    for level in zip_longest(*inside_out, fillvalue=""):
         longer = ["_".join(filter(None, parts)) for parts in zip(level, names, strict=True)]
         if len(set(longer)) == len(places) and all(longer):
             return tuple(longer)
@@ -173,4 +175,4 @@ def _plain_parts(place: Path) -> list[str]:
     if rest.suffix.lower() in AUDIO_SUFFIXES | EMA_SUFFIXES:
         rest = rest.with_suffix("")
     plain = (WILDCARD.sub("", part).strip(SEPARATORS) for part in rest.parts)
-    return [part for part in (*folder.resolve().parts[1:], *plain) if part and not is_kind(part)]
+    return [part for part in (*folder.resolve().parts[1:], *plain) if part]

@@ -42,9 +42,11 @@ def merge_repeats(store: FeatureCache, corpus: Corpus) -> Corpus:
     """With one group for all the pairs of a text."""
     clusters = _repeats(corpus, store)
     merged = _merged(corpus.pairs, clusters)
-    if len(corpus.by_speaker()) > 1 and 2 * max(Counter(merged.values()).values()) > len(merged):
+    largest = max(Counter(merged.values()).values())
+    if clusters and len(corpus.by_speaker()) > 1 and 2 * largest > len(merged):
         # Like names chain all texts together if each speaker read them in another order.
         corpus = corpus.with_pairs(replace(pair, group=pair.name) for pair in corpus.pairs)
+        corpus = corpus.noting("Names don't tell which texts the speakers share. Set corpus.group.")
         merged = _merged(corpus.pairs, clusters)
     pairs = [replace(pair, group=merged[pair.group]) for pair in corpus.pairs]
     singles = [replace(pair, group=merged.get(pair.group, pair.group)) for pair in corpus.singles]
