@@ -151,3 +151,13 @@ def test_a_study_takes_typed_changes_and_resumes(vtorch, data):
     assert {row["M"] for row in table("study")} == {"2"}
     assert "0 jobs to run" in vtorch(*words).err
     assert "0 jobs to run" not in vtorch(*words, "gmm.iterations=2").err
+
+
+def test_a_study_scores_a_voice_from_the_target_alone(vtorch, data, tiny_encoder):
+    Path("mine.yaml").write_text("tables: {one: {grid: {encoder.detail: [0, 0.5]}}}")
+    words = [word for word in data if not word.startswith("corpus.source")]
+    words += ["method=encoder", f"encoder.name={tiny_encoder()}", "encoder.copies=0"]
+    result = vtorch("study", "study=mine.yaml", *words, "neighbours.steps=2", "out=study")
+    assert result.status == 0, result.err
+    assert "for synthetic_high's voice" in result.out
+    assert len({row["mcd_mean"] for row in table("study")}) == 2
