@@ -8,7 +8,7 @@ from torch.nn.functional import adaptive_avg_pool1d
 
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import warped_basis
-from vtorch.analysis.waveform import fir_filter, windowed_sinc
+from vtorch.analysis.waveform import filter_each, windowed_sinc
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
 from vtorch.runtime import chunks
@@ -56,7 +56,7 @@ def in_band(waves: Waves, hertz: float | None) -> tuple[Waves, list[float]]:
     count = 2 * (waves.grid.rate // 100) + 1
     window = torch.blackman_window(count, periodic=False, device=waves.tape.device)
     taps = windowed_sinc(2 * (hertz - _BAND_HZ) / waves.grid.rate, count, window)
-    return waves.replacing(wide, fir_filter(waves.tape, taps)), widths
+    return waves.replacing(wide, filter_each(waves, taps).tape), widths
 
 
 def band_problem(hertz: float, needed_hertz: float) -> str | None:

@@ -14,7 +14,6 @@ from vtorch.analysis.grid import Grid
 from vtorch.analysis.mcep import warped_basis
 from vtorch.analysis.waveform import periodogram
 from vtorch.analysis.waves import Waves
-from vtorch.runtime import chunks
 
 _WINDOW_PERIODS = 3
 _SMOOTHING = 2 / 3  # of F0
@@ -31,7 +30,7 @@ def world_mcep(waves: Waves, f0: Tensor, floor: Tensor) -> Tensor:
     to_cepstrum, to_mcep = _transforms(grid, f0.device)
     quefrencies = torch.arange(len(to_mcep), device=f0.device)
     parts = []
-    for rows in chunks(len(f0), size, f0.device):
+    for rows in waves.chunks(size):
         pitch = cycles[rows, None]
         lowest, highest = torch.stack(pitch.aminmax()).tolist()
         frames = waves.windows(2 * int(_WINDOW_PERIODS / 2 / lowest) + 3, rows)

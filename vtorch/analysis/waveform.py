@@ -89,7 +89,14 @@ def _highpass_taps(rate: int, device: torch.device) -> Tensor:
 
 def highpass(waves: Waves) -> Waves:
     """Remove what lies under 70 Hz, with no delay."""
-    return waves.like(fir_filter(waves.tape, _highpass_taps(waves.grid.rate, waves.tape.device)))
+    return filter_each(waves, _highpass_taps(waves.grid.rate, waves.tape.device))
+
+
+def filter_each(waves: Waves, taps: Tensor) -> Waves:
+    """On the CPU, each recording has its own FFT blocks, so no other affects its rounding."""
+    if waves.tape.device.type != "cpu":
+        return waves.like(fir_filter(waves.tape, taps))
+    return Waves.of([fir_filter(wave, taps) for wave in waves.split()], waves.grid)
 
 
 def fir_filter(wave: Tensor, taps: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from vtorch.analysis.grid import Grid
 from vtorch.batch import Batch
+from vtorch.runtime import chunks
 from vtorch.settings.config import require
 
 GAP_HOPS = 16  # 80 ms of silence around each recording: further than any filter or window reaches
@@ -57,6 +58,16 @@ class Waves:
         """A view of each recording."""
         places = zip(self.starts, self.lengths, strict=True)
         return [self.tape[start * self.grid.hop :][:length] for start, length in places]
+
+    def chunks(self, width: int) -> list[slice]:
+        """Chunks of frames. On the CPU none spans two recordings, whose rounding would interact."""
+        device, lengths = self.tape.device, self.frames.lengths
+        lengths = lengths if device.type == "cpu" else (sum(lengths),)
+        return [
+            slice(start + rows.start, start + rows.stop)
+            for start, length in zip(accumulate(lengths, initial=0), lengths, strict=False)
+            for rows in chunks(length, width, device)
+        ]
 
     def like(self, tape: Tensor) -> "Waves":
         """Other samples for the same recordings. What lies between them is silenced."""
