@@ -1,5 +1,6 @@
 """Speech detection, on sounds that are made here and on real speech."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import signal
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.waveform import on_tape
-from vtorch.checks.speech import holds_speech, no_speech, non_speech
+from vtorch.checks.speech import detect_speech, holds_speech, no_speech, non_speech
 from vtorch.corpus.demo import acoustics, gestures
 from vtorch.corpus.demo.voices import VOICES
 from vtorch.files.audio import Audio, read_audio
@@ -46,10 +47,10 @@ def vowel(hertz, formants, tremor):
 
 
 @cache
-def sentence(voice="synthetic_low", seed=0):
+def sentence(voice="synthetic_low", seed=0, **changes):
     rng = np.random.default_rng(seed)
     said = gestures.articulate(gestures.make_sentence(rng), VOICES[voice], rng)
-    wave = acoustics.speak(said, VOICES[voice], rng)
+    wave = acoustics.speak(said, replace(VOICES[voice], **changes), rng)
     return wave / wave.std()
 
 
@@ -83,6 +84,8 @@ def kinds_of_speech():
     return {
         "low": low,
         "high": high,
+        "whisper": sentence(breath=20),
+        "whispered word": sentence(breath=20)[3500:13500],
         "one syllable": low[3500:7500],
         "a few frames": low[6000:6400],
         "in noise at 5 dB": high + 0.56 * noise(len(high), 0.5),
@@ -124,7 +127,9 @@ def test_a_stretch_within_speech_is_marked_and_the_speech_is_not(device, name):
 def test_a_recording_is_not_influenced_by_its_neighbours(device):
     waves = [NOT_SPEECH["tone"][:12000], sentence(), NOT_SPEECH["hum"], NOT_SPEECH["tone"][:9000]]
     alone = torch.cat([non_speech(analysed([wave], device), GRID) for wave in waves])
-    assert torch.equal(non_speech(analysed(waves, device), GRID), alone)
+    holds, marked = detect_speech(analysed(waves, device), GRID)
+    assert holds.tolist() == [False, True, False, False]
+    assert torch.equal(marked, alone)
 
 
 def test_the_finding_names_the_file():

@@ -60,14 +60,27 @@ def test_evaluate_finds_no_distance_between_a_speaker_and_itself(vtorch, speaker
     assert "Recipe" in result.out
 
 
-def test_clearing_the_cache_removes_only_feature_entries(vtorch, trained, speakers):
-    cache = Path(shutil.copytree(speakers[0].parent / "cache", "cache"))
-    count = len(list(cache.glob("features/*.npz")))
-    kept = [cache / "features/mine.npz", cache / "corpora/mocha/a.wav", cache / "notes.txt"]
-    for file in kept:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text("keep")
-    assert count and f" {count} entries" in vtorch("cache", "cache=cache").out
-    assert vtorch("cache", "clear", "cache=cache").status == 0
-    assert list(cache.glob("features/*.npz")) == kept[:1]
-    assert all(file.exists() for file in kept)
+def test_inspect_answers_for_one_file_as_conversion_does(vtorch, speakers):
+    soundfile.write("tone.wav", 0.3 * np.sin(0.2 * np.arange(32000)), 16000)
+    assert "Refuses: tone.wav holds no speech" in vtorch("inspect", "input=tone.wav").out
+    sentence = vtorch("inspect", f"input={speakers[0] / 'synthetic_low_001.wav'}").out
+    assert sentence.endswith("No problems found.\n")
+
+
+def test_inspect_answers_for_a_folder_as_training_does(vtorch, speakers):
+    def inspected(*recordings):
+        shutil.rmtree("ann", ignore_errors=True)
+        Path("ann").mkdir()
+        for path in recordings:
+            shutil.copy(path, "ann")
+        return vtorch("inspect", "input=ann").out
+
+    low, high = (sorted(speaker.glob("*.wav")) for speaker in speakers)
+    assert inspected(*low).endswith("No problems found.\n")
+    assert re.search(r"Refuses: ann: has [3-5]\.\d s of recordings", inspected(*low[:2]))
+    assert "Refuses: ann: the recordings seem to be of two" in inspected(*low[:4], *high[4:])
+
+
+def test_inspect_names_a_lag_of_the_ema(vtorch, speakers):
+    out = vtorch("inspect", f"input={speakers[0]}", "ema=mocha", "ema.offset=0.2").out
+    assert re.search(r"Refuses, if EMA is modelled: .*the EMA is (19|20|21)0 ms", out)

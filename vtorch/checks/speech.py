@@ -4,7 +4,7 @@ Running speech is told from music and noise by a weighted sum of four cues, each
 
 flux      the spectral envelope never rests, as it does during a note
 onsets    syllables swell, where notes and clicks start at once and noise stays level
-glides    F0 keeps rising or falling
+glides    F0 keeps rising or falling; or, as in a whisper, unvoiced formants move fast
 formants  the envelope has a peak above its first valley
 
 A sustained vowel or a short word lacks the first three, and passes as a voice with formants.
@@ -27,6 +27,7 @@ from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.checks.finding import Finding
 
+LEAST_VOICE_SECONDS = 8  # a voice from 5 s loses over half of the words
 _STEP = 4  # frames, which makes 20 ms
 _REACH, _WORD = 50, 25  # steps: to either side of a mean, and of a sound too short to analyse
 _BANDS, _LOW_HZ, _HIGH_HZ = 24, 200, 3400  # a telephone's band, which every sample rate holds
@@ -35,10 +36,20 @@ _SPEECH, _SURELY_NOT = 5.8, 5.0  # scores; clean speech has 7 to 10
 _LEAST_STRETCH, _MARGIN, _FADE = 60, 10, 5
 
 
+def detect_speech(measured: Streams, grid: Grid) -> tuple[Tensor, Tensor]:
+    """(B,) `holds_speech` and (N,) `non_speech`, for the cost of one."""
+    scores = _scores(measured, grid)
+    return _any_speech(scores), _stretches(scores, measured)
+
+
 def holds_speech(measured: Streams, grid: Grid) -> list[bool]:
     """Whether each recording has any speech, whisper, song or sustained vowel."""
-    scores = _scores(measured, grid)
-    return (scores.like((scores.values > _SPEECH).float()).mean() > 0).tolist()
+    return _any_speech(_scores(measured, grid)).tolist()
+
+
+def non_speech(measured: Streams, grid: Grid) -> Tensor:
+    """(N,) 1 in long stretches without speech, 0 in speech and its pauses, and a fade between."""
+    return _stretches(_scores(measured, grid), measured)
 
 
 def no_speech(file: Path | str, recording: str | None = None) -> Finding:
@@ -48,9 +59,22 @@ def no_speech(file: Path | str, recording: str | None = None) -> Finding:
     return Finding("no speech", "left out", cause, remedy, recording)
 
 
-def non_speech(measured: Streams, grid: Grid) -> Tensor:
-    """(N,) 1 in long stretches without speech, 0 in speech and its pauses, and a fade between."""
-    scores, frames = _scores(measured, grid), measured.batch("power")
+def check_amount(name: str, seconds: float) -> list[Finding]:
+    """A refusal, if a speaker's recordings are too short for a voice from them alone."""
+    cause = (
+        f"{name}: has {seconds:.1f} s of recordings, and method=encoder needs "
+        f"{LEAST_VOICE_SECONDS} s or more to learn a voice"
+    )
+    short = seconds < LEAST_VOICE_SECONDS
+    return [Finding("too little speech", "refused", cause, "Add recordings.")] if short else []
+
+
+def _any_speech(scores: Batch) -> Tensor:
+    return scores.like((scores.values > _SPEECH).float()).mean() > 0
+
+
+def _stretches(scores: Batch, measured: Streams) -> Tensor:
+    frames = measured.batch("power")
     near = scores.like(scores.values > _SURELY_NOT).sum_within(_MARGIN) > 0
     # Number the stretches between speech, and sum each one's length.
     stretch = near.cumsum(0) + scores.owner
@@ -72,7 +96,8 @@ def _scores(measured: Streams, grid: Grid) -> Batch:
     bands = embedding_bag(rows, measured["mcep"], mode="mean") @ to_bands
     bands = (bands - bands.amax(1, keepdim=True)).clamp_min(-60)
     cepstrum = bands @ to_cepstrum
-    level = 10 * frames.values[rows].mean(1).log10()
+    power = frames.values[rows]
+    level = 10 * power.mean(1).log10()
     f0 = measured["f0"][frames.neighbours([-6, 0, 6], steps.values)]
 
     # Only sound that lasts 60 ms, within 20 dB of the loudest nearby, is weighed.
@@ -80,11 +105,13 @@ def _scores(measured: Streams, grid: Grid) -> Batch:
     loudest = lasting[steps.neighbours(range(-3, 4))].amax(1)
     loudest = loudest[steps.neighbours(range(-21, 22, 7))].amax(1)
     loud = lasting > (loudest - 20).clamp_min(-120)
-    # A voice has energy both under and over 1.2 kHz, and a tone has not.
+    # A voice, unlike a tone, has energy in many bands, both under and over 1.2 kHz.
     broad = bands.unflatten(1, (2, -1)).amax(2).amin(1) > -55
-    sound = loud & broad & ((bands > -45).sum(1) >= 10) & (f0[:, 1] < 800)
+    broad &= ((bands > -45).sum(1) >= 10) & (f0[:, 1] < 800)
+    click = power.amax(1) > 3.6 * power.mean(1)
+    sound = loud & broad & ~click
 
-    count = steps.like(loud).sum_within(_REACH).clamp_min(1)
+    count = steps.like(loud).sum_within(_REACH).clamp_min(8)
 
     def mean(cue: Tensor) -> Tensor:
         return steps.like(cue * sound).sum_within(_REACH) / count
@@ -96,24 +123,28 @@ def _scores(measured: Streams, grid: Grid) -> Batch:
     semitones = 12 * f0.log2().diff()
     voiced = semitones.abs().amax(1) < 2  # false where any is unvoiced
     gliding = voiced & (semitones.prod(1) > 0) & (semitones.abs().amin(1) > 0.1)
+    whispered = (f0[:, 1] == 0) & (flux > 2.5)
     smooth = _BANDS * cepstrum @ to_cepstrum.T
     prominence = (smooth - smooth.cummin(1).values).amax(1)  # dB
     score = (
         4 * mean((flux / 1.5).clamp_max(1))
         + 2 * (mean(swelling) / 0.15).clamp_max(1)
-        + 4 * mean(gliding)
+        + 4 * mean(gliding | whispered)
         + mean((prominence / 8).clamp_max(1))
     )
 
+    # A sustained vowel keeps within a semitone, which a melody does not.
     pitch = steps.like(12 * (f0[:, 1].clamp_min(1) / 150).log2())
     centre = pitch.mean_within(_REACH, sound & voiced)
     variance = pitch.like(pitch.values.square()).mean_within(_REACH, sound & voiced) - centre**2
     human = (prominence > 5) | (semitones.abs().amax(1) > 0.04)  # formants or tremor
     clear = voiced & (measured["periodicity"][steps.values] > 0.8)
     vowel = (mean(clear & human) > 0.6) & (variance < 1)
-    word = (count < _WORD) & (mean(voiced) > 0.3)
-    too_short = (steps.sizes < _WORD)[steps.owner]
-    score = score.masked_fill(vowel | word | too_short, torch.inf).where(sound, 0)
+    # One word gives little evidence, so it needs less; half a second gives none.
+    sizes = steps.sizes[steps.owner]
+    brief = (count < _WORD) | (sizes < 3 * _WORD)
+    passed = vowel | (brief & (mean(voiced) > 0.3)) | (sizes < _WORD)
+    score = (score + brief).masked_fill(passed, torch.inf).where(sound, 0)
     # Music beside speech lowers the means, so a moving voice takes the best score nearby.
     best = score[steps.neighbours(range(-24, 25, 8))].amax(1)
     return steps.like(best.where(sound & gliding & (flux > 1), score))
@@ -123,9 +154,13 @@ def _scores(measured: Streams, grid: Grid) -> Batch:
 def _transforms(grid: Grid, device: torch.device) -> tuple[Tensor, Tensor]:
     """(order + 1, 24) mel-cepstra to dB in mel bands, and (24, 9) those to their own cepstrum."""
     hertz = np.geomspace(700 + _LOW_HZ, 700 + _HIGH_HZ, _BANDS) - 700
-    warped = grid.warped_frequencies(grid.rate)[hertz.round().astype(int)]
-    to_bands = 20 / np.log(10) * np.cos(np.outer(np.arange(grid.order + 1), warped))
     cosines = np.cos(np.outer(np.arange(_BANDS) + 0.5, np.arange(9)) * np.pi / _BANDS)
-    both = to_bands, cosines * 2**0.5 / _BANDS
+    both = decibels_at(hertz, grid), cosines * 2**0.5 / _BANDS
     first, second = (torch.tensor(m, dtype=torch.float32, device=device) for m in both)
     return first, second
+
+
+def decibels_at(hertz: np.ndarray, grid: Grid) -> np.ndarray:
+    """(order + 1, K) from mel-cepstra to the envelope's level at K frequencies."""
+    warped = grid.warped_frequencies(grid.rate)[hertz.round().astype(int)]
+    return 20 / np.log(10) * np.cos(np.outer(np.arange(grid.order + 1), warped))

@@ -1,14 +1,15 @@
-"""`vtorch inspect`: what vtorch makes of a recording, a speaker or a corpus."""
+"""`vtorch inspect`: how a recording, a speaker or a corpus is read, and what the checks find."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
-from vtorch.corpus import CorpusSettings, Recording, find_recordings, pair_recordings
+from vtorch.corpus import Corpus, CorpusSettings, Recording, find_recordings, pair_recordings
 from vtorch.corpus.folders import assemble, found_by_name, is_synthetic, speaker_names
 from vtorch.corpus.names import some_of
 from vtorch.corpus.recordings import find_ema
@@ -17,11 +18,15 @@ from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files import ema
 from vtorch.files.audio import Audio, probe_audio, read_audio
 from vtorch.files.ema import EmaLayout
-from vtorch.prepare.pieces import cut_long_recordings
+from vtorch.prepare.loading import prepare_corpus
+from vtorch.settings import Settings
 from vtorch.settings.config import require
 from vtorch.study.values import Machine, take
 
-KEPT_RECORDINGS, KEPT_SECONDS = 12, 120  # to find the F0 range and to draw
+if TYPE_CHECKING:
+    from vtorch.analysis.workspace import Workspace
+
+DRAWN_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -48,12 +53,12 @@ class Request:
 
 
 @dataclass
-class Seen:
+class SpeakerFiles:
     """One speaker's files, as far as they could be read. Both dicts are by recording."""
 
     title: str
     readable: list[Recording] = field(default_factory=list)
-    audio: dict[str, Audio] = field(default_factory=dict)
+    audio: dict[str, Audio] = field(default_factory=dict)  # the first few, to draw
     tracks: dict[str, ema.Articulation] = field(default_factory=dict)
     problems: list[DataError] = field(default_factory=list)
 
@@ -75,10 +80,10 @@ def main(arguments: Arguments) -> None:
         _describe(place, title, *find_ema(place, request.channel, layout.files), layout)
         for place, title, layout in zip(places, speaker_names(*places), layouts, strict=False)
     ]
-    problems = [problem for seen in speakers for problem in seen.problems]
-    if all(seen.readable for seen in speakers):
+    problems = [problem for speaker in speakers for problem in speaker.problems]
+    if all(speaker.readable for speaker in speakers):
         problems += filter(None, [attempt(_describe_corpus, speakers, layouts, machine)])
-    if request.plot and any(seen.audio or seen.tracks for seen in speakers):
+    if request.plot and any(speaker.audio or speaker.tracks for speaker in speakers):
         from vtorch.cli.inspect_plot import write_plot
 
         write_plot(request.plot, speakers)
@@ -105,47 +110,45 @@ def _within(folder: Path, recording: Recording) -> Recording:
 
 def _describe(
     place: Path, title: str, recordings: list[Recording], alone: dict[str, Path], layout: EmaLayout
-) -> Seen:
+) -> SpeakerFiles:
     """`alone` are EMA files without audio."""
     mark = " (synthetic)" if is_synthetic(place) else ""
-    seen = Seen(title + mark)
+    speaker = SpeakerFiles(title + mark)
     print(f"{place}{mark}")
-    _describe_audio(recordings, seen)
+    _describe_audio(recordings, speaker)
     if layout.name == "none":
-        return seen
+        return speaker
     if unclear := attempt(require_clear_ema, recordings):
         _show("EMA", str(unclear))
-        return seen
+        return speaker
     files = {r.name: r.ema for r in recordings if r.ema} | alone
-    _describe_ema(files, layout, seen)
+    _describe_ema(files, layout, speaker)
     if example := found_by_name(recordings):
         _show("Found as", example)
     if files and (without := [r.name for r in recordings if not r.ema]):
         _show("No EMA for", some_of(without, 10))
     if recordings and alone:
         _show("No audio", some_of(list(alone), 10))
-    for name in (name for name in alone if name in seen.tracks):  # training can't be asked
-        filled = attempt(ema.fill_dropouts, seen.tracks[name], alone[name])
+    for name in (name for name in alone if name in speaker.tracks):  # training can't be asked
+        filled = attempt(ema.fill_dropouts, speaker.tracks[name], alone[name])
         if isinstance(filled, DataError):
             _show("Left out", str(filled))
-    return seen
+    return speaker
 
 
-def _describe_audio(recordings: list[Recording], seen: Seen) -> None:
-    from vtorch.analysis.f0 import estimate_range
-
-    infos, stride = [], max(1, len(recordings) // KEPT_RECORDINGS)
+def _describe_audio(recordings: list[Recording], speaker: SpeakerFiles) -> None:
+    infos = []
     for recording in recordings:
         try:
             audio = read_audio(recording.audio, recording.channel)
             infos.append(probe_audio(recording.audio))
         except DataError as error:
-            seen.problems.append(error)
+            speaker.problems.append(error)
             continue
-        seen.readable.append(recording)
-        if (len(infos) - 1) % stride == 0:
-            samples = audio.samples[: KEPT_SECONDS * audio.rate]
-            seen.audio[recording.name] = Audio(samples, audio.rate)
+        speaker.readable.append(recording)
+        if not speaker.audio or (recording.ema and len(speaker.audio) < 2):
+            samples = audio.samples[: DRAWN_SECONDS * audio.rate]
+            speaker.audio[recording.name] = Audio(samples, audio.rate)
     if not infos:
         return
     kinds = (
@@ -154,11 +157,9 @@ def _describe_audio(recordings: list[Recording], seen: Seen) -> None:
     )
     _show("Audio", _tally(kinds))
     _show("", f"{_span(i.frames for i in infos)} samples; {sum(i.seconds for i in infos):.2f} s")
-    limits = estimate_range(list(seen.audio.values()))
-    _show("F0 range", "{:.0f} to {:.0f} Hz".format(*limits) if limits else "No voiced speech.")
 
 
-def _describe_ema(files: dict[str, Path], layout: EmaLayout, seen: Seen) -> None:
+def _describe_ema(files: dict[str, Path], layout: EmaLayout, speaker: SpeakerFiles) -> None:
     """First as the files have it, which needs no layout, then as the layout reads it."""
     kinds, sensors, frames, unread = [], [], [], []
     read_as = None
@@ -166,7 +167,7 @@ def _describe_ema(files: dict[str, Path], layout: EmaLayout, seen: Seen) -> None
         try:
             raw = ema.read_raw(file, layout)
         except DataError as error:
-            seen.problems.append(error)
+            speaker.problems.append(error)
             continue
         rate = f"{raw.rate:.5g} Hz" if raw.rate else "rate not stated"
         kinds.append(f"{raw.format}, {rate}, {raw.values.shape[1]} columns")
@@ -174,7 +175,7 @@ def _describe_ema(files: dict[str, Path], layout: EmaLayout, seen: Seen) -> None
         frames.append(raw.frames)
         try:
             read_as = read_as or ema.resolve_layout(file, layout)
-            seen.tracks[name] = ema.read_ema(file, read_as)
+            speaker.tracks[name] = ema.read_ema(file, read_as)
         except DataError as error:
             unread.append(error)
     if not kinds:
@@ -186,44 +187,76 @@ def _describe_ema(files: dict[str, Path], layout: EmaLayout, seen: Seen) -> None
     if not read_as:  # the files are sound, and all lack the same thing: a layout
         _show("Not usable", str(unread[0]))
         return
-    seen.problems += unread
+    speaker.problems += unread
     rate = f", {read_as.rate:g} Hz" if read_as.rate else ""
     axes = f"forwards {read_as.forwards}, up {read_as.up}, {read_as.units}{rate}"
     _show("Read as", f"{read_as.name}: {', '.join(read_as.sensors)}; {axes}")
-    _show("", f"{sum(t.times[-1] - t.times[0] for t in seen.tracks.values()):.2f} s")
-    _describe_dropouts(seen)
+    _show("", f"{sum(t.times[-1] - t.times[0] for t in speaker.tracks.values()):.2f} s")
+    _describe_dropouts(speaker)
 
 
-def _describe_dropouts(seen: Seen) -> None:
-    dropouts = [dropout for tracks in seen.tracks.values() for dropout in ema.find_dropouts(tracks)]
+def _describe_dropouts(speaker: SpeakerFiles) -> None:
+    dropouts = [
+        dropout for tracks in speaker.tracks.values() for dropout in ema.find_dropouts(tracks)
+    ]
     counts = Counter(dropout.sensor for dropout in dropouts)
     longest = max((dropout.seconds for dropout in dropouts), default=0)
     listed = ", ".join(f"{count} of {sensor}" for sensor, count in counts.items())
     _show("Dropouts", f"{listed}; the longest {longest * 1000:.0f} ms" if dropouts else "none")
 
 
-def _describe_corpus(speakers: list[Seen], layouts: Sequence[EmaLayout], machine: Machine) -> None:
-    """The readable recordings as training would pair, cut and judge them."""
-    from vtorch.prepare.problems import objections
-
+def _describe_corpus(
+    speakers: list[SpeakerFiles], layouts: Sequence[EmaLayout], machine: Machine
+) -> None:
+    """The readable recordings as training would pair, cut and check them."""
     sides = zip(speakers, layouts, strict=False)
-    made = [make_speaker(seen.title, seen.readable, layout) for seen, layout in sides]
-    corpus = assemble(CorpusSettings(target=Path()), made, cache=machine.cache_folder)
-    if corpus.alone:
-        corpus = cut_long_recordings(corpus, False, machine.cache_folder)
-    else:
+    made = [make_speaker(speaker.title, speaker.readable, layout) for speaker, layout in sides]
+    settings = CorpusSettings(source=Path() if len(made) > 1 else None, target=Path())
+    workspace = machine.workspace()
+    corpus = prepare_corpus(assemble(settings, made), machine.cache_folder, workspace)
+    print("Corpus")
+    if not corpus.alone:
         first = f"{corpus.pairs[0].source.audio.name} with {corpus.pairs[0].target.audio.name}"
-        print("Pairing")
         _show("Pairs", f"{len(corpus.pairs)}, such as {first}")
         _show("Unpaired", some_of([p.target.audio.name for p in corpus.singles], 50) or "none")
     for note in corpus.notes:
-        if note.startswith(("Cut ", "The numbering", "The cuts")):  # the rest is shown above
-            _show("Note", note)
+        _show("Note", note)
     for textgrid in corpus.textgrids:
         _show("Cuts", str(textgrid))
-    found = objections(corpus, machine.workspace())
-    if found or not any(seen.problems for seen in speakers):
-        print("\n  ".join(["Training", *(found or ["Has no objection."])]))
+    found = _findings(corpus, workspace)
+    if found or not any(speaker.problems for speaker in speakers):
+        print("\n  ".join(["Checks", *(found or ["No problems found."])]))
+
+
+def _findings(corpus: Corpus, workspace: "Workspace") -> list[str]:
+    """A line for each, under the default settings. It also shows how much speech there is."""
+    from vtorch.analysis.f0 import range_of
+    from vtorch.checks.speech import check_amount
+    from vtorch.prepare.for_training import check_for_training
+    from vtorch.prepare.screening import about_ema
+
+    screened = attempt(check_for_training, corpus, Settings.create(), workspace)
+    if isinstance(screened, DataError):
+        return [f"Refuses: {problem}" for problem in screened.problems or [screened]]
+    usable = screened.usable(corpus)[0]
+    one_file = corpus.alone and len(corpus.pairs) == 1
+    for side in (screened.source, screened.target)[-len(corpus.speakers) :]:
+        limits = range_of(side.streams["f0"].cpu().numpy())
+        pitch = "F0 range {:.0f} to {:.0f} Hz".format(*limits) if limits else "no voicing"
+        seconds = side.speech_seconds([0] if one_file else usable)
+        _show("Speech", f"{side.speaker.name}: {seconds:.1f} s; {pitch}")
+    too_little = check_amount(corpus.target.name, seconds) if usable else []
+    if one_file:  # it is taken to be for conversion, which accepts whisper and single words
+        for finding in too_little:
+            _show("", f"{finding.cause}.")
+        if any(finding.kind == "no speech" for finding in screened.findings):
+            return [f"Refuses: {screened.findings[0]}"]
+        own = (f for f in screened.findings if f.effect != "refused" and f.kind != "unvoiced")
+        screened, too_little = replace(screened, findings=tuple(own)), []
+    lines = [f"Leaves out {name}: {why}." for name, why in screened.left_out.items()]
+    for finding in (f for f in (*screened.findings, *too_little) if f.effect == "refused"):
+        lines.append(f"Refuses{', if EMA is modelled' * about_ema(finding)}: {finding}")
+    return lines + [f"Note: {note}" for note in screened.notes]
 
 
 def _show(label: str, text: str) -> None:

@@ -14,37 +14,39 @@ from vtorch.files.atomic import atomic_path
 from vtorch.files.ema import Articulation
 
 if TYPE_CHECKING:
-    from vtorch.cli.inspect import Seen
+    from vtorch.cli.inspect import SpeakerFiles
 
 MOST_POINTS = 5000  # drawn for each sensor; the lines are fitted to all
 
 
-def write_plot(path: Path, speakers: list["Seen"]) -> None:
+def write_plot(path: Path, speakers: list["SpeakerFiles"]) -> None:
     figure = Figure(figsize=(14, 6 * len(speakers)), layout="constrained")
     rows = figure.subfigures(len(speakers), squeeze=False)
-    for row, seen in zip(rows[:, 0], speakers, strict=True):
-        _draw_speaker(row, seen)
+    for row, speaker in zip(rows[:, 0], speakers, strict=True):
+        _draw_speaker(row, speaker)
     with atomic_path(path) as partial:
         figure.savefig(partial, format="png", dpi=100)
 
 
-def _draw_speaker(figure: SubFigure, seen: "Seen") -> None:
-    figure.suptitle(seen.title, parse_math=False)
-    both = [name for name in seen.audio if name in seen.tracks]
-    name = next(iter(both or seen.tracks or seen.audio), "")
-    panels = ["spectrogram"] * (name in seen.audio) + ["forwards", "up"] * (name in seen.tracks)
+def _draw_speaker(figure: SubFigure, speaker: "SpeakerFiles") -> None:
+    figure.suptitle(speaker.title, parse_math=False)
+    both = [name for name in speaker.audio if name in speaker.tracks]
+    name = next(iter(both or speaker.tracks or speaker.audio), "")
+    panels = ["spectrogram"] * (name in speaker.audio) + ["forwards", "up"] * (
+        name in speaker.tracks
+    )
     if not panels:
         return
-    mosaic: Any = [["clouds"] * bool(seen.tracks) + [panel, panel] for panel in panels]
+    mosaic: Any = [["clouds"] * bool(speaker.tracks) + [panel, panel] for panel in panels]
     axes = figure.subplot_mosaic(mosaic)
     axes[panels[0]].set_title(name, parse_math=False)
     for panel in panels[1:]:
         axes[panel].sharex(axes[panels[0]])
-    if name in seen.audio:
-        draw_spectrogram(axes["spectrogram"], seen.audio[name])
-    if name in seen.tracks:
-        _draw_clouds(axes["clouds"], list(seen.tracks.values()))
-        draw_tracks([axes["forwards"], axes["up"]], seen.tracks[name])
+    if name in speaker.audio:
+        draw_spectrogram(axes["spectrogram"], speaker.audio[name])
+    if name in speaker.tracks:
+        _draw_clouds(axes["clouds"], list(speaker.tracks.values()))
+        draw_tracks([axes["forwards"], axes["up"]], speaker.tracks[name])
     for panel in panels:
         axes[panel].set_xlabel("Time (s)" * (panel == panels[-1]))
 

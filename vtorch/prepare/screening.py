@@ -1,6 +1,6 @@
-"""A corpus's pairs, analysed and judged, ready to train on or to score.
+"""A corpus's pairs, analysed and checked, ready to train on or to score.
 
-The training and test sets of a split are judged together, once. Where a speaker has EMA, every
+The training and test sets of a split are screened together, once. Where a speaker has EMA, every
 feature keeps to the utterances and the frames that the EMA covers, MCEPs alone included. Two runs
 that differ in features are then a fair comparison.
 """
@@ -8,22 +8,24 @@ that differ in features are then a fair comparison.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from statistics import median, median_high
+from statistics import median_high
 
-from vtorch.align.repeats import fingerprints, repeats
 from vtorch.align.screening import screen
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.bandwidth import band_problem
-from vtorch.analysis.ema import duration_problem, plausible_ratio
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
+from vtorch.checks.ema_synchrony import check_articulation
+from vtorch.checks.finding import Finding
+from vtorch.checks.speakers import check_one_speaker
+from vtorch.checks.speech import holds_speech, no_speech, non_speech
 from vtorch.corpus import Corpus, Recording, Speaker
 from vtorch.corpus.names import some_of
 from vtorch.corpus.pairing import NotParallel
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.features.speaker import Profile
 from vtorch.features.tracks import Session, Track, read_session, with_tracks
-from vtorch.settings import CleanupSettings, Settings
+from vtorch.settings import CleanupSettings, Role, Settings
 
 NOT_PARALLEL = "the two recordings don't sound like the same sentence"
 _LEAST_VOICED_FRAMES = 3
@@ -50,35 +52,12 @@ class AnalysedSpeaker:
         widths = self.each("bandwidth")
         return median_high(widths[index] for index in indices)
 
-    def objections(self) -> dict[int, str]:
-        """Why some of the recordings can't be used, by index."""
-        voiced = self.streams.batch("f0")
-        shares = voiced.like((voiced.values > 0).float()).mean().tolist()
-        reasons, ratios = {}, []
-        for index, (recording, frames) in enumerate(
-            zip(self.recordings, voiced.lengths, strict=True)
-        ):
-            if round(shares[index] * frames) < _LEAST_VOICED_FRAMES:
-                reasons[index] = f"{recording.audio} has no voiced speech"
-            elif recording.name in self.session.faults:
-                reasons[index] = self.session.faults[recording.name]
-            elif (track := self.session.tracks.get(recording.name)) is not None:
-                ratios.append(len(track) / frames)
-                if problem := duration_problem(len(track), frames, self.analyser.grid):
-                    reasons[index] = f"{recording.ema}: {problem}"
-            elif self.speaker.layout:
-                reasons[index] = f"{recording.audio} has no EMA file beside it"
-        if not any(shares):
-            raise DataError(
-                f"{self.speaker.name}: no voiced speech was found in recordings such as "
-                f"{self.recordings[0].audio}. Check that they hold speech that isn't whispered."
-            )
-        if self.speaker.layout and len(ratios) > 2 and not plausible_ratio(median(ratios)):
-            raise DataError(
-                f"{self.speaker.name}: the EMA usually lasts {median(ratios):.0%} of its audio, so "
-                f"its rate under ema={self.speaker.layout.name} must be wrong. Set ema.rate=HZ."
-            )
-        return reasons
+    def speech_seconds(self, indices: Sequence[int]) -> float:
+        """Those recordings' duration, with their pauses, less long stretches without speech."""
+        grid = self.analyser.grid
+        spoken = self.streams.batch("f0").like(1 - non_speech(self.streams, grid))
+        frames = (spoken.mean() * spoken.sizes).tolist()
+        return grid.frame_seconds * sum(frames[index] for index in indices)
 
     def tracks(
         self, indices: Sequence[int], cleanup: CleanupSettings, profile: Profile | None = None
@@ -123,109 +102,183 @@ def analyse_sides(
 
 @dataclass(frozen=True)
 class ScreenedCorpus:
-    """All the pairs of a split, and the verdict on each."""
+    """All the pairs of a split, and what the checks found. Findings name pairs, not recordings."""
 
     names: list[str]
     source: AnalysedSpeaker
     target: AnalysedSpeaker
-    left_out: dict[str, str]  # by a pair's name: why
-    notes: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """By a pair's name: the first reason, without a full stop."""
+        reasons = {each.recording: each for each in reversed(self.findings)}
+        return {name: str(reasons[name]).rstrip(".") for name in self.names if name in reasons}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(str(each) for each in self.findings if each.effect == "note")
+
+    def adding(self, *findings: Finding) -> "ScreenedCorpus":
+        return replace(self, findings=(*self.findings, *findings))
 
     def usable(self, corpus: Corpus) -> tuple[list[int], dict[str, str]]:
         """The indices of those pairs of `corpus` that can be used, and why the others can't."""
-        places = {name: index for index, name in enumerate(self.names)}
+        places, reasons = {name: index for index, name in enumerate(self.names)}, self.left_out
         names = [pair.name for pair in corpus.pairs]
-        left_out = {name: self.left_out[name] for name in names if name in self.left_out}
+        left_out = {name: reasons[name] for name in names if name in reasons}
         return [places[name] for name in names if name not in left_out], left_out
 
     def in_band(self, *hertz: float) -> "ScreenedCorpus":
         """Less the pairs that are much narrower than the source's or the target's bandwidth."""
-        narrow = {
-            self.names[index]: f"{side.recordings[index].audio} {problem}"
+        narrow = (
+            Finding("narrow band", "left out", f"{recording.audio} {problem}", "", name)
             for side, needed in zip((self.source, self.target), hertz, strict=True)
-            for index, width in enumerate(side.each("bandwidth"))
+            for name, recording, width in zip(
+                self.names, side.recordings, side.each("bandwidth"), strict=True
+            )
             if (problem := band_problem(width, needed))
-        }
-        return replace(self, left_out=narrow | self.left_out)
+        )
+        return self.adding(*narrow)
+
+    def accepted(self, settings: Settings) -> "ScreenedCorpus":
+        """Raises the first refusal that matters under `settings`. Any others become notes."""
+        for finding in (each for each in self.findings if each.effect == "refused"):
+            if finding.kind == "not parallel":
+                raise NotParallel(f"{finding.cause}.", finding.remedy)
+            if settings.uses_ema or not about_ema(finding):
+                raise DataError(str(finding))
+        notes = (replace(f, effect="note") if f.effect == "refused" else f for f in self.findings)
+        return replace(self, findings=tuple(notes))
+
+
+def about_ema(refusal: Finding) -> bool:
+    """Whether it spares a model that uses no EMA."""
+    return refusal.kind in ("ema sessions", "ema lag", "ema mismatch")
 
 
 def screen_corpus(
     corpus: Corpus, settings: Settings, analysers: Sequence[Analyser], workspace: Workspace
 ) -> ScreenedCorpus:
-    """Analyse and judge the pairs of `corpus`, with those on the other side of its split."""
+    """`check_corpus`, raising any refusal."""
+    return check_corpus(corpus, settings, analysers, workspace).accepted(settings)
+
+
+def check_corpus(
+    corpus: Corpus, settings: Settings, analysers: Sequence[Analyser], workspace: Workspace
+) -> ScreenedCorpus:
+    """Analyse and check the pairs of `corpus`, with those on the other side of its split."""
     pairs = corpus.whole()
     speakers = [
         (corpus.source, [pair.source for pair in pairs], analysers[0]),
         (corpus.target, [pair.target for pair in pairs], analysers[1]),
     ]
     source, target = analyse_sides(speakers, workspace, whole_session=settings.cleanup.drift)
-    reasons, notes = target.objections() | source.objections(), []
-    for side in source, target:
-        if cut := [str(r.audio) for r in compress(side.recordings, side.each("cut_off"))]:
-            notes.append(f"Cut off, and used as far as they go: {some_of(cut)}. Copy them again.")
-    if corpus.alone:
-        pass
-    elif _alike(source.streams, target.streams):
-        notes.append("The source and the target are the same recordings, so no voice will change.")
-    elif settings.align.screen:
-        found = workspace.remembered(
-            "screening", (source.key, target.key), lambda: screen(source.streams, target.streams)
+    screened = ScreenedCorpus([pair.name for pair in pairs], source, target)
+    sides: dict[Role, AnalysedSpeaker] = {"source": source, "target": target}
+    two_with_ema = not corpus.alone and source.speaker.layout and target.speaker.layout
+    for role, side in sides.items():
+        if corpus.alone and role == "source":
+            continue
+        found = _check_ema(side, role if two_with_ema else None, workspace)
+        found = _check_speech(side, settings.align.screen, workspace) + found
+        if settings.align.screen and not (role == "source" and settings.uses_encoder):
+            found += _check_identity(side, found, workspace)
+        names = {r.name: name for r, name in zip(side.recordings, screened.names, strict=True)}
+        screened = screened.adding(
+            *(replace(each, recording=names.get(each.recording or "")) for each in found)
         )
-        unchecked = set(found.unchecked) - reasons.keys()
-        if len(unchecked) > _MOST_UNCHECKED * len(pairs):
-            notes.append(
-                f"{len(unchecked)} of the {len(pairs)} pairs could not be checked for being the "
-                "same sentence, since they are too few or too short. Make sure that they are."
-            )
-        reasons = dict.fromkeys(found.wrong, NOT_PARALLEL) | reasons
-    left_out = {pairs[index].name: reasons[index] for index in sorted(reasons)}
-    sentences = ScreenedCorpus([pair.name for pair in pairs], source, target, left_out, ())
-    return replace(sentences, notes=(*notes, *_repeated_texts(sentences, corpus, workspace)))
-
-
-def _repeated_texts(sentences: ScreenedCorpus, corpus: Corpus, workspace: Workspace) -> list[str]:
-    """A note, if pairs that are held out from `corpus` sound like pairs within it."""
-    trained, _ = sentences.usable(corpus)
-    tested, _ = sentences.usable(corpus.with_pairs(corpus.others))
-    if not (trained and tested):
-        return []
-    source, target, names = sentences.source, sentences.target, sentences.names
-    prints = workspace.remembered(
-        "texts", (source.key, target.key), lambda: fingerprints(source.streams, target.streams)
+    return (
+        screened if corpus.alone else screened.adding(*_check_pairs(screened, settings, workspace))
     )
-    if not (found := repeats(prints, tested, trained)):
+
+
+def _check_speech(side: AnalysedSpeaker, detect: bool, workspace: Workspace) -> list[Finding]:
+    """Unless speech is to be `detect`ed, any voiced sound passes."""
+    streams, count = side.streams, len(side.recordings)
+    spoken = [True] * count
+    if detect:
+        grid = side.analyser.grid
+        spoken = workspace.remembered("speech", side.key, lambda: holds_speech(streams, grid))
+    voiced = streams.batch("f0").like(streams["f0"] > 0).rows_where().lengths
+    found = []
+    for recording, speech, frames in zip(side.recordings, spoken, voiced, strict=True):
+        if not speech:
+            found.append(no_speech(recording.audio, recording.name))
+        elif frames < _LEAST_VOICED_FRAMES:
+            cause = f"{recording.audio} has no voiced speech"
+            found.append(Finding("unvoiced", "left out", cause, "", recording.name))
+    if len(found) == count:
+        cause = f"{side.speaker.name}: no recording can be used; {found[0].cause}"
+        remedy = "Check the files and corpus.channel. Whisper can't be trained on. If they do hold "
+        remedy += "voiced speech, set align.screen=false."
+        found.append(Finding(found[0].kind, "refused", cause, remedy))
+    if cut := [str(r.audio) for r in compress(side.recordings, side.each("cut_off"))]:
+        cause = f"Cut off, and used as far as they go: {some_of(cut)}"
+        found.append(Finding("cut off", "note", cause, "Copy them again."))
+    return found
+
+
+def _check_identity(
+    side: AnalysedSpeaker, earlier: list[Finding], workspace: Workspace
+) -> list[Finding]:
+    """Whether the recordings that `earlier` checks found to be speech are of one person."""
+    others = {each.recording for each in earlier if each.kind == "no speech"}
+    kept = [index for index, each in enumerate(side.recordings) if each.name not in others]
+    name, recordings = side.speaker.name, tuple(side.recordings[index] for index in kept)
+
+    def check() -> list[Finding]:
+        needed = {stream: side.streams[stream] for stream in ("mcep", "f0", "power", "level")}
+        streams = Streams(needed, side.streams.lengths).chosen(kept)
+        return check_one_speaker(name, recordings, streams, side.analyser.grid)
+
+    return workspace.remembered("identity", (side.key, name, recordings), check) if kept else []
+
+
+def _check_ema(side: AnalysedSpeaker, role: Role | None, workspace: Workspace) -> list[Finding]:
+    speaker, session, found = side.speaker, side.session, []
+    if not speaker.layout:
         return []
-    examples = some_of([f"{names[held]} like {names[known]}" for held, known in found.items()], 3)
-    return [
-        f"{len(found)} of the {len(tested)} held-out utterances seem to repeat a training text "
-        f"({examples}), which flatters the scores. Set corpus.group to a pattern for the part of "
-        "a name that stands for its text, such as '..$', or list whole texts in corpus.test=FILE."
-    ]
+    for recording in side.recordings:
+        if cause := session.faults.get(recording.name):
+            found.append(Finding("ema fault", "left out", cause, "", recording.name))
+        elif recording.name not in session.tracks:
+            cause = f"{recording.audio} has no EMA file beside it"
+            found.append(Finding("no ema", "left out", cause, "", recording.name))
+    tracks = {name: each for name, each in session.tracks.items() if name not in session.faults}
+    grid = side.analyser.grid
+    return found + workspace.remembered(
+        "articulation",
+        (side.key, speaker.name, speaker.layout, role, *side.recordings, *session.digests.values()),
+        lambda: check_articulation(speaker, side.recordings, side.streams, tracks, grid, role),
+    )
 
 
-def _alike(source: Streams, target: Streams) -> bool:
-    """Whether they are the same recordings, perhaps in another format or at another gain."""
+def _check_pairs(
+    screened: ScreenedCorpus, settings: Settings, workspace: Workspace
+) -> list[Finding]:
+    source, target, names = screened.source, screened.target, screened.names
+    if _same_recordings(source.streams, target.streams):
+        cause = "The source and the target are the same recordings, so no voice will change"
+        return [Finding("same recordings", "note", cause)]
+    if not settings.align.screen:
+        return []
+    checked = workspace.remembered(
+        "screening", (source.key, target.key), lambda: screen(source.streams, target.streams)
+    )
+    found = [Finding("wrong pair", "left out", NOT_PARALLEL, "", names[i]) for i in checked.wrong]
+    unchecked = {names[index] for index in checked.unchecked} - screened.left_out.keys()
+    if len(unchecked) > _MOST_UNCHECKED * len(names):
+        cause = (
+            f"{len(unchecked)} of the {len(names)} pairs could not be checked for being the "
+            "same sentence, since they are too few or too short"
+        )
+        found.append(Finding("unchecked pairs", "note", cause, "Make sure that they are."))
+    return found
+
+
+def _same_recordings(source: Streams, target: Streams) -> bool:
+    """Perhaps in another format, or at another gain."""
     if source.lengths != target.lengths:
         return False
     return bool((source["mcep"] - target["mcep"])[:, 1:13].abs().median() < 0.01)
-
-
-def require_enough(sentences: ScreenedCorpus, corpus: Corpus) -> None:
-    """Refuse a corpus that is mostly not parallel, or whose training set has too little left."""
-    left_out, total = sentences.left_out, len(sentences.names)
-    wrong = [name for name, reason in left_out.items() if reason == NOT_PARALLEL]
-    speakers = f"{corpus.source.name} and {corpus.target.name}"
-    if 2 * len(wrong) > total - len(left_out) + len(wrong):
-        raise NotParallel(
-            f"{len(wrong)} of the {total} pairs of {speakers} can't be used; in {wrong[0]}, "
-            f"{NOT_PARALLEL}.",
-            "Both speakers must say the same sentences under matching names (if they do, set "
-            "align.screen=false). `vtorch inspect` shows how files are read.",
-        )
-    usable, lost = sentences.usable(corpus)
-    if 3 * len(usable) < len(corpus.pairs):
-        name, reason = next(iter(lost.items()))
-        raise DataError(
-            f"{len(lost)} of the {len(corpus.pairs)} pairs of {speakers} can't be used; in {name}, "
-            f"{reason}. `vtorch inspect` shows how files are read."
-        )
