@@ -123,7 +123,7 @@ def test_inspect_reports_what_training_would_leave_out(copy, opened, tmp_path, c
 def test_recordings_without_speech_are_left_out_by_name(copy, opened, small, workspace):
     pairs = opened(copy).pairs
     times = np.arange(32000) / 16000
-    buzz = sum(np.sin(2 * np.pi * 200 * k * times) / k for k in range(1, 30))  # voiced, unlike noise
+    buzz = sum(np.sin(2 * np.pi * 200 * k * times) / k for k in range(1, 30))
     soundfile.write(pairs[3].target.audio, 0.1 * buzz, 16000)
     screened = screen_for_training(opened(copy, ema="none"), small(), workspace)
     assert list(screened.left_out) == [pairs[3].name]

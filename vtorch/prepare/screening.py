@@ -146,7 +146,8 @@ class ScreenedCorpus:
         for finding in (each for each in self.findings if each.effect == "refused"):
             if finding.kind == "not parallel":
                 raise NotParallel(f"{finding.cause}.", finding.remedy)
-            if settings.uses_ema or not about_ema(finding):
+            waived = finding.kind == "ema mismatch" and not settings.align.screen
+            if not waived and (settings.uses_ema or not about_ema(finding)):
                 raise DataError(str(finding))
         notes = (replace(f, effect="note") if f.effect == "refused" else f for f in self.findings)
         return replace(self, findings=tuple(notes))
