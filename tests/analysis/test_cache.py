@@ -100,8 +100,9 @@ def test_only_a_new_recording_is_analysed(tmp_path, device, recordings, batches)
     assert batches == [5, 1]
     fresh, same = analyse(recordings, "other")
     assert (same, fresh.lengths, list(fresh)) == (key, grown.lengths, list(grown))
-    for name, values in fresh.items():
-        torch.testing.assert_close(grown[name], values, atol=1e-2, rtol=1e-5)
+    for name, values in fresh.items():  # on a GPU, a recording's batch affects its rounding
+        slack = 1e-5 if device.type == "cpu" else 1e-2
+        torch.testing.assert_close(grown[name], values, atol=slack, rtol=1e-6)
 
 
 def test_jobs_that_start_together_analyse_each_recording_once(tmp_path, recordings, batches):

@@ -69,7 +69,6 @@ def assemble(
     speakers: Sequence[Speaker],
     notes: Sequence[str] = (),
     synthetic: bool = False,
-    cache: Path | None = None,
 ) -> Corpus:
     """The speakers' recordings, paired and grouped by name. `prepare_corpus` comes next."""
     corpus = Corpus(
