@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import asdict
+from itertools import product
 
 import numpy as np
 import pytest
@@ -176,12 +177,12 @@ def test_a_tiny_session_passes(session, count):
 
 
 @pytest.mark.parametrize("speaker", ["CXYF", "DPM"])
-def test_real_speech_passes_in_every_fold(real_data, fit, speaker):
+def test_real_speech_passes_in_every_fold(real_data, speaker):
     layout, grid = EmaLayout.named("stem_e2va"), Grid("world", 16000)
     files = sorted((real_data / "data/stem" / speaker).glob("*.mat"))
     tracks = {file.stem: on_grid(read_ema(file, layout), file, grid) for file in files}
     assert faulty_in_session(list(tracks.values()), SENSORS) == {}
-    for fold in range(4):
+    for fit, fold in product([EmaStatistics.fit, from_moments], range(4)):
         tested = [name for name in tracks if int(name[-2:]) % 4 == fold]
         statistics = fit([track for name, track in tracks.items() if name not in tested])
         assert {statistics.check(tracks[name], SENSORS).cause for name in tested} == {""}

@@ -1,5 +1,6 @@
-"""EMA that is unlike the model's training data is done without, or refused; never believed."""
+"""EMA that is unlike the model's training data is done without, or refused."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -34,33 +35,36 @@ def faulty(ema, fault):
     return replace(ema, positions=FAULTS[fault](ema.positions))
 
 
-@pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("feature", ["emamcep", "lip_distance"])
-def test_faulty_ema_is_named_and_done_without(voice, sentence, measured, caplog, fault, feature):
+def test_faulty_ema_is_named_and_done_without(voice, sentence, measured, caplog, feature):
     converter = voice(feature=feature)
-    made = converter.convert(sentence, faulty(measured, fault))
-    assert fault in caplog.text
-    assert np.allclose(made.mcep, converter.convert(sentence, without_ema=True).mcep, atol=1e-3)
+    without = converter.convert(sentence, without_ema=True).mcep
+    for fault in FAULTS:
+        caplog.clear()
+        made = converter.convert(sentence, faulty(measured, fault))
+        assert fault in caplog.text
+        assert np.allclose(made.mcep, without, atol=1e-3), fault
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_model_that_needs_ema_refuses_it(voice, sentence, measured, fault):
-    with pytest.raises(DataError, match=f"{fault}.*from EMA alone"):
-        voice(feature="ema").convert(sentence, faulty(measured, fault))
+def test_a_model_that_needs_ema_refuses_it(voice, sentence, measured):
+    converter = voice("paper", feature="ema")
+    for fault in FAULTS:
+        with pytest.raises(DataError, match=f"{fault}.*from EMA alone"):
+            converter.convert(sentence, faulty(measured, fault))
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_model_of_format_1_judges_too(fault, device):
+def test_a_model_of_format_1_checks_too(device):
     converter, audio = (
         Converter.load(RELEASED / "1-paper.safetensors", device),
         RELEASED / "synthetic.flac",
     )
     ema = read_ema(RELEASED / "synthetic.ema", EmaLayout.named("mocha"))
-    made = converter.convert(audio, faulty(ema, fault))
-    assert np.allclose(made.mcep, converter.convert(audio, without_ema=True).mcep, atol=1e-3)
+    without = converter.convert(audio, without_ema=True).mcep
+    for fault in FAULTS:
+        assert np.allclose(converter.convert(audio, faulty(ema, fault)).mcep, without, atol=1e-3)
 
 
-@pytest.mark.parametrize("changes", [{}, {"cleanup.lowpass_hz": 10}], ids=str)
+@pytest.mark.parametrize("changes", [{}, {"method": "paper", "cleanup.lowpass_hz": 10}], ids=str)
 def test_a_brief_fault_leaves_the_rest_untouched(voice, sentence, measured, caplog, changes):
     converter = voice(feature="emamcep", **changes)
     clean = converter.convert(sentence)
@@ -83,7 +87,7 @@ def test_a_long_dropout_is_done_without(voice, sentence, measured, caplog, lost)
     assert "tt is missing for" in caplog.text
     assert np.allclose(made.mcep[178:190, 1:], without.mcep[178:190, 1:], atol=0.02)
     with pytest.raises(DataError, match=r"tt is missing.*from EMA alone"):
-        voice(feature="ema").convert(sentence, measured)
+        voice("paper", feature="ema").convert(sentence, measured)
 
 
 def test_ema_that_ends_long_before_its_audio_is_not_held(voice, sentence, measured, caplog):
@@ -96,6 +100,15 @@ def test_ema_that_ends_long_before_its_audio_is_not_held(voice, sentence, measur
     )
     assert "every sensor is missing" in caplog.text
     assert np.allclose(made.mcep[-200:], without.mcep[-200:], atol=1e-3)
+
+
+def test_a_mistyped_cell_and_shuffled_rows_are_named(voice, sentence, measured, caplog, rng):
+    measured.positions[300, 3, 1] *= 10
+    voice(feature="emamcep").convert(sentence, measured)
+    assert re.search(r"tt jumps .* 0.600 s \(row 302, .* mistyped", caplog.text)
+    rng.shuffle(measured.positions)
+    with pytest.raises(DataError, match="not a movement"):
+        voice("paper", feature="ema").convert(sentence, measured)
 
 
 def test_scoring_reads_the_tables_that_vtorch_writes(copy, opened, voice, held_out, workspace):
@@ -116,7 +129,7 @@ def rewrite(path, change):
     )
 
 
-def test_scoring_judges_ema_as_conversion_does(copy, opened, voice, workspace):
+def test_scoring_checks_ema_as_conversion_does(copy, opened, voice, workspace):
     test = opened(copy).split()[1]
     converter = voice(feature="emamcep")
     clean = converter.score(test, workspace).mcd
@@ -134,6 +147,26 @@ def test_a_sensor_that_is_off_for_half_the_session_is_named(copy, opened, small,
     assert all(" tt " in reason for reason in left_out.values())
     assert run(["inspect", f"input={copy / 'synthetic_low'}", f"cache={copy / '.cache'}"]) == 0
     assert capsys.readouterr().out.count("Leaves out") == len(off)
+
+
+def test_the_printed_offset_removes_a_lag_and_stays_with_the_model(
+    copy, sentence, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    for path in copy.glob("synthetic_low/*.ema"):
+        rewrite(path, lambda values, _: np.pad(values, [(150, 0), (0, 0)], "edge"))
+    folder, cache = copy / "synthetic_low", f"cache={tmp_path / 'cache'}"
+    run(["inspect", f"input={folder}", cache])
+    assert "300 ms late" in "".join(capsys.readouterr())
+    words = ["train", "task=ema_to_speech", "method=paper", "mapper=gmm", "gmm.M=2", "out=run"]
+    words += [f"corpus.target={folder}", cache]
+    assert run(words) == 1
+    remedy = re.search(r"Set (ema\.offset=\S+)\.", capsys.readouterr().err)[1]
+    assert run([*words, remedy]) == 0
+    assert "left out" not in "".join(capsys.readouterr()).lower()
+    converter, on_time = Converter.load("run", "cpu"), sentence.with_suffix(".ema")
+    late = converter.convert(folder / on_time.name).mcep
+    assert np.allclose(late, converter.convert(on_time, layout=EmaLayout(offset=0)).mcep, atol=1e-3)
 
 
 @pytest.mark.parametrize(

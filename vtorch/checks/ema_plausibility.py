@@ -147,8 +147,6 @@ class EmaStatistics:
         misread = mixed_up and bool(share > 1 - _MOSTLY)
         return Verdict(implausible | throughout, cause, misread, far.any() or dead.any())
 
-    judge = check
-
     def _shifted(self, centres: np.ndarray, intact: np.ndarray) -> np.ndarray:
         """(blocks,) those in or after a window whose mean is out of place."""
         windows = _windows(intact)

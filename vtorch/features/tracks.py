@@ -90,14 +90,11 @@ class Track:
         profile: Profile | None,
         cleanup: CleanupSettings,
         grid: Grid,
-        gaps: Sequence[Dropout] = (),
     ) -> "Track":
         """Less its drift, checked against the model's training data, and cleaned."""
         positions = _without_drift(positions, digest, profile)
         verdict = _verdict(positions, profile)
-        faulty, causes = _missing(gaps, len(positions), grid)
-        causes.append(verdict.cause)
-        return cls._cleaned(positions, faulty | verdict.implausible, causes[0], cleanup, grid)
+        return cls._cleaned(positions, verdict.implausible, verdict.cause, cleanup, grid)
 
     @classmethod
     def for_conversion(
@@ -115,10 +112,9 @@ class Track:
 
         `edited` EMA is trusted even where it is unlike the training data, unless it is grossly so.
         """
-        positions, gaps = _with_gaps(ema, place, seconds, grid)
+        positions, faulty, causes = _with_gaps(ema, place, seconds, grid)
         positions = _without_drift(positions, digest, profile)
         verdict, (jumps, jump) = _verdict(positions, profile, edited), find_jumps(ema)
-        faulty, causes = _missing(gaps, len(positions), grid)
         if jump and not verdict.misread:
             faulty[np.rint(jumps / grid.frame_seconds).astype(int).clip(0, len(faulty) - 1)] = True
             causes.append(jump)
@@ -179,20 +175,10 @@ def _verdict(positions: np.ndarray, profile: Profile | None, edited: bool = Fals
     return Verdict(np.zeros(len(positions), bool))
 
 
-def _missing(gaps: Sequence[Dropout], frames: int, grid: Grid) -> tuple[np.ndarray, list[str]]:
-    """(frames,) those within the gaps, and a clause for each gap."""
-    missing, causes = np.zeros(frames, bool), []
-    for gap in gaps:
-        start, stop = np.array([gap.start_s, gap.start_s + gap.seconds]) / grid.frame_seconds
-        missing[max(0, round(start)) : max(0, round(stop))] = True
-        causes.append(f"{gap.sensor} is missing for {gap.seconds:.2f} s from {gap.start_s:.2f} s")
-    return missing, causes
-
-
 def _with_gaps(
     ema: Articulation, place: Path, seconds: float, grid: Grid
-) -> tuple[np.ndarray, list[Dropout]]:
-    """(T, S, 2) on the grid, and the stretches that are too long to be bridged or held."""
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """(T, S, 2) on the grid, (T,) the gaps that are too long to bridge, and a clause on each."""
     gaps, never_seen = long_dropouts(ema), np.isnan(ema.positions).all(0)
     filled = replace(ema, positions=np.where(never_seen, 0, ema.positions))
     positions = on_grid(filled, place, grid, np.inf)
@@ -202,4 +188,9 @@ def _with_gaps(
         gaps.append(Dropout("every sensor", ema.times[-1], lacking))
         held = round(lacking / grid.frame_seconds)
         positions = np.pad(positions, [(0, held), (0, 0), (0, 0)], "edge")
-    return positions, gaps
+    missing, causes = np.zeros(len(positions), bool), []
+    for gap in gaps:
+        start, stop = np.array([gap.start_s, gap.start_s + gap.seconds]) / grid.frame_seconds
+        missing[max(0, round(start)) : max(0, round(stop))] = True
+        causes.append(f"{gap.sensor} is missing for {gap.seconds:.2f} s from {gap.start_s:.2f} s")
+    return positions, missing, causes
