@@ -154,12 +154,13 @@ def test_the_printed_offset_removes_a_lag_and_stays_with_the_model(
 ):
     monkeypatch.chdir(tmp_path)
     for path in copy.glob("synthetic_low/*.ema"):
-        rewrite(path, lambda values, _: np.pad(values, [(150, 0), (0, 0)], "edge"))
+        values = np.pad((raw := read_raw(path)).values, [(150, 0), (0, 0)], "edge")
+        write_est(path, raw.columns, np.arange(len(values)) / 500, values)
     folder, cache = copy / "synthetic_low", f"cache={tmp_path / 'cache'}"
     run(["inspect", f"input={folder}", cache])
     assert "300 ms late" in "".join(capsys.readouterr())
     words = ["train", "task=ema_to_speech", "method=paper", "mapper=gmm", "gmm.M=2", "out=run"]
-    words += [f"corpus.target={folder}", cache]
+    words += ["corpus=folders", f"corpus.target={folder}", cache]
     assert run(words) == 1
     remedy = re.search(r"Set (ema\.offset=\S+)\.", capsys.readouterr().err)[1]
     assert run([*words, remedy]) == 0

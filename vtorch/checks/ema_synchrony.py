@@ -130,7 +130,7 @@ class _Session:
         if len(examples) <= len(names) / 3:
             cause = "most of the EMA doesn't follow its audio"
             remedy = "Check that each EMA file is named after its own audio, that the two start "
-            remedy += "together, and ema.rate. ema=none does without EMA."
+            remedy += "together, and ema.rate. If all are right, set align.screen=false."
         elif examples is slipped:
             cause = f"the numbering of the EMA files slips: {listed}"
             remedy = "Rename the EMA files after their own audio."
