@@ -4,16 +4,22 @@ defaults:
 
 model: ???             # a run's folder, or its model.safetensors
 input: ???             # a recording or EMA file, a folder of them, or a pattern; subfolders are mirrored
-out: converted         # the folder to write to
+out: converted         # the folder to write to; for one recording, a file such as a.wav will do
 overwrite: false       # replace earlier outputs; a recording given as input is never replaced
 
 generation: null       # means, mlpg or mlpg_gv; null keeps the model's choice
 synthesis: null        # learned, mlsa, mixed, world or differential; null keeps the model's choice
 pitch: converted       # converted: into the target's range; melody: as it is, every interval kept
 pitch_shift: 0         # semitones
-strength: 1            # 0 keeps the source's voice; 0,0.5,1 writes a folder for each
+strength: 1            # 0 keeps the source's voice. Lists, such as 0,0.5,1, make a grid of stimuli
+pitch_strength: null   # null is strength=, as in the next two
+spectrum_strength: null
+timing_strength: null
+timing: source         # source; target (its pace, as learned); reference (that of reference=)
+reference: null        # a folder of other readings of the same sentences, paired by name
 speed: 1               # 2 halves the duration and 0.5 doubles it; the pitch stays
 prosody_from: null     # for EMA to speech: the unedited track or its audio, whose prosody is kept
+shift: null            # for EMA to speech: mm to add, as in shift.tongue_tip_y=[-3,0,3]
 speaker: null          # for a model of many speakers: whose mm to give; null is a mean speaker's
 force: false           # also convert files and stretches that seem to hold no speech
 without_ema: false     # make a model trained with EMA do without it

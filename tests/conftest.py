@@ -55,6 +55,14 @@ def device(request):
         yield torch.device(request.param)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """No test writes to the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VTORCH_CACHE", str(tmp_path_factory.mktemp("default-cache")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def no_plugins(monkeypatch):
     """Parts that one test registers are gone in the next."""

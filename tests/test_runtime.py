@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vtorch.errors import SettingsError
+from vtorch.errors import SettingsError, VtorchError
 from vtorch.runtime import chunk_bytes, chunks, full_precision, generator, resolve_device
 
 
@@ -110,3 +110,17 @@ def test_generators_leave_the_global_one_alone():
     state = torch.get_rng_state()
     draw(0, "net")
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_chunks_shrink_on_a_busy_gpu(monkeypatch):
+    def size(free_gb):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (int(free_gb * 1e9), 80 * 10**9))
+        return chunk_bytes.__wrapped__(torch.device("cuda"))
+
+    assert size(80) == size(30) > size(2) > size(0.2)
+    assert all(size(free) < free * 1e9 / 30 for free in (0.2, 2, 30))
+
+
+def test_running_out_of_gpu_memory_gives_a_remedy():
+    with pytest.raises(VtorchError, match=r"out of memory.*device=cpu"), full_precision():
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB.")

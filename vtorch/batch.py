@@ -112,7 +112,8 @@ class Batch:
         sums = pad(self.values.cumsum(0, dtype=torch.float64), (0, 0, 1, 0))
         first, last = self.neighbours([-before, after]).unbind(1)
         total = take_rows(sums, last + 1) - take_rows(sums, first)
-        return total.float() / (last + 1 - first)[:, None]
+        dtype = torch.promote_types(self.values.dtype, torch.float32)
+        return total.to(dtype) / (last + 1 - first)[:, None]
 
     def mean_within(self, reach: int, weight: Tensor) -> Tensor:
         """(N,) the mean over the same frames, by `weight` (N,); 0 where nothing has weight."""

@@ -13,9 +13,8 @@ from vtorch.cli.compose import command_values
 from vtorch.cli.usage import COMMANDS
 from vtorch.files.ema import EmaLayout
 from vtorch.rendering.settings import ConversionSettings
-from vtorch.results.design import dotted
 from vtorch.settings import Settings
-from vtorch.settings.config import PACKAGE, entries
+from vtorch.settings.config import PACKAGE, dotted, entries
 from vtorch.study.values import Data, Machine, take, take_settings
 
 

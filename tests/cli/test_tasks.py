@@ -112,8 +112,8 @@ def test_a_voice_from_the_target_alone_is_scored_on_perturbed_copies(vtorch, alo
     words = ["method=encoder", f"encoder.name={tiny_encoder()}", "encoder.copies=0"]
     words += ["neighbours.steps=2", "synthesis=mixed"]
     result = vtorch("train", *alone, *words)
-    assert "Trained synthetic_high's voice (synthetic speech) on 6 recordings (" in result.out
-    assert "MCD on 2 held-out" in result.out and "speaker perturbation" in result.out
+    assert "Trained synthetic_high's voice (synthetic speech) on 7 recordings (" in result.out
+    assert "MCD on 1 held-out" in result.out and "speaker perturbation" in result.out
     # Of so few recordings, none is held out unasked.
     result = vtorch("train", *(word for word in alone if "corpus.test" not in word), *words)
     assert "on 8 recordings" in result.out and "There is no MCD: no sentences" in result.out

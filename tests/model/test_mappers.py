@@ -1,5 +1,6 @@
 """What every mapper must do, and what is the network's own."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from vtorch.settings import Settings, parts
 
 SETTINGS = Settings.create(gmm={"M": 4}, net={"units": 16, "steps": 300}, tree={"leaf": 10})
 SETTINGS = SETTINGS.changed({"conv": {"units": 16, "steps": 150, "members": 1}})
+SETTINGS = SETTINGS.changed({"neighbours": {"units": 16, "steps": 150}})
 COLUMNS = Columns({"mcep": ["c1", "c2"], "ema": ["tt_x"]})
 IS_EMA = [False, False, True] * 2
 every_mapper = pytest.mark.parametrize("name", parts.BUILT_IN["mapper"])
@@ -157,3 +159,35 @@ def test_the_refined_mixture_lies_between_its_parts(trained, frames):
     )
     share = SETTINGS.net.share
     assert_allclose(both, share * net + (1 - share) * gmm, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["net", "conv", "neighbours"])
+@pytest.mark.parametrize("milliseconds", [0, 25])
+def test_the_lookahead_limits_what_a_mapper_reads(frames, name, milliseconds):
+    changes = {f"{name}.lookahead_ms": milliseconds, f"{name}.steps": 3, "neighbours.share": 0}
+    mapper, source = fit(name, frames, changes), frames.source.part(slice(1))
+    later = (torch.arange(900, device=source.values.device) > 500)[:, None]
+    before, after = (mapper(source.like(source.values + by * later)).means.values for by in (0, 1))
+    first = int(((before - after)[:, :3].abs().amax(1) > 1e-5).nonzero()[0])
+    # That mapper gives four frames at a time, of which the first lies one before its input.
+    assert 501 - max(milliseconds // 5, name == "neighbours") <= first <= 504
+
+
+@pytest.mark.parametrize("name", ["net", "conv", "neighbours"])
+def test_a_second_fit_goes_on_from_the_first(trained, frames, name):
+    mapper = copy.deepcopy(trained(name)).requires_grad_(True)
+    mapper.settings = replace(mapper.settings, steps=20)
+    with full_precision():
+        mapper.fit(frames)
+        fresh = fit(name, frames, {f"{name}.steps": 20})
+        resumed, new = (unexplained(m(frames.source), frames.target) for m in (mapper, fresh))
+    assert resumed.max() < 0.15 and resumed.sum() < new.sum()
+
+
+def test_a_mixture_that_is_fitted_again_or_moved_is_the_one_in_use(frames):
+    mapper = fit("gmm", frames, {"gmm.iterations": 5})
+    mapper(frames.source)
+    negated = frames.target.like(-frames.target.values)
+    mapper.fit(replace(frames, target=negated))
+    assert unexplained(mapper(frames.source), negated).max() < 0.15
+    assert mapper.to("meta").gmm.weights.is_meta

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 import soundfile
+from scipy import signal
 
 from vtorch import Converter, Workspace, open_corpus, train
 from vtorch.conversion import pieces
@@ -190,6 +191,45 @@ def test_edits_are_synthesised_as_given(model, movement, edited, caplog):
         return positions
 
     assert np.abs(converter.convert(edited(held)).mcep - plain).mean() > 0.001
+
+
+def pitch_and_energy(conversion):
+    return conversion.f0, 10 * np.log10(
+        np.mean(signal.spectrogram(conversion.audio.samples, nperseg=800)[2], 0)
+    )
+
+
+@pytest.mark.parametrize(
+    ("prosody", "reference"),
+    [("full", "ema"), ("full", "audio"), ("source", "audio"), ("source", "ema")],
+)
+def test_an_edit_keeps_the_prosody_of_its_original(
+    model, recording, movement, edited, prosody, reference
+):
+    converter = model("ema_to_speech", **{"prosody": prosody} if prosody == "source" else {})
+    held = {"prosody_from": getattr(recording, reference)}
+    plain = converter.convert(edited(), **held)
+    changed = converter.convert(path := edited(lowered(4, movement.sensors.index("ll"))), **held)
+    (f0, energy), (new_f0, new_energy) = map(pitch_and_energy, (plain, changed))
+    np.testing.assert_array_equal(new_f0, f0)
+    assert np.median(abs(new_energy - energy)) < 0.5
+    assert np.abs(changed.mcep - plain.mcep)[:, 1:].mean() > 0.001
+    if (prosody, reference) == ("full", "ema"):
+        np.testing.assert_allclose(f0, converter.convert(recording.ema).f0, rtol=1e-3)
+        assert not np.allclose(converter.convert(path).f0, f0, rtol=1e-3)
+    else:
+        np.testing.assert_allclose(
+            f0, model("speech_to_ema").convert(recording.audio).f0, rtol=1e-3
+        )
+
+
+def test_a_folder_of_originals_is_matched_by_name(model, recording, edited, tmp_path):
+    converter, folder = model("ema_to_speech"), recording.audio.parent
+    with pytest.raises(DataError, match=r"edited\.ema\.csv: has no namesake"):
+        converter.convert(edited(), prosody_from=folder)
+    path = edited().rename(tmp_path / f"{recording.name}_lowered.ema.csv")
+    by_name, named = (converter.convert(path, prosody_from=p) for p in (folder, recording.audio))
+    np.testing.assert_array_equal(by_name.mcep, named.mcep)
 
 
 def dead(positions):

@@ -55,7 +55,9 @@ def test_pitch_shift_and_strength(voice, sentence, method):
     assert measured_pitch(higher) / measured_pitch(usual) == pytest.approx(2 ** (7 / 12), rel=0.03)
     assert measured_pitch(untouched) == pytest.approx(110, rel=0.15)
     half = voice(method).convert(sentence, strength=0.5)
-    assert_allclose(half.mcep[:, 1:], (usual.mcep + untouched.mcep)[:, 1:] / 2, atol=1e-4)
+    whole = decibels_apart(usual.mcep, untouched.mcep).mean()
+    for end in usual, untouched:
+        assert 0.35 * whole < decibels_apart(half.mcep, end.mcep).mean() < 0.75 * whole
 
 
 def test_no_strength_in_a_differential_filter_returns_the_input(voice, sentence):
@@ -68,9 +70,11 @@ def test_no_strength_in_a_differential_filter_returns_the_input(voice, sentence)
 @both_methods
 def test_loud_input_is_lowered_and_not_clipped(voice, sentence, wav, method):
     source, _ = soundfile.read(sentence)
-    made = voice(method).convert(wav(np.clip(20 * source, -1, 1))).audio.samples
+    loud = np.clip(20 * source, -1, 1)
+    made, faint = (voice(method).convert(wav(gain * loud)).audio.samples for gain in (1, 1 / 64))
     assert np.abs(made).max() == pytest.approx(0.98, abs=1e-3)
-    assert (np.abs(made) > 0.97).sum() < 10
+    peaks = np.abs(faint) > 0.9 * np.abs(faint).max()  # a clipped wave would be flat there
+    assert_allclose(made[peaks], faint[peaks] * 0.98 / np.abs(faint).max(), atol=0.01)
 
 
 ODD_SOUNDS = {

@@ -1,13 +1,18 @@
 """Voices that read their input through a tiny random encoder."""
 
 import shutil
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 import soundfile
 
-from vtorch import Converter, Workspace, open_corpus, train
+from vtorch import Converter, Workspace, open_corpus, register, train
+from vtorch.analysis.extractor import Extractor
 from vtorch.errors import DataError, SettingsError
+from vtorch.features import Feature
+from vtorch.tasks import task_of
 
 
 @pytest.fixture(scope="session")
@@ -117,7 +122,7 @@ def test_pitch_goes_to_the_targets_range_from_the_inputs_own(anyones, hertz):
 def test_silence_stays_silent_and_gain_passes_through(anyones, sentence):
     wave = np.pad(soundfile.read(sentence)[0], 16000)
     loud, quiet = (anyones.convert(gain * wave, rate=16000).audio.samples for gain in (0.3, 0.003))
-    assert abs(loud[:14000]).max() < 0.01 * loud.std()
+    assert abs(loud[:14000]).max() < 0.001 * loud.std()
     assert quiet.std() / loud.std() == pytest.approx(0.01, rel=0.05)
     assert abs(anyones.convert(np.zeros(8000), rate=16000, force=True).audio.samples).max() < 1e-4
 
@@ -140,3 +145,57 @@ def test_a_large_corpus_is_thinned_and_says_so(encoded, alone, workspace, monkey
     monkeypatch.setattr("vtorch.training.training_set._MOST_MINUTES", 0.2)
     voice = train(alone, encoded(), workspace)
     assert 3 < len(voice.trained_on) < len(alone.pairs) and "evenly spread" in voice.notes[-1]
+
+
+def test_the_voice_beats_predicting_the_targets_mean(anyones, demo, cache_folder):
+    test, workspace = (
+        open_corpus(target=demo / "synthetic_high", test=3).split()[1],
+        Workspace("cpu", cache_folder / "cpu"),
+    )
+    for pair in test.pairs:
+        real = workspace.analysed([pair.target], anyones.voice.target.analyser)[0]["mcep"].numpy()
+        made = anyones.convert(pair.target.audio, generation="mlpg").mcep
+        errors = [
+            np.linalg.norm((each - real)[:, 1:], axis=1).mean() for each in (made, real.mean(0))
+        ]
+        assert errors[0] < 0.8 * errors[1]
+
+
+def test_the_score_includes_the_inputs_detail(anyones, held_out, cache_folder):
+    def mcd(detail):
+        voice = deepcopy(anyones.voice)
+        voice.settings = voice.settings.changed({"encoder.detail": detail})
+        return (
+            replace(anyones, voice=voice)
+            .score(held_out, Workspace("cpu", cache_folder / "cpu"))
+            .mcd
+        )
+
+    assert abs(mcd(0) - mcd(1)) > 0.02
+
+
+def test_a_feature_that_reads_no_speech_says_that_no_encoder_is_used(encoded, alone, demo, opened):
+    notes = task_of(encoded(feature="ema")).check_corpus(opened(demo))
+    assert notes == ["No encoder is used: feature=ema reads no speech."]
+    assert task_of(encoded(task="ema_to_speech")).check_corpus(alone) == notes
+    with pytest.raises(SettingsError, match=r"feature=ema needs .* use task=ema_to_speech"):
+        train(alone, encoded(feature="ema"))
+
+
+def test_a_stream_with_ema_in_its_name_is_kept(encoded, alone, sentence, workspace):
+    @dataclass(frozen=True)
+    class Loudness(Extractor):
+        def __call__(self, waves):
+            return {"kinematics": waves.windows(160).std(1, keepdim=True)}
+
+    @register("kinematic")
+    class Kinematic(Feature):
+        extractor = classmethod(lambda cls, settings: Loudness())
+
+        def columns(self):
+            return ["size"]
+
+        def forward(self, streams):
+            return streams["kinematics"]
+
+    assert train(alone, encoded(feature="kinematic"), workspace).convert(sentence).f0.any()

@@ -200,4 +200,4 @@ def test_scoring_refuses_a_typo_and_missing_ema(demo, opened, voice, held_out, w
 def test_training_works_under_inference_mode(demo, opened, small, workspace):
     with torch.inference_mode():
         converter = train(opened(demo, train=4).split()[0], small(net={"steps": 5}), workspace)
-    assert converter.voice.mapper.net.shortcut.weight.any()
+    assert converter.voice.mapper.neural.shortcut.weight.any()

@@ -63,8 +63,8 @@ class Pipeline:
             f"{synthesis} keeps the pitch. Shift it with another synthesis.",
         )
         require(
-            not (self.vocoder.reads_waves and options.speed != 1),
-            f"{synthesis} keeps the timing. Change the speed with another synthesis.",
+            not (self.vocoder.reads_waves and options.changes_timing),
+            f"{synthesis} keeps the timing. Change it with another synthesis.",
         )
         require(
             not (options.ignores_ema and voice.needs_ema), f"{voice.needs_ema}, so it needs EMA."
@@ -116,6 +116,7 @@ class Pipeline:
                 waves = self._vocoded(frames, measured, waves)
             else:  # the speech stays as it is
                 frames = frames.adding(mcep=measured["mcep"], f0=measured["f0"])
+        frames = Streams({k: v for k, v in frames.items() if k != "predicted"}, frames.lengths)
         frames, samples = frames.to("cpu"), replace(waves, tape=waves.tape.float().cpu()).split()
         for index, (work, piece) in enumerate(batch):
             work.output.add(piece, frames.part(slice(index, index + 1)), samples[index], voice.grid)
@@ -134,7 +135,9 @@ class Pipeline:
             for (work, piece), speech, warning in zip(batch, spoken, warnings, strict=True):
                 work.holds_speech |= speech
                 place = f"from {piece.start * grid.frame_seconds:.0f} s, it " if piece.start else ""
-                work.warning = work.warning or (place + warning if warning and speech else None)
+                work.warning = work.warning or (
+                    place + warning if warning and (speech or self.options.force) else None
+                )
         if tracks := [w.given.reference.at(np.r_[p.frames]) for w, p in batch if w.given.reference]:
             measured = measured.adding(reference_ema=with_tracks(measured, tracks)["ema"])
         if tracks := [w.given.track.at(np.r_[p.frames]) for w, p in batch if w.given.track]:
@@ -143,11 +146,11 @@ class Pipeline:
 
     def _vocoded(self, frames: Streams, measured: Streams, waves: Waves) -> Waves:
         """On the timeline of `frames`, to which the source's streams are brought too."""
-        if frames.lengths != measured.lengths:
+        if self.options.changes_timing:
             silence = [waves.tape.new_zeros(length * waves.grid.hop) for length in frames.lengths]
             waves = Waves.of(silence, waves.grid)
-        source = retimed(measured, frames.batch("source_frame"))
-        tape = self.vocoder(frames, source, waves)
+            measured = retimed(measured, frames.batch("source_frame"))
+        tape = self.vocoder(frames, measured, waves)
         require(
             tape.shape == waves.tape.shape,
             f"{type(self.vocoder).__name__}.forward must give a tape like that of its waves.",

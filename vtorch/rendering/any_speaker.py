@@ -13,6 +13,7 @@ from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.features.pitch import Pitch
 from vtorch.rendering.detail import residual_detail, snr
+from vtorch.rendering.morphing import morphed
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.rendering.speech import Speech
 
@@ -36,19 +37,21 @@ def from_any_speaker(
     shape, energy, f0 = predicted["mcep"], log_energy(source["mcep"], voice.grid), source["f0"]
     if (options.generation or voice.settings.generation) == "mlpg_gv":
         shape = shape + voice.settings.encoder.detail * residual_detail(source, shape)
-    voiced, share, pitch = f0 > 0, min(options.strength, 1), None
+    of_spectrum, of_pitch = options.strength_of("spectrum"), options.strength_of("pitch")
+    voiced, pitch = f0 > 0, None
     if "prosody" in predicted:  # the prediction is free of the input's reverberation
         loudness, pitch, voicing = voice.target.prosody(predicted, source["level"])
         voiceless = _voiceless(source)
-        change = (loudness - energy).minimum(_MOST_RISE * audible(source))
-        energy += share * change * (1 - voiceless * snr(source, *_BREATH_SNR_DB))
-        voiced = torch.lerp(voiced.float(), voicing, share * (1 - voiceless)) > _VOICED
+        change = (loudness - energy).clamp_max(_MOST_RISE).where(audible(source), -_MOST_RISE)
+        energy += min(of_spectrum, 1) * change * (1 - voiceless * snr(source, *_BREATH_SNR_DB))
+        voiced = torch.lerp(voiced.float(), voicing, min(of_pitch, 1) * (1 - voiceless)) > _VOICED
     if options.pitch != "melody":
         own, contour = _melody(Batch(f0 * voiced, source.lengths), voice.target.pitch)
         if pitch is not None:
             contour = contour.lerp(pitch, _PREDICTED_PITCH)
-        f0 = own * (voice.target.pitch.hertz(contour) / own) ** options.strength * voiced
-    return Speech(source["mcep"][:, 1:].lerp(shape, options.strength), energy, f0)
+        f0 = own * (voice.target.pitch.hertz(contour) / own) ** of_pitch * voiced
+    own_shape = Batch(source["mcep"][:, 1:], source.lengths)
+    return Speech(morphed(own_shape, shape, of_spectrum), energy, f0)
 
 
 def _voiceless(source: Streams) -> Tensor:

@@ -8,7 +8,7 @@ The residual is mostly what makes the words clear. Tuned on VCC 2016's training 
 import torch
 from torch import Tensor
 
-from vtorch.analysis.level import active
+from vtorch.analysis.level import active, audible
 from vtorch.analysis.mcep import warping
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
@@ -49,7 +49,10 @@ def residual_detail(measured: Streams, predicted: Tensor) -> Tensor:
 
 def snr(measured: Streams, low_db: float, high_db: float) -> Tensor:
     """(N,) from 0 for frames `low_db` or less above the noise floor, to 1 at `high_db`."""
-    power = measured.batch("power")
-    noise = power.values[power.order()[power.starts + power.sizes // _QUIETEST]]
+    power, recorded = measured.batch("power"), audible(measured)
+    counts = (power.like(recorded.float()).mean() * power.sizes).round().long()
+    # Digital silence sorts first, and says nothing of the noise.
+    rank = (power.sizes - counts + counts // _QUIETEST).minimum(power.sizes - 1)
+    noise = power.values[power.like(power.values * recorded).order()[power.starts + rank]]
     above = 10 * (power.values / noise[power.owner]).log10()
     return ((above - low_db) / (high_db - low_db)).clamp(0, 1)

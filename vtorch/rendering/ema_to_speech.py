@@ -11,6 +11,7 @@ from vtorch.analysis.streams import Streams
 from vtorch.generate.mlpg import smooth
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.rendering.speech import Speech
+from vtorch.settings.config import require
 
 if TYPE_CHECKING:
     from vtorch.voice.voice import Voice
@@ -23,6 +24,21 @@ def steady_level(frames: Streams) -> dict[str, Tensor]:
     """`power` and `level`, in place of a recording's."""
     level = torch.full((sum(frames.lengths),), _LEVEL, device=frames.device)
     return {"power": level, "level": level}
+
+
+def shifted(voice: "Voice", measured: Streams, options: ConversionSettings) -> Streams:
+    """With `options.shift` added to the EMA. The unedited track then gives the prosody."""
+    if not options.shift:
+        return measured
+    names, ema = voice.source.track_names, measured["ema"]
+    for name in options.shift:
+        require(
+            name in names,
+            f"shift.{name}: there is no such coordinate. Choose among: {', '.join(names)}.",
+        )
+    offsets = ema.new_tensor([options.shift.get(name, 0) for name in names]).view(-1, 2)
+    unedited = {} if options.prosody_from else {"reference_ema": ema}
+    return measured.adding(ema=ema + offsets, **unedited)
 
 
 def from_ema(

@@ -12,6 +12,8 @@ from torch.nn.functional import softshrink
 
 from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.streams import Streams
+from vtorch.batch import Batch
+from vtorch.rendering.morphing import morphed
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.rendering.speech import Speech
 
@@ -37,10 +39,11 @@ _MOST_TREND = 0.03  # nepers: a quarter of a dB
 def guided_by_source(
     voice: "Voice", source: Streams, predicted: Streams, options: ConversionSettings
 ) -> Speech:
-    shape = torch.lerp(source["mcep"][:, 1:], predicted["mcep"], options.strength)
+    strength = options.strength_of("spectrum")
+    shape = morphed(Batch(source["mcep"][:, 1:], source.lengths), predicted["mcep"], strength)
     energy = log_energy(source["mcep"], voice.grid)
     if "prosody" in predicted:
-        energy += min(options.strength, 1) * _energy_change(voice, source, predicted, energy)
+        energy += min(strength, 1) * _energy_change(voice, source, predicted, energy)
     f0 = source["f0"] if options.pitch == "melody" else _f0(voice, source, predicted, options)
     return Speech(shape, energy, f0)
 
@@ -72,10 +75,10 @@ def _f0(voice: "Voice", source: Streams, predicted: Streams, options: Conversion
         new_contour = torch.lerp(contour, pitch, _PREDICTED_PITCH)
         sure = voiced & (source["periodicity"] > _SURELY_VOICED)
         near = f0.like(voiced).sum_within(_VOICING_REACH) > _VOICING_REACH / 2
-        share = min(options.strength, 1) * (1 - unusual) * (near | voiced) * ~sure
+        share = min(options.strength_of("pitch"), 1) * (1 - unusual) * (near | voiced) * ~sure
         own_tracker = voice.settings.f0.tracker == "torch"
         least = _VOICED[voice.settings.prosody] if own_tracker else _VOICED_BY_OTHERS
         voiced = torch.lerp(voiced.float(), voicing, share) > least
     new_contour = torch.lerp(new_contour, contour * old.deviation / new.deviation, unusual)
     before = old.hertz(contour)
-    return before * (new.hertz(new_contour) / before) ** options.strength * voiced
+    return before * (new.hertz(new_contour) / before) ** options.strength_of("pitch") * voiced

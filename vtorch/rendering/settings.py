@@ -6,7 +6,7 @@ from typing import Literal
 
 from vtorch.files.ema import EmaLayout
 from vtorch.settings import Generation, parts
-from vtorch.settings.config import require_choice, require_within
+from vtorch.settings.config import require, require_choice, require_within
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,14 @@ class ConversionSettings:
     pitch: Literal["converted", "melody"] = "converted"
     pitch_shift: float = 0.0  # semitones
     strength: float = 1.0  # 0 keeps the source's voice
+    pitch_strength: float | None = None  # None is `strength`, as in the next two
+    spectrum_strength: float | None = None
+    timing_strength: float | None = None
+    timing: Literal["source", "target", "reference"] = "source"
+    reference: Path | None = None  # a folder of the same sentences, or one file
     speed: float = 1.0  # 2 halves the duration
     prosody_from: Path | None = None  # the unedited EMA or its audio, or a folder of either
+    shift: dict[str, float] | None = None  # mm, added to EMA coordinates such as `tongue_tip_y`
     speaker: str | None = None  # whose coordinates a model of many speakers gives
     force: bool = False  # converts what holds no speech too
     without_ema: bool = False  # makes an EMA model do without
@@ -30,10 +36,33 @@ class ConversionSettings:
     def ignores_ema(self) -> bool:
         return self.without_ema or self.layout.name == "none"
 
+    @property
+    def changes_timing(self) -> bool:
+        return self.timing != "source" or self.speed != 1
+
+    def strength_of(self, aspect: Literal["pitch", "spectrum", "timing"]) -> float:
+        own = getattr(self, f"{aspect}_strength")
+        return self.strength if own is None else own
+
     def __post_init__(self) -> None:
         if self.synthesis is not None:
             require_choice("synthesis", self.synthesis, parts.names("synthesis"))
         require_within("pitch_shift", self.pitch_shift, -24, 24)
-        require_within("strength", self.strength, 0, 2)
+        for name in "strength", "pitch_strength", "spectrum_strength", "timing_strength":
+            require_within(name, getattr(self, name), 0, 2)
+        for name, millimetres in (self.shift or {}).items():
+            require_within(f"shift.{name}", millimetres, -20, 20)
+        require(
+            (self.timing == "reference") == (self.reference is not None),
+            "timing=reference and reference=DIR go together. Give both, or neither.",
+        )
+        require(
+            self.timing != "source" or self.timing_strength is None,
+            "timing_strength= does nothing with timing=source. Choose another timing=.",
+        )
+        require(
+            self.pitch != "melody" or self.pitch_strength is None,
+            "pitch_strength= does nothing with pitch=melody, which keeps the pitch. Leave one out.",
+        )
         require_within("speed", self.speed, 0.25, 4)
         require_within("channel", self.channel, 1, 64)

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from vtorch.evaluate.held_out import HeldOut
     from vtorch.voice.voice import Voice
 
+_OF_SOUND = ["synthesis", "pitch", "pitch_shift", "timing", "speed"]
+_OF_SOUND += ["strength", "pitch_strength", "spectrum_strength"]
+
 Pairs = Literal["required", "optional", "unused"]
 
 
@@ -35,7 +38,11 @@ class Task:
     compares_features: ClassVar[bool] = False  # whether reports set `feature=` against `mcep`
     edited_ema: ClassVar[bool] = False  # whether input EMA is used as given, however unusual
     reads_audio = True
-    unused_options: tuple[str, ...] = ("prosody_from", "speaker")  # of `ConversionSettings`
+    unused_options: tuple[str, ...] = (
+        "prosody_from",
+        "shift",
+        "speaker",
+    )  # of `ConversionSettings`
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -70,7 +77,8 @@ class Task:
 
     def check_options(self, options: ConversionSettings) -> None:
         """Refuse an option of conversion that would do nothing."""
-        for name in self.unused_options:
+        of_sound = [] if self.makes_speech else _OF_SOUND
+        for name in *self.unused_options, *of_sound:
             value = getattr(options, name)
             require(
                 value in (getattr(ConversionSettings, name), getattr(self.settings, name, None)),

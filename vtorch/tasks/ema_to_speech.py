@@ -50,6 +50,11 @@ class EmaToSpeech(ToSpeech):
         found = find_movements(path, options.layout.files)
         return [Recording(each.name, each.audio or each.ema, each.ema) for each in found]
 
+    def render(self, voice: Voice, measured: Streams, options: ConversionSettings) -> Streams:
+        from vtorch.rendering.ema_to_speech import shifted
+
+        return super().render(voice, shifted(voice, measured, options), options)
+
     def score(self, voice: Voice, held_out: HeldOut) -> Score:
         # The input's audio is the target itself, so its mean spectrum is the baseline.
         return held_out.distortion(of_mean=True)
@@ -59,7 +64,7 @@ class EmaAloneToSpeech(EmaToSpeech):
     """Pitch, voicing and loudness are predicted too."""
 
     reads_audio = False
-    unused_options = ("speaker", "pitch", "strength")
+    unused_options = ("speaker", "pitch", "strength", "pitch_strength", "spectrum_strength")
 
     def check_options(self, options: ConversionSettings) -> None:
         super().check_options(options)

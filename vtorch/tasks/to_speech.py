@@ -32,6 +32,7 @@ class ToSpeech(Task):
         predicted = voice(measured, options.generation)
         speech = self.speech(voice, measured, predicted, options)
         frames = speech.frames(measured, voice.grid, options.pitch_shift)
+        frames = frames.adding(predicted=predicted["mcep"])  # which is the same at every strength
         positions = voice.target.positions(predicted)
         return frames if positions is None else frames.adding(ema=positions)
 

@@ -125,6 +125,8 @@ def _fit_mapping(
     voice.target.fit(data.target.streams)
     frames = _matched(voice, data, workspace)
     _keep_steps(voice, frames)
+    if not data.corpus.alone:
+        voice.pace.fit(data.source.streams, voice.steps, voice.step_counts)
     with workspace.timing("fitting"):
         logger.info("Fitting mapper=%s", voice.settings.mapper)
         voice.mapper.learn(frames)

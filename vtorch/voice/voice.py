@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from vtorch.analysis.level import audible
+from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
@@ -19,9 +20,11 @@ from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
 from vtorch.part import Part
 from vtorch.rendering.ema_to_speech import steady_level
+from vtorch.rendering.pace import Pace
+from vtorch.rendering.reference import reference_durations
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.rendering.speech import sounding
-from vtorch.rendering.timing import retimed, timeline
+from vtorch.rendering.timing import retimed, sparing_transients, timeline
 from vtorch.room.domain import DomainCheck
 from vtorch.room.enhancer import Enhancer
 from vtorch.runtime import CPU, seeded
@@ -59,7 +62,7 @@ class Voice(Part):
             self.vocoder: Vocoder = vocoder(vocoder.own_settings(settings))
         with seeded(settings.seed, CPU):
             self.enhancer = Enhancer(settings.room) if settings.room.steps else None
-        self.domain = DomainCheck()
+        self.domain, self.pace = DomainCheck(), Pace()
 
     @property
     def needs_ema(self) -> str | None:
@@ -99,8 +102,13 @@ class Voice(Part):
                 measured = self.source.analyser.analyse(waves, levels)
         return measured.adding(**checks), waves
 
-    def render(self, measured: Streams, options: ConversionSettings) -> Streams:
-        """The final frames, on the output's timeline. Conversion and scoring both take these."""
+    def render(
+        self, measured: Streams, options: ConversionSettings, reference: Streams | None = None
+    ) -> Streams:
+        """The final frames, on the output's timeline. Conversion and scoring both take these.
+
+        For `timing=reference`, `reference` is the analysis of another reading of each recording.
+        """
         absent = torch.zeros(sum(measured.lengths), device=measured.device)
         if not self.task.reads_audio:
             measured = measured.adding(**steady_level(measured))
@@ -110,8 +118,37 @@ class Voice(Part):
         # A long pause is not speech either, but there is nothing in it to mute.
         muted = absent * sounding(measured)
         frames = self.task.render(self, measured.adding(non_speech=absent, muted=muted), options)
-        source_frame = timeline(measured.lengths, options.speed, measured.device)
-        return retimed(frames.adding(muted=muted), source_frame)
+        return self._timed(frames.adding(muted=muted), measured, options, reference)
+
+    def _timed(
+        self,
+        frames: Streams,
+        measured: Streams,
+        options: ConversionSettings,
+        reference: Streams | None,
+    ) -> Streams:
+        if not options.changes_timing:
+            return frames.adding(
+                source_frame=Batch.counting(frames.lengths, frames.device).values.float()
+            )
+        durations = torch.ones_like(frames["f0"])
+        if options.timing == "target":
+            durations = self.pace(measured)
+        elif reference:
+            durations, other = reference_durations(self._compared(frames, measured), reference)
+            frames = frames.adding(other_sentence=other)
+        durations = (1 + options.strength_of("timing") * (durations - 1)).clamp_min(
+            0
+        ) / options.speed
+        spectrum = self._compared(frames, measured).batch("mcep")
+        return retimed(frames, timeline(spectrum.like(sparing_transients(durations, spectrum))))
+
+    def _compared(self, frames: Streams, measured: Streams) -> Streams:
+        """What the timing is worked out from. No strength changes it, so a grid keeps in step."""
+        energy = measured["mcep"] if self.task.reads_audio else frames["mcep"]
+        power = (2 * log_energy(energy, self.grid)).exp()
+        mcep = torch.cat([0.5 * power.log()[:, None], frames["predicted"]], 1)
+        return Streams({"mcep": mcep, "power": power, "level": measured["level"]}, frames.lengths)
 
     def forward(self, measured: Streams, generation: Generation | None = None) -> Streams:
         """The target's modelled streams, from the source's measured ones.
