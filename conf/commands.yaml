@@ -27,6 +27,10 @@ evaluate: |
   Score any systems' converted audio or predicted EMA, and compare them.
   vtorch evaluate converted=DIR target=DIR
   vtorch evaluate 'converted=[DIR,DIR]' target=DIR out=SCORES
+listen: |
+  Write a listening test for a browser, or report on its answers.
+  vtorch listen 'systems=[DIR,DIR]' target=DIR out=TEST
+  vtorch listen test=TEST results=ANSWERS out=DIR
 inspect: |
   Show what vtorch makes of a recording or a corpus, or animate its EMA.
   vtorch inspect input=msak0_001.wav plot=msak0_001.png

@@ -66,7 +66,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def no_plugins(monkeypatch):
     """Parts that one test registers are gone in the next."""
-    monkeypatch.setattr(parts, "_registered", {})
+    monkeypatch.setattr(parts, "REGISTERED", {})
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield
     sys.modules.pop("my_parts", None)

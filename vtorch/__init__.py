@@ -10,31 +10,38 @@ if TYPE_CHECKING:
     from vtorch.analysis.workspace import Workspace
     from vtorch.conversion.converter import Converter
     from vtorch.errors import VtorchError
+    from vtorch.listening import ListeningSettings, report_listening_test, write_listening_test
     from vtorch.prepare.loading import open_corpus
     from vtorch.settings import Settings
-    from vtorch.settings.parts import register
+    from vtorch.settings.registration import register
     from vtorch.study import compare
     from vtorch.training.train import train
 
 __all__ = [
     "Converter",
+    "ListeningSettings",
     "Settings",
     "VtorchError",
     "Workspace",
     "compare",
     "open_corpus",
     "register",
+    "report_listening_test",
     "train",
+    "write_listening_test",
 ]
 
 _MODULES = {
     "Converter": "conversion.converter",
+    "ListeningSettings": "listening",
+    "report_listening_test": "listening",
+    "write_listening_test": "listening",
     "Settings": "settings",
     "VtorchError": "errors",
     "Workspace": "analysis.workspace",
     "compare": "study",
     "open_corpus": "prepare.loading",
-    "register": "settings.parts",
+    "register": "settings.registration",
     "train": "training.train",
 }
 

@@ -14,10 +14,9 @@ from vtorch.corpus.demo.voices import VOICES
 LOW = VOICES["synthetic_low"]
 
 
-def spoken(voiced=True, **changes):
+def spoken(**changes):
     rng = np.random.default_rng(7)
     said = gestures.articulate(gestures.make_sentence(rng), LOW, rng)
-    said = said._replace(voicing=said.voicing * voiced)
     return acoustics.speak(said, replace(LOW, **changes), rng)
 
 
@@ -56,7 +55,8 @@ def test_a_melody_keeps_every_interval(any_voice, shift):
 
 
 def test_a_whisper_stays_unvoiced(any_voice):
-    assert (any_voice(spoken(voiced=False)).f0 > 0).mean() < 0.15
+    whisper = spoken(breath=100)
+    assert (any_voice(0.3 * whisper / np.abs(whisper).max()).f0 > 0).mean() < 0.15
 
 
 def test_a_drop_in_level_within_a_sentence_is_kept(any_voice):

@@ -108,7 +108,7 @@ def test_wrong_and_voiceless_pairs_are_left_out_and_named(copy, opened, small, w
     left_out = train(opened(copy, ema="none"), small("paper"), workspace).left_out
     assert list(left_out) == ["synthetic_001", "synthetic_002", "synthetic_003"]
     assert "same sentence" in left_out["synthetic_001"]
-    assert "no voiced speech" in left_out["synthetic_003"]
+    assert "holds no speech" in left_out["synthetic_003"]
 
 
 def test_a_corpus_of_other_sentences_is_refused(copy, opened, small, workspace):
@@ -122,7 +122,7 @@ def test_a_corpus_of_other_sentences_is_refused(copy, opened, small, workspace):
 def test_a_speaker_who_only_whispers_is_refused(copy, opened, small, workspace, rng):
     for path in files(copy, "low"):
         soundfile.write(path, rng.normal(0, 0.01, 30000), 16000)
-    with pytest.raises(DataError, match="synthetic_low: no voiced speech"):
+    with pytest.raises(DataError, match="synthetic_low: no recording can be used"):
         train(opened(copy, ema="none"), small(), workspace)
 
 

@@ -22,6 +22,7 @@ from vtorch.voice.header import stored_settings
 # Paths and patterns, in which Hydra would take , # [ ( $ and accents for syntax.
 TEXT = {"model", "input", "converted", "target", "plot", "out", "cache", "device", "group"}
 TEXT |= {"init", "prosody_from", "speaker", "labels.tier", "hydra.run.dir", "hydra.sweep.dir"}
+TEXT |= {"systems", "source", "questions", "instructions", "test", "results"}
 SWEPT_TEXT = {f"corpus.{key}" for key in ("source", "target", "root", "test", "group")}
 SWEPT_TEXT |= {"ema.files", "target_ema.files", "corpus.source_name", "corpus.target_name"}
 LISTED_TEXT = {"corpus.target", "corpus.target_name"}

@@ -1,53 +1,55 @@
 """Spectral morphing by dynamic frequency warping, so that a continuum moves its formants.
 
-Each frame's two envelopes are matched along frequency by one-dimensional optimal transport of their
-peaks. Matched points are then interpolated in both frequency and level.
+A smooth displacement along the mel axis takes each frame's formants to the target's. It is fitted
+by Gauss-Newton steps, from coarse envelopes to fine ones, as in Lucas-Kanade image registration.
+Both envelopes are warped to the wanted point before they are mixed.
 """
 
 import torch
 from torch import Tensor
 
 from vtorch.batch import Batch
-from vtorch.runtime import chunks
 
-_POINTS = 128
-_TILT, _DETAIL, _SHARPNESS = 2, 30, 1.0
-_SMOOTHING_FRAMES = 3
+# Tuned on ARCTIC's and VCC 2016's training sentences, by Praat's formants.
+_POINTS, _TERMS = 96, 6  # along the axis, and sines in the displacement
+_TILT, _ORDERS = 2, (10, 16, 24)  # the cepstra that each step compares lie between these
+_RIDGE = 0.3
+_SMOOTHING_FRAMES = 4
 
 
 def morphed(source: Batch, target: Tensor, strength: float) -> Tensor:
     """(N, order) between two spectra, c1 upwards. Beyond the target, it extrapolates linearly."""
     if not 0 < strength < 1:
         return source.values.lerp(target, strength)
-    device, width = target.device, target.shape[1]
-    orders = torch.arange(1, width + 1, device=device)
-    axis = (torch.arange(_POINTS, device=device) + 0.5) / _POINTS
-    cosines = (torch.pi * orders[:, None] * axis).cos()
-    lifter = _SHARPNESS * ((orders > _TILT) & (orders <= _DETAIL))
-    ends = source.values, target
-    peaks = [source.like(each * lifter).moving_average(*[_SMOOTHING_FRAMES] * 2) for each in ends]
-    parts = []
-    for rows in chunks(len(target), 8 * _POINTS, device):
-        places = [_quantiles((each[rows] @ cosines).softmax(1), axis) for each in peaks]
-        between = places[0].lerp(places[1], strength)
-        # Where in each envelope the point at each frequency comes from.
-        origins = (_interpolated(axis.expand_as(between), between, each) for each in places)
-        first, second = (
-            _interpolated(origin, axis.expand_as(origin), end[rows] @ cosines)
-            for origin, end in zip(origins, ends, strict=True)
+    orders = torch.arange(1, target.shape[1] + 1, device=target.device)[:, None]
+    axis = (torch.arange(_POINTS, device=target.device) + 0.5) * torch.pi / _POINTS
+    cosines, sines = (orders * axis).cos(), (orders * axis).sin()
+    basis, ends = sines[:_TERMS], (source.values, target)
+    products = (basis[:, None] * basis).flatten(0, 1)
+    ridge = _RIDGE * _POINTS * torch.diag(orders[:_TERMS, 0].float())
+
+    terms = target.new_zeros(len(target), _TERMS)
+    for order in _ORDERS:
+        kept, half = slice(_TILT, order), terms @ basis / 2
+        places = -half, half
+        ours, theirs = (
+            _displaced(x[:, kept] @ cosines[kept], d) for x, d in zip(ends, places, strict=True)
         )
-        parts.append(first.lerp(second, strength) @ cosines.T * (2 / _POINTS))
-    return torch.cat(parts)
+        slope = torch.gradient((ours + theirs) / 2, spacing=torch.pi / _POINTS, dim=1)[0]
+        # Neighbouring frames share their normal equations, so that the displacement is smooth.
+        wanted = (2 * half * slope + ours - theirs) * slope
+        sums = source.like(torch.cat([wanted @ basis.T, slope.square() @ products.T], 1))
+        right, gram = sums.moving_average(*[_SMOOTHING_FRAMES] * 2).tensor_split([_TERMS], 1)
+        terms = torch.linalg.solve(gram.unflatten(1, (_TERMS, -1)) + ridge, right)
+
+    shift = terms @ basis
+    first = _displaced(source.values @ cosines, -strength * shift)
+    second = _displaced(target @ cosines, (1 - strength) * shift)
+    return first.lerp(second, strength) @ cosines.T * (2 / _POINTS)
 
 
-def _quantiles(mass: Tensor, axis: Tensor) -> Tensor:
-    """(T, P) the frequencies, from 0 to 1, under which each share `axis` (P,) of the mass lies."""
-    return _interpolated(axis.expand_as(mass), mass.cumsum(1) - mass / 2, axis.expand_as(mass))
-
-
-def _interpolated(wanted: Tensor, places: Tensor, values: Tensor) -> Tensor:
-    """`numpy.interp` for each row."""
-    right = torch.searchsorted(places.contiguous(), wanted.contiguous()).clamp(1, _POINTS - 1)
-    low, high = places.gather(1, right - 1), places.gather(1, right)
-    share = ((wanted - low) / (high - low).clamp_min(1e-9)).clamp(0, 1)
-    return values.gather(1, right - 1).lerp(values.gather(1, right), share)
+def _displaced(envelopes: Tensor, shift: Tensor) -> Tensor:
+    """(N, P) the values `shift` (N, P) radians further along the axis."""
+    place = torch.arange(_POINTS, device=shift.device) + shift * (_POINTS / torch.pi)
+    below = place.clamp_(0, _POINTS - 1).long().clamp_max(_POINTS - 2)
+    return envelopes.gather(1, below).lerp(envelopes.gather(1, below + 1), place - below)

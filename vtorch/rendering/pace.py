@@ -14,7 +14,7 @@ from vtorch.part import Part
 from vtorch.rendering.timing import path_durations, spectral_change
 
 _SCALES = 10, 60  # frames to either side: errors count over sounds, and over words
-_RIDGE = 1e-3
+_RIDGE = 1e-4
 _PHRASE_GAP = 30  # frames to either side that a pause between phrases has
 _FINAL_FRAMES = 60  # of phrase-final lengthening
 _SHORTEST, _LONGEST = 0.3, 3.0
@@ -59,10 +59,8 @@ def _features(source: Streams) -> Tensor:
         (source["f0"] > 0).float(),
         source["periodicity"],
         spectral_change(source.batch("mcep")),
-        (source["power"] / source["level"]).clamp_min(0.01).log10() / 2,
         (-(row - start) / _FINAL_FRAMES).exp(),
         (-(end - row) / _FINAL_FRAMES).exp(),
-        *speech.like(source["mcep"][:, 1:5]).centred(speech.values[:, None]).values.T,
     ]
     silent = [pause & ~gap, pause & gap, leading, trailing]
     return torch.stack([*(each * speech.values for each in spoken), *(near * s for s in silent)], 1)

@@ -12,7 +12,7 @@ _MOST_STEPS = 6000  # of a side; a longer recording is aligned more coarsely
 _SMOOTHING_FRAMES = 4  # to either side; a raw path would freeze some frames and skip others
 _ENERGY_WEIGHT, _SLOPE_WEIGHT = 0.5, 3.0
 # A path's cost over that with the reference played backwards. Tuned on VCC 2016 and ARCTIC.
-_OTHER_SENTENCE = 0.85
+_OTHER_SENTENCE = 0.9
 _SHORTEST_CHECKED = 160  # frames: a single word tells too little
 
 

@@ -5,17 +5,13 @@ A name is only ever looked up here, so a model file can't make vtorch import any
 
 import importlib
 import pkgutil
-import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from vtorch.errors import SettingsError
-from vtorch.settings.code import note_code
 from vtorch.settings.config import require, require_choice
-
-T = TypeVar("T", bound=type)
 
 # By the setting that chooses them. They are imported when used, because they load torch.
 BUILT_IN = {
@@ -45,39 +41,7 @@ BUILT_IN = {
         "world": "synthesize.world:World",
     },
 }
-_registered: dict[str, Any] = {}
-
-
-def register(name: str) -> Callable[[T], T]:
-    """A class decorator that lets settings choose your part by `name`.
-
-    The fields of a dataclass `Settings` within the class become the settings `name.FIELD`.
-    """
-    from vtorch.settings.voice import Settings
-
-    require(
-        isinstance(name, str) and bool(re.fullmatch(r"[a-z][a-z0-9_]*", name)),
-        'A part needs a name in lower case, as in @vtorch.register("my_part").',
-    )
-    taken = {
-        *Settings.__annotations__,
-        *dir(Settings),
-        *(each for kind in BUILT_IN.values() for each in kind),
-    }
-    taken |= {"corpus", "target_ema", "study", "launcher", "hydra", "plugins"}
-    taken |= {"device", "cache", "out", "overwrite", "init", "labels"}
-    require(name not in taken, f"vtorch uses the name {name} itself. Register yours under another.")
-
-    def add(part: T) -> T:
-        require(
-            getattr(part, "kind", None) in BUILT_IN,
-            f"{part.__name__} must be a subclass of Feature, Matcher, Mapper or Vocoder.",
-        )
-        _registered[name] = part
-        note_code(part)
-        return part
-
-    return add
+REGISTERED: dict[str, Any] = {}
 
 
 def load_plugins(plugins: Iterable[str]) -> None:
@@ -102,19 +66,19 @@ def load_plugins(plugins: Iterable[str]) -> None:
 
 def names(kind: str) -> list[str]:
     """The values of the setting `kind`."""
-    return [*BUILT_IN[kind], *(name for name, part in _registered.items() if part.kind == kind)]
+    return [*BUILT_IN[kind], *(name for name, part in REGISTERED.items() if part.kind == kind)]
 
 
 def named(kind: str, name: str) -> Any:
     """The class that `kind=name` chooses."""
     require_choice(kind, name, names(kind))
-    return _registered.get(name) or pkgutil.resolve_name(f"vtorch.{BUILT_IN[kind][name]}")
+    return REGISTERED.get(name) or pkgutil.resolve_name(f"vtorch.{BUILT_IN[kind][name]}")
 
 
 def registered_settings() -> dict[str, Any]:
     """The `Settings` dataclass of each registered part that has one, by the part's name."""
-    return {name: part.Settings for name, part in _registered.items() if hasattr(part, "Settings")}
+    return {name: part.Settings for name, part in REGISTERED.items() if hasattr(part, "Settings")}
 
 
 def registered_among(chosen: Iterable[str]) -> list[type]:
-    return [_registered[name] for name in chosen if name in _registered]
+    return [REGISTERED[name] for name in chosen if name in REGISTERED]

@@ -10,7 +10,7 @@ from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waves import Waves
 from vtorch.batch import Batch
-from vtorch.checks.speech import holds_speech, non_speech
+from vtorch.checks.speech import detect_speech, non_speech
 from vtorch.encoder.encoder import Encoder
 from vtorch.errors import SettingsError
 from vtorch.features.speaker import SpeakerModel
@@ -93,9 +93,8 @@ class Voice(Part):
         """
         measured = self.source.analyser.analyse(waves, levels)
         # Speech is detected first, since the enhancer would make music more like speech.
-        found = torch.tensor(holds_speech(measured, self.grid), device=measured.device)
-        checks = {"holds_speech": found[waves.frames.owner]}
-        checks["non_speech"] = non_speech(measured, self.grid)
+        found, absent = detect_speech(measured, self.grid)
+        checks = {"holds_speech": found[waves.frames.owner], "non_speech": absent}
         if self.enhancer and self.task.reads_audio:
             recorded, (waves, checks["degradation"]) = waves, self.enhancer(waves, levels)
             if waves is not recorded:
