@@ -1,7 +1,7 @@
-"""Noticing pairs that are not the same sentence.
+"""Finding pairs that are not the same sentence, by their DTW cost against a null distribution.
 
 Two readings of a sentence align far better than the source does with a decoy: another pair's
-target, of like length. The speakers are compared along the directions in which they move together.
+target, of like length. The speakers are compared along their canonical correlation axes.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from vtorch.batch import Batch
 # A pair's cost over its decoys' is 0.1 to 0.6 for most real pairs, and about 1 for wrong ones.
 _ALWAYS_RIGHT, _ALWAYS_WRONG, _ABOVE_QUARTILE = 0.65, 0.84, 0.41
 _WORST_MEDIAN = 0.8
-_FEWEST_PAIRS = 4  # fewer don't show how the speakers move together
+_FEWEST_PAIRS = 4  # to estimate canonical correlations
 _MOST_PAIRS = 200  # compared at once
 _SHORTEST_WORD, _SHORTEST_SENTENCE = 10, 40  # 0.2 and 0.8 s
 _SLOPE_WEIGHT = 3
@@ -28,11 +28,11 @@ _SLOPE_WEIGHT = 3
 @dataclass(frozen=True)
 class Screening:
     wrong: list[int]  # pairs that are not the same sentence
-    unchecked: list[int]  # pairs that could not be judged: too short, silent or too few
+    unchecked: list[int]  # pairs that could not be checked: too short, silent or too few
 
 
 def screen(source: Streams, target: Streams) -> Screening:
-    """Judge every pair, from the streams "mcep", "power", "periodicity" and "level"."""
+    """Check every pair, from the streams "mcep", "power", "periodicity" and "level"."""
     pairs = np.arange(len(source.lengths))
     ratios, words = np.empty(len(pairs)), np.empty(len(pairs), bool)
     for some in np.array_split(pairs, 1 + len(pairs) // _MOST_PAIRS):
@@ -46,7 +46,7 @@ def screen(source: Streams, target: Streams) -> Screening:
     worst = _ALWAYS_RIGHT
     if median < _WORST_MEDIAN:
         worst = np.clip(quartile + _ABOVE_QUARTILE, _ALWAYS_RIGHT, _ALWAYS_WRONG)
-        unchecked |= words  # together they show a wrong numbering, but one alone tells too little
+        unchecked |= words  # single words show a wrong numbering only together
     return Screening(pairs[(ratios > worst) & ~unchecked].tolist(), pairs[unchecked].tolist())
 
 
@@ -60,7 +60,7 @@ def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:
     # Decoys are played backwards, since corpora repeat sentences.
     x = _taken(source, pairs * 2, [False] * 2 * len(pairs))
     y = _taken(target, [*pairs, *pairs[1:], pairs[-2]], [False] * len(pairs) + [True] * len(pairs))
-    # The axes are fitted to the decoys' paths too, or they would flatter any pair.
+    # The axes are fitted to the decoys' paths too, or they would overfit the pairs.
     paths = dtw(x.like(normalize(x.values)), y.like(normalize(y.values)))
     x_axes, y_axes = shared_axes(x.values[paths.source], y.values[paths.target])
     x, y = x.like(normalize(x.values @ x_axes)), y.like(normalize(y.values @ y_axes))

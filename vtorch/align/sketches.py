@@ -1,4 +1,4 @@
-"""Speech in broad outline, for telling what is said whoever says it."""
+"""Coarse features at 20 ms steps, which depend more on the text than on the speaker."""
 
 import torch
 from torch import Tensor

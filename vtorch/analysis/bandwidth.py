@@ -1,4 +1,4 @@
-"""Where a recording's spectrum ends, which tells of its equipment and not of its speaker."""
+"""A recording's bandwidth, which depends on its equipment and not on its speaker."""
 
 from functools import cache
 
@@ -24,7 +24,7 @@ _EDGE_SHAPES = 3
 
 
 def bandwidth(waves: Waves) -> Tensor:
-    """(B,) Hz: the foot of a cliff in the mean spectrum, such as a telephone's, or rate / 2."""
+    """(B,) Hz: the end of a steep fall in the mean spectrum, such as a telephone's, or rate / 2."""
     grid, frames, device = waves.grid, waves.frames, waves.tape.device
     windows = Batch.counting([max(1, n // _WINDOW_HOPS) for n in frames.lengths], device)
     rows = frames.starts[windows.owner] + windows.values * _WINDOW_HOPS + _WINDOW_HOPS // 2
@@ -47,7 +47,7 @@ def much_narrower(hertz: float, other_hertz: float) -> bool:
 def in_band(waves: Waves, hertz: float | None) -> tuple[Waves, list[float]]:
     """Recordings much wider than `hertz` cut down to it, and each one's own bandwidth.
 
-    A model would take any other band than the one it was trained on for another sound.
+    A model is sensitive to energy outside the band that it was trained on.
     """
     widths = bandwidth(waves).tolist()
     wide = [hertz is not None and much_narrower(hertz, width) for width in widths]
@@ -71,7 +71,7 @@ def band_problem(hertz: float, needed_hertz: float) -> str | None:
 
 
 def without_edge(mcep: Tensor, grid: Grid) -> Tensor:
-    """(T, order + 1) less what they tell of the very top of the spectrum."""
+    """(T, order + 1) without the components that describe the top of the spectrum."""
     return mcep @ _edge_filter(grid, mcep.device)
 
 

@@ -30,7 +30,7 @@ _RAPT_IN_USE = Lock()  # it keeps its state in static variables
 
 
 def find_f0(waves: Waves, tracker: Tracker, limits: F0Range | None, strict: bool) -> Tensor:
-    """Unless they are `strict`, the limits give way where the voice leaves them, as in song."""
+    """Unless they are `strict`, the limits are lifted where F0 leaves them, as in song."""
     if tracker == "torch":
         return track_f0(waves, limits if strict else None)
     assert limits, "RAPT and Harvest need a range"
@@ -100,7 +100,7 @@ def estimate_range(recordings: Sequence[Audio]) -> F0Range | None:
 
 
 def bridged(f0: Batch, otherwise: float) -> Tensor:
-    """(N,) Hz, drawn straight across unvoiced frames; `otherwise` in a recording with none."""
+    """(N,) Hz, interpolated across unvoiced frames; `otherwise` in a recording with none."""
     before, after = f0.like(f0.values > 0).true_on_either_side()
     along = (torch.arange(len(before), device=before.device) - before) / (after - before).clamp_min(
         1
@@ -110,7 +110,7 @@ def bridged(f0: Batch, otherwise: float) -> Tensor:
 
 
 def periodicity(waves: Waves, f0: Tensor) -> Tensor:
-    """(N,) from 0 to 1: how like itself the wave is one period of `f0` (N,) later."""
+    """(N,) from 0 to 1: the normalised autocorrelation at a lag of one period of `f0` (N,)."""
     length, lag = 3 * waves.grid.hop, (waves.grid.rate / f0).round().long()
     windows = waves.tape.unfold(0, length, 1)
     first = waves.frames.values * waves.grid.hop - (length + lag) // 2

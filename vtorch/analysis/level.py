@@ -11,18 +11,18 @@ from vtorch.batch import Batch
 SILENT = 1e-20  # the least power
 _SPEECH = 0.01  # -20 dB
 _DIGITAL_SILENCE = 1e-7  # of the speech level
-_KNOCK_FRAMES = 50
+_TRANSIENT_FRAMES = 50
 _LULL = 0.5  # of the speech level; every second of ordinary speech rises above it
 _EDGE_FRAMES = 90  # in which a loud phrase dies away
-_LEAST_VOICED_FRAMES = 50  # of a phrase whose level can be told
+_LEAST_VOICED_FRAMES = 50  # of a phrase whose level can be estimated
 _USUAL_DB, _APART_DB = 8.0, 12.0  # from the recording's level
 
 
 def speech_power(power: Batch) -> Tensor:
     """(B,) the mean power of each sequence's frames that are within 20 dB of that very mean."""
-    # Start among the loud frames, above any noisy pauses but under any brief knock.
+    # Start among the loud frames, above any noisy pauses but under any brief transient.
     loudest = power.order(descending=True)
-    level = power.values[loudest[power.starts + (power.sizes // 10).clamp_max(_KNOCK_FRAMES - 1)]]
+    level = power.values[loudest[power.starts + (power.sizes // 10).clamp_max(_TRANSIENT_FRAMES - 1)]]
     for _ in range(4):
         level = power.mean(power.values >= _SPEECH * level[power.owner])
     return level.clamp_min(SILENT)
@@ -31,8 +31,8 @@ def speech_power(power: Batch) -> Tensor:
 def phrase_levels(power: Batch, f0: Tensor, level: Tensor) -> Tensor:
     """(N,) each recording's `level` (B,), or a phrase's own where it is much quieter or louder."""
     phrases, levels = power, level[power.owner]
-    for _ in range(2):  # what is quiet beside a shout may hold an aside that is quieter still
-        phrases = _divided(phrases, levels)
+    for _ in range(2):  # a phrase that is quiet beside a shout may hold a still quieter one
+        phrases = _split_at_pauses(phrases, levels)
         usual = levels[phrases.starts]
         ratio = speech_power(phrases) / usual
         apart = ((10 * ratio.log10().abs() - _USUAL_DB) / (_APART_DB - _USUAL_DB)).clamp(0, 1)
@@ -41,7 +41,7 @@ def phrase_levels(power: Batch, f0: Tensor, level: Tensor) -> Tensor:
     return levels
 
 
-def _divided(power: Batch, levels: Tensor) -> Batch:
+def _split_at_pauses(power: Batch, levels: Tensor) -> Batch:
     """The same frames, cut at the quietest moment near each end of a long lull."""
     loud = power.values >= _LULL * levels
     loud.index_fill_(0, torch.cat([power.starts, power.starts + power.sizes - 1]), True)
@@ -50,7 +50,7 @@ def _divided(power: Batch, levels: Tensor) -> Batch:
     [lulls] = ((after - before > 2 * _EDGE_FRAMES) & (row == before + 1)).nonzero().T
     edges = torch.cat([lulls, after[lulls] - _EDGE_FRAMES])[:, None] + row[:_EDGE_FRAMES]
     cuts = edges.gather(1, power.values[edges].argmin(1, keepdim=True))[:, 0]
-    # Where a lull reaches the end of its sequence, there is nothing to part it from.
+    # Where a lull reaches the end of its sequence, there is no boundary.
     first = power.starts[power.owner[lulls]]
     last = first + power.sizes[power.owner[lulls]] - 1
     cuts = cuts.where(torch.cat([before[lulls] > first, after[lulls] < last]), 0)

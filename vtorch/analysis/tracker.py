@@ -1,4 +1,4 @@
-"""vtorch's own F0 tracker, which treats all recordings at once and knows nothing of the speaker.
+"""vtorch's own F0 tracker, which is batched and needs no F0 range for the speaker.
 
 Every 10 ms, a step, `candidates` offers some periods. The track is the Viterbi path through them
 and an unvoiced state, which gains where the sound is faint or its pitch is far from that around it.
@@ -20,13 +20,13 @@ _ALL_VOICES_HZ = (48.0, 1050.0)
 
 # Scores and costs are in units of correlation.
 _UNVOICED_SCORE = 0.63
-_VOICING_COST = 0.5  # for each start or end of voice
+_VOICING_COST = 0.5  # for each start or end of voicing
 _JUMP_COST = 0.8  # for each octave between steps
-_RISE_COST = 0.04  # for each dB under the next step, whose voice the window already hears
+_RISE_COST = 0.04  # for each dB under the next step, whose voicing leaks into the window
 _DIP_DB, _DIP_COST = 17, 0.05  # for each dB further under the nearest syllables
 _BACKGROUND_DB, _BACKGROUND_COST = 8, 0.1  # for each dB closer to the noise floor
 _BACKGROUND_RANGE_DB = (-70, -25)  # from the loudest sound; a steady sound above is a held note
-_STRAY_OCTAVES, _STRAY_COST, _MOST_STRAY_COST = 0.7, 0.75, 0.45  # for each octave further
+_OUTLIER_OCTAVES, _OUTLIER_COST, _MOST_OUTLIER_COST = 0.7, 0.75, 0.45  # for each octave further
 
 
 def track_f0(waves: Waves, limits: tuple[float, float] | None = None) -> Tensor:
@@ -39,8 +39,8 @@ def track_f0(waves: Waves, limits: tuple[float, float] | None = None) -> Tensor:
     hops = 2 * steps.values + offsets[steps.owner]
 
     f0, scores, level = candidates(waves, hops, limits or _ALL_VOICES_HZ)
-    unvoiced = _UNVOICED_SCORE + _faintness(steps.like(level))
-    unvoiced += _straying(steps.like(f0[:, 0]), scores[:, 0] - unvoiced)
+    unvoiced = _UNVOICED_SCORE + _low_energy_cost(steps.like(level))
+    unvoiced += _outlier_cost(steps.like(f0[:, 0]), scores[:, 0] - unvoiced)
     track = _best_track(f0, scores, steps.like(unvoiced))
 
     # A frame between two steps is voiced if both are.
@@ -58,8 +58,8 @@ def _running(kind: Literal["amax", "amin", "sum"], series: Batch, before: int, a
     return series.like(getattr(spaced.unfold(0, reach + 1, 1), kind)(1)[rows])
 
 
-def _faintness(level: Batch) -> Tensor:
-    """(steps,) from the level in dB: the cost of voice before an onset, in a dip or in hum."""
+def _low_energy_cost(level: Batch) -> Tensor:
+    """(steps,) from the level in dB: the cost of voicing before an onset, in a dip or in hum."""
     lasting = _running("amin", level, 2, 2)  # without clicks
     # From further off, only the quieter side counts, so that a quiet sentence is no dip.
     near, earlier, later = (
@@ -75,8 +75,8 @@ def _faintness(level: Batch) -> Tensor:
     return _RISE_COST * rise + _DIP_COST * dip.relu() + _BACKGROUND_COST * buried.relu()
 
 
-def _straying(f0: Batch, margin: Tensor) -> Tensor:
-    """(steps,) the cost of voice far from the pitch around it, as a fricative's resonance is.
+def _outlier_cost(f0: Batch, margin: Tensor) -> Tensor:
+    """(steps,) the cost of voicing far from the pitch around it, as a fricative's resonance is.
 
     `margin`: by how much each step seems voiced. The cost is too small to silence a clear note.
     """
@@ -84,8 +84,8 @@ def _straying(f0: Batch, margin: Tensor) -> Tensor:
     total, weight = (
         _running("sum", f0.like(each), 60, 60).values for each in (weights * octaves, weights)
     )
-    beyond = (octaves - total / weight).abs() - _STRAY_OCTAVES
-    return (_STRAY_COST * beyond).clamp(0, _MOST_STRAY_COST)
+    beyond = (octaves - total / weight).abs() - _OUTLIER_OCTAVES
+    return (_OUTLIER_COST * beyond).clamp(0, _MOST_OUTLIER_COST)
 
 
 def _best_track(f0: Tensor, scores: Tensor, unvoiced: Batch) -> Tensor:

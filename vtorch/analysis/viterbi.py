@@ -1,4 +1,4 @@
-"""The best path through a chain of states, in a number of steps that grows as log T."""
+"""The Viterbi algorithm as a parallel scan, in a number of steps that grows as log T."""
 
 import torch
 from torch import Tensor

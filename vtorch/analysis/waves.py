@@ -1,4 +1,4 @@
-"""Many recordings on one tape, so that a filter or a transform treats them all in one step."""
+"""Many waveforms joined in one tensor, the tape, so that a filter treats them all in one step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

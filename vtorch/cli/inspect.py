@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
@@ -22,9 +21,6 @@ from vtorch.prepare.loading import prepare_corpus
 from vtorch.settings import Settings
 from vtorch.settings.config import require
 from vtorch.study.values import Machine, take
-
-if TYPE_CHECKING:
-    from vtorch.analysis.workspace import Workspace
 
 DRAWN_SECONDS = 120
 
@@ -86,7 +82,7 @@ def main(arguments: Arguments) -> None:
     if request.plot and any(speaker.audio or speaker.tracks for speaker in speakers):
         from vtorch.cli.inspect_plot import write_plot
 
-        write_plot(request.plot, speakers)
+        write_plot(request.plot, [(each.title, each.audio, each.tracks) for each in speakers])
         print(f"Drew {request.plot}")
     raise_together(problems)
 
@@ -129,7 +125,7 @@ def _describe(
         _show("No EMA for", some_of(without, 10))
     if recordings and alone:
         _show("No audio", some_of(list(alone), 10))
-    for name in (name for name in alone if name in speaker.tracks):  # training can't be asked
+    for name in (name for name in alone if name in speaker.tracks):  # the checks of a corpus need audio
         filled = attempt(ema.fill_dropouts, speaker.tracks[name], alone[name])
         if isinstance(filled, DataError):
             _show("Left out", str(filled))
@@ -212,8 +208,7 @@ def _describe_corpus(
     sides = zip(speakers, layouts, strict=False)
     made = [make_speaker(speaker.title, speaker.readable, layout) for speaker, layout in sides]
     settings = CorpusSettings(source=Path() if len(made) > 1 else None, target=Path())
-    workspace = machine.workspace()
-    corpus = prepare_corpus(assemble(settings, made), machine.cache_folder, workspace)
+    corpus = prepare_corpus(assemble(settings, made), machine.cache_folder, machine.workspace())
     print("Corpus")
     if not corpus.alone:
         first = f"{corpus.pairs[0].source.audio.name} with {corpus.pairs[0].target.audio.name}"
@@ -223,19 +218,19 @@ def _describe_corpus(
         _show("Note", note)
     for textgrid in corpus.textgrids:
         _show("Cuts", str(textgrid))
-    found = _findings(corpus, workspace)
+    found = _findings(corpus, machine)
     if found or not any(speaker.problems for speaker in speakers):
         print("\n  ".join(["Checks", *(found or ["No problems found."])]))
 
 
-def _findings(corpus: Corpus, workspace: "Workspace") -> list[str]:
+def _findings(corpus: Corpus, machine: Machine) -> list[str]:
     """A line for each, under the default settings. It also shows how much speech there is."""
     from vtorch.analysis.f0 import range_of
     from vtorch.checks.speech import check_amount
     from vtorch.prepare.for_training import check_for_training
     from vtorch.prepare.screening import about_ema
 
-    screened = attempt(check_for_training, corpus, Settings.create(), workspace)
+    screened = attempt(check_for_training, corpus, Settings.create(), machine.workspace())
     if isinstance(screened, DataError):
         return [f"Refuses: {problem}" for problem in screened.problems or [screened]]
     usable = screened.usable(corpus)[0]

@@ -1,7 +1,7 @@
 """The picture of `vtorch inspect plot=FILE.png`: a row for each speaker."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,42 +11,39 @@ from matplotlib.figure import Figure, SubFigure
 from vtorch.evaluate.plots import draw_spectrogram, draw_tracks
 from vtorch.features.shipped import fit_lines
 from vtorch.files.atomic import atomic_path
+from vtorch.files.audio import Audio
 from vtorch.files.ema import Articulation
 
-if TYPE_CHECKING:
-    from vtorch.cli.inspect import SpeakerFiles
-
 MOST_POINTS = 5000  # drawn for each sensor; the lines are fitted to all
+Row = tuple[str, dict[str, Audio], dict[str, Articulation]]  # a title, and files by recording
 
 
-def write_plot(path: Path, speakers: list["SpeakerFiles"]) -> None:
+def write_plot(path: Path, speakers: list[Row]) -> None:
     figure = Figure(figsize=(14, 6 * len(speakers)), layout="constrained")
     rows = figure.subfigures(len(speakers), squeeze=False)
     for row, speaker in zip(rows[:, 0], speakers, strict=True):
-        _draw_speaker(row, speaker)
+        _draw_speaker(row, *speaker)
     with atomic_path(path) as partial:
         figure.savefig(partial, format="png", dpi=100)
 
 
-def _draw_speaker(figure: SubFigure, speaker: "SpeakerFiles") -> None:
-    figure.suptitle(speaker.title, parse_math=False)
-    both = [name for name in speaker.audio if name in speaker.tracks]
-    name = next(iter(both or speaker.tracks or speaker.audio), "")
-    panels = ["spectrogram"] * (name in speaker.audio) + ["forwards", "up"] * (
-        name in speaker.tracks
-    )
+def _draw_speaker(figure: SubFigure, title: str, audio: dict[str, Audio], tracks: dict[str, Articulation]) -> None:
+    figure.suptitle(title, parse_math=False)
+    both = [name for name in audio if name in tracks]
+    name = next(iter(both or tracks or audio), "")
+    panels = ["spectrogram"] * (name in audio) + ["forwards", "up"] * (name in tracks)
     if not panels:
         return
-    mosaic: Any = [["clouds"] * bool(speaker.tracks) + [panel, panel] for panel in panels]
+    mosaic: Any = [["clouds"] * bool(tracks) + [panel, panel] for panel in panels]
     axes = figure.subplot_mosaic(mosaic)
     axes[panels[0]].set_title(name, parse_math=False)
     for panel in panels[1:]:
         axes[panel].sharex(axes[panels[0]])
-    if name in speaker.audio:
-        draw_spectrogram(axes["spectrogram"], speaker.audio[name])
-    if name in speaker.tracks:
-        _draw_clouds(axes["clouds"], list(speaker.tracks.values()))
-        draw_tracks([axes["forwards"], axes["up"]], speaker.tracks[name])
+    if name in audio:
+        draw_spectrogram(axes["spectrogram"], audio[name])
+    if name in tracks:
+        _draw_clouds(axes["clouds"], list(tracks.values()))
+        draw_tracks([axes["forwards"], axes["up"]], tracks[name])
     for panel in panels:
         axes[panel].set_xlabel("Time (s)" * (panel == panels[-1]))
 

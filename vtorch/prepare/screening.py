@@ -154,7 +154,7 @@ class ScreenedCorpus:
 
 
 def about_ema(refusal: Finding) -> bool:
-    """Whether it spares a model that uses no EMA."""
+    """Whether it doesn't matter to a model that uses no EMA."""
     return refusal.kind in ("ema sessions", "ema lag", "ema mismatch")
 
 
@@ -176,11 +176,9 @@ def check_corpus(
     ]
     source, target = analyse_sides(speakers, workspace, whole_session=settings.cleanup.drift)
     screened = ScreenedCorpus([pair.name for pair in pairs], source, target)
-    sides: dict[Role, AnalysedSpeaker] = {"source": source, "target": target}
+    sides: list[tuple[Role, AnalysedSpeaker]] = [("source", source), ("target", target)]
     two_with_ema = not corpus.alone and source.speaker.layout and target.speaker.layout
-    for role, side in sides.items():
-        if corpus.alone and role == "source":
-            continue
+    for role, side in sides[1:] if corpus.alone else sides:
         found = _check_ema(side, role if two_with_ema else None, workspace)
         found = _check_speech(side, settings.align.screen, workspace) + found
         if settings.align.screen and not (role == "source" and settings.uses_encoder):
@@ -189,9 +187,9 @@ def check_corpus(
         screened = screened.adding(
             *(replace(each, recording=names.get(each.recording or "")) for each in found)
         )
-    return (
-        screened if corpus.alone else screened.adding(*_check_pairs(screened, settings, workspace))
-    )
+    if corpus.alone:
+        return screened
+    return screened.adding(*_check_pairs(screened, settings, workspace))
 
 
 def _check_speech(side: AnalysedSpeaker, detect: bool, workspace: Workspace) -> list[Finding]:
@@ -223,17 +221,16 @@ def _check_speech(side: AnalysedSpeaker, detect: bool, workspace: Workspace) -> 
 def _check_identity(
     side: AnalysedSpeaker, earlier: list[Finding], workspace: Workspace
 ) -> list[Finding]:
-    """Whether the recordings that `earlier` checks found to be speech are of one person."""
+    """Recordings that `earlier` checks found to hold no speech count as unvoiced."""
     others = {each.recording for each in earlier if each.kind == "no speech"}
-    kept = [index for index, each in enumerate(side.recordings) if each.name not in others]
-    name, recordings = side.speaker.name, tuple(side.recordings[index] for index in kept)
-
-    def check() -> list[Finding]:
-        needed = {stream: side.streams[stream] for stream in ("mcep", "f0", "power", "level")}
-        streams = Streams(needed, side.streams.lengths).chosen(kept)
-        return check_one_speaker(name, recordings, streams, side.analyser.grid)
-
-    return workspace.remembered("identity", (side.key, name, recordings), check) if kept else []
+    f0, name, recordings = side.streams.batch("f0"), side.speaker.name, side.recordings
+    kept = f0.values.new_tensor([each.name not in others for each in recordings])
+    streams = side.streams.adding(f0=f0.values * kept[f0.owner])
+    return workspace.remembered(
+        "identity",
+        (side.key, name, *recordings),
+        lambda: check_one_speaker(name, recordings, streams, side.analyser.grid),
+    )
 
 
 def _check_ema(side: AnalysedSpeaker, role: Role | None, workspace: Workspace) -> list[Finding]:
