@@ -126,11 +126,12 @@ def _scores(measured: Streams, grid: Grid) -> Batch:
     whispered = (f0[:, 1] == 0) & (flux > 2.5)
     smooth = _BANDS * cepstrum @ to_cepstrum.T
     prominence = (smooth - smooth.cummin(1).values).amax(1)  # dB
+    formants = mean((prominence / 8).clamp_max(1))
     score = (
         4 * mean((flux / 1.5).clamp_max(1))
         + 2 * (mean(swelling) / 0.15).clamp_max(1)
         + 4 * mean(gliding | whispered)
-        + mean((prominence / 8).clamp_max(1))
+        + formants
     )
 
     # A sustained vowel keeps within a semitone, which a melody does not.
@@ -140,11 +141,14 @@ def _scores(measured: Streams, grid: Grid) -> Batch:
     human = (prominence > 5) | (semitones.abs().amax(1) > 0.04)  # formants or tremor
     clear = voiced & (measured["periodicity"][steps.values] > 0.8)
     vowel = (mean(clear & human) > 0.6) & (variance < 1)
-    # One word gives little evidence, so it needs less; half a second gives none.
+    # Under 2 s of sound gives little evidence, so formants count for more, and a word needs only
+    # voicing. Under 0.5 s gives none.
+    peak = torch.segment_reduce(lasting, "max", lengths=steps.sizes, unsafe=True)[steps.owner]
+    little = steps.like((lasting > peak - 20).float()).mean() * steps.sizes < 2 * _REACH
     sizes = steps.sizes[steps.owner]
-    brief = (count < _WORD) | (sizes < 3 * _WORD)
-    passed = vowel | (brief & (mean(voiced) > 0.3)) | (sizes < _WORD)
-    score = (score + brief).masked_fill(passed, torch.inf).where(sound, 0)
+    word = ((count < _WORD) | (sizes < 3 * _WORD)) & (mean(voiced) > 0.3)
+    score = score + 1.3 * formants * little[steps.owner]
+    score = score.masked_fill(vowel | word | (sizes < _WORD), torch.inf).where(sound, 0)
     # Music beside speech lowers the means, so a moving voice takes the best score nearby.
     best = score[steps.neighbours(range(-24, 25, 8))].amax(1)
     return steps.like(best.where(sound & gliding & (flux > 1), score))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import vtorch
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.corpus import Corpus, CorpusSettings, Recording, find_recordings, pair_recordings
@@ -125,7 +126,9 @@ def _describe(
         _show("No EMA for", some_of(without, 10))
     if recordings and alone:
         _show("No audio", some_of(list(alone), 10))
-    for name in (name for name in alone if name in speaker.tracks):  # the checks of a corpus need audio
+    for name in (
+        name for name in alone if name in speaker.tracks
+    ):  # the checks of a corpus need audio
         filled = attempt(ema.fill_dropouts, speaker.tracks[name], alone[name])
         if isinstance(filled, DataError):
             _show("Left out", str(filled))
@@ -208,7 +211,8 @@ def _describe_corpus(
     sides = zip(speakers, layouts, strict=False)
     made = [make_speaker(speaker.title, speaker.readable, layout) for speaker, layout in sides]
     settings = CorpusSettings(source=Path() if len(made) > 1 else None, target=Path())
-    corpus = prepare_corpus(assemble(settings, made), machine.cache_folder, machine.workspace())
+    workspace = machine.workspace()
+    corpus = prepare_corpus(assemble(settings, made), machine.cache_folder, workspace)
     print("Corpus")
     if not corpus.alone:
         first = f"{corpus.pairs[0].source.audio.name} with {corpus.pairs[0].target.audio.name}"
@@ -218,19 +222,19 @@ def _describe_corpus(
         _show("Note", note)
     for textgrid in corpus.textgrids:
         _show("Cuts", str(textgrid))
-    found = _findings(corpus, machine)
+    found = _findings(corpus, workspace)
     if found or not any(speaker.problems for speaker in speakers):
         print("\n  ".join(["Checks", *(found or ["No problems found."])]))
 
 
-def _findings(corpus: Corpus, machine: Machine) -> list[str]:
+def _findings(corpus: Corpus, workspace: "vtorch.Workspace") -> list[str]:
     """A line for each, under the default settings. It also shows how much speech there is."""
     from vtorch.analysis.f0 import range_of
     from vtorch.checks.speech import check_amount
     from vtorch.prepare.for_training import check_for_training
     from vtorch.prepare.screening import about_ema
 
-    screened = attempt(check_for_training, corpus, Settings.create(), machine.workspace())
+    screened = attempt(check_for_training, corpus, Settings.create(), workspace)
     if isinstance(screened, DataError):
         return [f"Refuses: {problem}" for problem in screened.problems or [screened]]
     usable = screened.usable(corpus)[0]

@@ -27,7 +27,9 @@ def write_plot(path: Path, speakers: list[Row]) -> None:
         figure.savefig(partial, format="png", dpi=100)
 
 
-def _draw_speaker(figure: SubFigure, title: str, audio: dict[str, Audio], tracks: dict[str, Articulation]) -> None:
+def _draw_speaker(
+    figure: SubFigure, title: str, audio: dict[str, Audio], tracks: dict[str, Articulation]
+) -> None:
     figure.suptitle(title, parse_math=False)
     both = [name for name in audio if name in tracks]
     name = next(iter(both or tracks or audio), "")
