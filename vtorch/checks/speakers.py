@@ -92,5 +92,5 @@ def _mismatch(first: Tensor, second: Tensor, scale: float, grid: Grid) -> float:
         some = mcep[:: 1 + len(mcep) // _COMPARED_FRAMES]
         matrix = mcep.new_tensor(decibels_at(factor * _HERTZ, grid) @ cosines)
         cepstra.append((some - some.mean(0)) @ matrix)  # the mean holds the microphone's response
-    apart = torch.cdist(*cepstra)
+    apart = torch.cdist(cepstra[0], cepstra[1])
     return ((apart.amin(0).mean() + apart.amin(1).mean()) / apart.mean()).item()
