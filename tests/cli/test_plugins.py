@@ -15,7 +15,7 @@ from vtorch.study.values import Machine, take_settings
 
 PARTS = """
 from dataclasses import dataclass
-from vtorch.settings.parts import register
+from vtorch.settings.registration import register
 
 @register("ridge")
 class Ridge:

@@ -13,7 +13,7 @@ from vtorch.batch import Batch
 # Tuned on ARCTIC's and VCC 2016's training sentences, by Praat's formants.
 _POINTS, _TERMS = 96, 6  # along the axis, and sines in the displacement
 _TILT, _ORDERS = 2, (10, 16, 24)  # the cepstra that each step compares lie between these
-_RIDGE = 0.3
+_RIDGE = 1.0
 _SMOOTHING_FRAMES = 4
 
 
