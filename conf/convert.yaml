@@ -21,7 +21,7 @@ speed: 1               # 2 halves the duration and 0.5 doubles it; the pitch sta
 prosody_from: null     # for EMA to speech: the unedited track or its audio, whose prosody is kept
 shift: null            # for EMA to speech: mm to add, as in shift.tongue_tip_y=[-3,0,3]
 speaker: null          # for a model of many speakers: whose mm to give; null is a mean speaker's
-force: false           # also convert files and stretches that seem to hold no speech
+force: false           # also convert what seems to hold no speech, or to have a wrong reference
 without_ema: false     # make a model trained with EMA do without it
 channel: null          # from 1; null finds the speech
 

@@ -95,7 +95,7 @@ def test_a_continuum_is_its_strengths_one_by_one(convert):
     result = convert("out=in/all", "strength=0,0.25", *shaped)
     assert result.status == 1 and result.err.count("text.wav") == 1
     names = [f"strength-{s}/{name}.flac" for s in ("0.25", "0") for name in ("a", "day 2/a")]
-    assert files("in/all") == [".converted", *names]
+    assert files("in/all") == [".converted", "stimuli.csv", *names]
     convert("out=one", "strength=0.25", *shaped)
     low, high, alone = (
         Path(f, "a.flac") for f in ("in/all/strength-0", "in/all/strength-0.25", "one")

@@ -223,6 +223,16 @@ def test_an_edit_keeps_the_prosody_of_its_original(
         )
 
 
+def test_a_shift_is_an_edit_with_the_unedited_prosody(model, movement, edited, tmp_path):
+    converter, original = model("ema_to_speech"), edited().rename(tmp_path / "original.ema.csv")
+    shifted = converter.convert(original, shift={"tt_y": -3})
+    by_hand = converter.convert(
+        edited(lowered(3, movement.sensors.index("tt"))), prosody_from=original
+    )
+    np.testing.assert_allclose(shifted.mcep, by_hand.mcep, atol=1e-3)
+    np.testing.assert_array_equal(shifted.f0, converter.convert(original).f0)
+
+
 def test_a_folder_of_originals_is_matched_by_name(model, recording, edited, tmp_path):
     converter, folder = model("ema_to_speech"), recording.audio.parent
     with pytest.raises(DataError, match=r"edited\.ema\.csv: has no namesake"):

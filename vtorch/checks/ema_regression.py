@@ -96,7 +96,7 @@ class _Regression:
         """From whitened files, pairing each one's EMA with the audio `slip` files further on."""
         files = np.arange(max(0, -slip), len(ema) - max(0, slip))
         files = files[:: 1 + len(files) // _MOST_FITTED]
-        pairs = [(audio[at + slip], ema[at]) for at in files]
+        pairs = [(audio[at + slip], ema[at]) for at in files.tolist()]
         each = np.array([a.T @ _at_lags(e, len(a)).swapaxes(1, 2) / len(a) for a, e in pairs])
         # If the lag grows, or few files are right, only some neighbours agree on it.
         everything = np.arange(len(files))

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from vtorch.cli.arguments import Arguments
+from vtorch.cli.stimuli import LISTED
 from vtorch.cli.usage import setting_names
 from vtorch.errors import SettingsError
 from vtorch.results.store import key_of
@@ -21,8 +22,9 @@ from vtorch.voice.header import stored_settings
 
 # Paths and patterns, in which Hydra would take , # [ ( $ and accents for syntax.
 TEXT = {"model", "input", "converted", "target", "plot", "out", "cache", "device", "group"}
-TEXT |= {"init", "prosody_from", "speaker", "labels.tier", "hydra.run.dir", "hydra.sweep.dir"}
+TEXT |= {"init", "prosody_from", "reference", "speaker", "labels.tier"}
 TEXT |= {"systems", "source", "questions", "instructions", "test", "results"}
+TEXT |= {"texts", "recogniser", "speaker_model", "hydra.run.dir", "hydra.sweep.dir"}
 SWEPT_TEXT = {f"corpus.{key}" for key in ("source", "target", "root", "test", "group")}
 SWEPT_TEXT |= {"ema.files", "target_ema.files", "corpus.source_name", "corpus.target_name"}
 LISTED_TEXT = {"corpus.target", "corpus.target_name"}
@@ -76,7 +78,7 @@ def _check_key(key: str, command: str) -> None:
     require(key != "hydra.sweep.subdir", f"{key} can't be set: settings name a job's folder.")
     names = setting_names(command)
     # Keys within these depend on the entry or part that is chosen; their dataclasses check them.
-    groups = {"hydra", *{"corpus", "ema", "target_ema", "study"}.intersection(names)}
+    groups = {"hydra", *{"corpus", "ema", "target_ema", "study", "shift"}.intersection(names)}
     if "mapper" in names:
         groups |= parts.registered_settings().keys()
     if re.split("[./@]", key)[0] in groups or key in names:
@@ -98,7 +100,7 @@ def _override(word: str, sweeping: bool) -> str:
         )
     if key == "plugins":
         value = f"[{','.join(map(quoted, listed(value)))}]"
-    if key == "strength" and "," in value:
+    if (key in LISTED or key.startswith("shift.")) and "," in value:
         value = f"[{value.strip('[]')}]"
     if key in TEXT | SWEPT_TEXT:
         value = _text(key, value, sweeping and key in SWEPT_TEXT)

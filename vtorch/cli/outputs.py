@@ -32,7 +32,10 @@ class Destination:
         searched = base_folder(self.input).resolve()
         return not self.input.is_file() and self.out.resolve().is_relative_to(searched)
 
-    def check(self, inputs: Sequence[Path], outputs: Sequence[Path]) -> None:
+    def check(
+        self, inputs: Sequence[Path], outputs: Sequence[Path], also_read: Sequence[Path] = ()
+    ) -> None:
+        """`also_read` are further files or folders, none of whose files may be replaced."""
         out = self.out
         require(out.is_dir() or not out.exists(), f"{out}: out= must be a folder.")
         require(
@@ -49,7 +52,8 @@ class Destination:
         if shared := [str(path) for path in outputs if counts[str(path.resolve()).casefold()] > 1]:
             raise DataError(f"Two inputs would share an output: {some_of(shared, 4)}. Rename one.")
         existing = [path for path in outputs if path.exists()]
-        originals = {_identity(path) for path in inputs if path.exists()}
+        within = [file for path in also_read if existing for file in (path, *path.rglob("*"))]
+        originals = {_identity(path) for path in (*inputs, *within) if path.exists()}
         if same := [str(path) for path in existing if _identity(path) in originals]:
             raise DataError(f"{some_of(same, 3)}: an input is never replaced. Choose another out=.")
         if existing and not self.overwrite:

@@ -95,6 +95,7 @@ class Converter:
                 raise DataError(f"{path}: is a folder. Give one recording, or use convert_all.")
             recording, *others = self.voice.task.find_inputs(path, chosen)
             require(not others, f"{path}: matches several recordings. Use convert_all.")
+            pipeline.reader.pair([recording])
             given = pipeline.reader.recording(recording, ema)
         elif path is None:
             require(ema is not None, "There is nothing to convert. Give a file, or an array.")

@@ -1,6 +1,7 @@
 """What is to be converted, from files or from arrays. This step alone takes one at a time."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,13 +25,16 @@ from vtorch.voice.voice import Voice
 
 logger = logging.getLogger(__name__)
 
+LONGEST_ALIGNED_SECONDS = 300  # such a recording is converted in one piece
+
 
 @dataclass
 class Input:
     name: str  # for messages
     audio: Audio  # silence, for a voice that reads EMA alone
     track: Track | None = None
-    reference: Track | None = None  # the unedited EMA, whose predicted prosody is kept
+    unedited: Track | None = None  # the EMA whose predicted prosody is kept
+    timing: tuple[str, Audio] | None = None  # the name and the sound of its reference
 
 
 class Reader:
@@ -39,17 +43,23 @@ class Reader:
     def __init__(self, voice: Voice, options: ConversionSettings) -> None:
         self.voice, self.options = voice, options
         self.layout = None if options.ignores_ema else voice.source.profile.layout
-        self.references = None
+        self.prosody, self.has_audio = None, voice.task.reads_audio
         if options.prosody_from:
-            self.references = References.find(options.prosody_from, options, voice.task.reads_audio)
-        self.has_audio = self.references.are_audio if self.references else voice.task.reads_audio
+            self.prosody = References.of_prosody(options.prosody_from, options, self.has_audio)
+            self.has_audio = self.prosody.are_audio
+        self.timing = References.of_timing(options.reference) if options.reference else None
+
+    def pair(self, recordings: Sequence[Recording]) -> None:
+        """Find the references of all that will be read."""
+        for references in filter(None, (self.prosody, self.timing)):
+            references.pair(recordings)
 
     def recording(self, recording: Recording, ema: Path | Articulation | None = None) -> Input:
         """From files. `ema` takes the place of the recording's own."""
         if recording.ema_problem and self.layout and ema is None:
             raise DataError(recording.ema_problem)
         path, audio = recording.audio, None
-        wanted = self.has_audio and not self.references
+        wanted = self.has_audio and not self.prosody
         if wanted and (path != recording.ema or has_embedded_audio(path)):
             audio = read_audio(path, self.options.channel or recording.channel)
         try:
@@ -67,8 +77,22 @@ class Reader:
     def input(
         self, name: str, audio: Audio | None, ema: Path | Articulation | None, stem: str = ""
     ) -> Input:
-        """`stem` is the name by which its reference is found."""
-        voice, reference = self.voice, self.references.of(stem, name) if self.references else None
+        """`stem` is the name by which its references are found."""
+        given = self._input(name, audio, ema, stem)
+        if self.timing:
+            file = self.timing.of(stem, name)
+            given.timing = str(file), read_audio(file)
+            if max(given.audio.seconds, given.timing[1].seconds) > LONGEST_ALIGNED_SECONDS:
+                raise DataError(
+                    f"{name}: it or {file} lasts over {LONGEST_ALIGNED_SECONDS // 60} minutes, "
+                    "which is too long for timing=reference. Cut both into shorter passages."
+                )
+        return given
+
+    def _input(
+        self, name: str, audio: Audio | None, ema: Path | Articulation | None, stem: str
+    ) -> Input:
+        voice, reference = self.voice, self.prosody.of(stem, name) if self.prosody else None
         if not self.has_audio:
             audio = None
         elif reference:

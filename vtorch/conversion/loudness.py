@@ -55,6 +55,11 @@ def levelled(audio: Audio, loudness: float, name: Path | str) -> Audio:
     return Audio(audio.samples * gain, audio.rate)
 
 
+def loudness_of(audio: Audio) -> float:
+    """In LUFS; NaN for silence."""
+    return _gated(_block_powers(torch.from_numpy(audio.samples), audio.rate))
+
+
 def _block_powers(wave: Tensor, rate: int) -> Tensor:
     """(blocks,) K-weighted mean squares. A wave shorter than a block is one."""
     squares = fir_filter(wave, _k_weighting(rate, wave.device)).square_()

@@ -1,6 +1,7 @@
 """The level, rate and format in which converted audio is written."""
 
 import logging
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
@@ -32,12 +33,15 @@ class OutputSettings:
     def suffix(self) -> str:
         return "." + (self.out_format or "wav").removesuffix("24")
 
-    def write(self, path: Path | str, audio: Audio) -> None:
-        """Raises DataError, and writes nothing, if the audio can't have the loudness."""
+    def write(self, path: Path | str, audio: Audio, measure: bool = False) -> float:
+        """Raises DataError, and writes nothing, if the audio can't have the loudness.
+
+        With `measure`, it returns the file's loudness in LUFS, and otherwise NaN.
+        """
         import torch
 
         from vtorch.analysis.waveform import resample
-        from vtorch.conversion.loudness import levelled
+        from vtorch.conversion.loudness import levelled, loudness_of
 
         path = Path(path)
         require(
@@ -53,3 +57,4 @@ class OutputSettings:
         if self.loudness is not None:
             audio = levelled(audio, self.loudness, path)
         write_audio(path, audio, 24 if self.out_format in ("wav24", "flac24") else 16)
+        return loudness_of(audio) if measure else math.nan

@@ -87,10 +87,12 @@ def whole_level(wave: Tensor, pieces: list[Piece], grid: Grid) -> float:
     return speech_power(Batch.of([torch.cat(powers)])).item()
 
 
-def cut(wave: Tensor, grid: Grid, positions: np.ndarray | None = None) -> list[Piece]:
-    """Given EMA `positions` (T, S, 2) in place of sound, at moments of stillness."""
+def cut(
+    wave: Tensor, grid: Grid, positions: np.ndarray | None = None, whole: bool = False
+) -> list[Piece]:
+    """Given EMA `positions` (T, S, 2) and no sound, at still moments. `whole` cuts nowhere."""
     total, cuts = grid.frames(len(wave)), [0]
-    if total > LONGEST_FRAMES:
+    if total > LONGEST_FRAMES and not whole:
         if positions is None:
             power = wave.unfold(0, grid.hop, grid.hop).norm(dim=1).square()
         else:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.bandwidth import band_problem, in_band
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.waveform import on_tape
@@ -20,7 +21,7 @@ from vtorch.conversion.pieces import Joiner, Piece, cut, whole_level
 from vtorch.conversion.result import Conversion
 from vtorch.corpus import Recording
 from vtorch.corpus.names import some_of
-from vtorch.errors import DataError, attempt
+from vtorch.errors import DataError, SettingsError, attempt
 from vtorch.features.tracks import with_tracks
 from vtorch.files.audio import Audio
 from vtorch.files.ema import Articulation
@@ -66,6 +67,13 @@ class Pipeline:
             not (self.vocoder.reads_waves and options.changes_timing),
             f"{synthesis} keeps the timing. Change it with another synthesis.",
         )
+        if options.timing == "target" and not hasattr(voice.pace, "weights"):
+            cause = "had no parallel sentences" if voice.record.alone else "is of an earlier vtorch"
+            again = "" if voice.record.alone else "Train it again, or "
+            raise SettingsError(
+                f"timing=target needs the target's pace, and this model {cause}. "
+                + f"{again}set speed=, or timing=reference.".capitalize()
+            )
         require(
             not (options.ignores_ema and voice.needs_ema), f"{voice.needs_ema}, so it needs EMA."
         )
@@ -78,6 +86,7 @@ class Pipeline:
         def seconds(given: Input | DataError) -> float:
             return given.audio.seconds if isinstance(given, Input) else 0
 
+        self.reader.pair(recordings)
         inputs = (attempt(self.reader.recording, each) for each in recordings)
         for batch in read_ahead(in_batches(inputs, seconds, batch_seconds(self.device))):
             readable = [given for given in batch if isinstance(given, Input)]
@@ -98,11 +107,14 @@ class Pipeline:
                 works.append(DataError(f"{given.name}: {problem}."))
                 continue
             movement = None if self.reader.has_audio else given.track
-            pieces = cut(wave, grid, movement.positions if movement else None)
+            pieces = cut(wave, grid, movement.positions if movement else None, bool(given.timing))
             level = whole_level(wave, pieces, grid) if len(pieces) > 1 else np.nan
             works.append(_Work(given, wave, pieces, level))
         todo = [(work, piece) for work in works if isinstance(work, _Work) for piece in work.pieces]
-        limit = batch_seconds(self.device) / grid.frame_seconds + len(inputs)
+        # Slowing lengthens all that the vocoder works on.
+        limit = min(self.options.speed, 1) * batch_seconds(self.device) / grid.frame_seconds + len(
+            inputs
+        )
         for batch in in_batches(todo, lambda each: each[1].stop - each[1].start, limit):
             self._convert_pieces(batch)
         return [w if isinstance(w, DataError) else attempt(self._finish, w) for w in works]
@@ -111,7 +123,7 @@ class Pipeline:
         voice = self.voice
         measured, waves = self._measured(batch)
         with seeded(voice.settings.seed, self.device):
-            frames = voice.render(measured, self.options)
+            frames = voice.render(measured, self.options, self._references(batch))
             if voice.task.makes_speech:
                 waves = self._vocoded(frames, measured, waves)
             else:  # the speech stays as it is
@@ -138,11 +150,16 @@ class Pipeline:
                 work.warning = work.warning or (
                     place + warning if warning and (speech or self.options.force) else None
                 )
-        if tracks := [w.given.reference.at(np.r_[p.frames]) for w, p in batch if w.given.reference]:
+        if tracks := [w.given.unedited.at(np.r_[p.frames]) for w, p in batch if w.given.unedited]:
             measured = measured.adding(reference_ema=with_tracks(measured, tracks)["ema"])
         if tracks := [w.given.track.at(np.r_[p.frames]) for w, p in batch if w.given.track]:
             measured = with_tracks(measured, tracks)
         return measured, waves
+
+    def _references(self, batch: list[tuple[_Work, Piece]]) -> Streams | None:
+        sounds = [work.given.timing[1] for work, _ in batch if work.given.timing]
+        analyser = Analyser(self.voice.grid)
+        return analyser.analyse(on_tape(sounds, analyser.grid, self.device)) if sounds else None
 
     def _vocoded(self, frames: Streams, measured: Streams, waves: Waves) -> Waves:
         """On the timeline of `frames`, to which the source's streams are brought too."""
@@ -162,6 +179,11 @@ class Pipeline:
         if self.reader.has_audio and not (work.holds_speech or self.options.force):
             raise DataError(f"{no_speech(name)} To convert it anyway, set force=true.")
         frames, samples = work.output.joined()
+        if work.given.timing and frames["other_sentence"].any() and not self.options.force:
+            raise DataError(
+                f"{name}: {work.given.timing[0]} doesn't sound like the same sentence. Check their "
+                "names. To take its timing anyway, set force=true."
+            )
         if not np.isfinite(samples.sum(dtype=np.float64)):
             raise DataError(f"{name}: its conversion holds NaN. Try another synthesis.")
         warning = work.warning if voice.task.makes_speech else None

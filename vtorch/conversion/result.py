@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vtorch.conversion.output import OutputSettings
 from vtorch.files.audio import Audio, wav_bytes
 from vtorch.files.ema import Articulation, write_ema_csv
+from vtorch.files.labels import read_tiers
 from vtorch.files.tables import write_csv
+from vtorch.files.textgrid_writing import Intervals, write_tiers
 from vtorch.settings.config import build, require
 
 if TYPE_CHECKING:
@@ -69,6 +72,27 @@ class Conversion:
         header = ["time", *self.tracks, *(f"{name}_sd" for name in self.tracks if sd)]
         rows = np.column_stack([self.times, *self.tracks.values(), *[self.sd] * sd])  # type: ignore
         return write_csv(Path(path), header, rows.round(6).tolist())
+
+    def output_time(self, seconds: ArrayLike) -> np.ndarray:
+        """When some moments of the input come in the output."""
+        step = self.times[1] - self.times[0] if len(self.times) > 1 else 0
+        ends = self.source_times[-1] + step, self.audio.seconds
+        return np.interp(
+            np.asarray(seconds, float),
+            np.r_[self.source_times, ends[0]],
+            np.r_[self.times, ends[1]],
+        )
+
+    def save_labels(self, path: Path | str, labels: Path | str) -> None:
+        """Write the interval tiers of the input's label file as a TextGrid, at their new times."""
+        tiers: dict[str, Intervals] = {}
+        for number, (name, intervals) in enumerate(read_tiers(Path(labels)), 1):
+            name = f"{name} {number}" if name in tiers else name or "phones"
+            edges = self.output_time([each[:2] for each in intervals]).tolist()
+            tiers[name] = [
+                (a, b, each.phone) for (a, b), each in zip(edges, intervals, strict=True)
+            ]
+        write_tiers(Path(path), tiers, {}, self.audio.seconds)
 
     def plot(self) -> "Figure":
         """The spectrogram, F0 and any predicted EMA."""

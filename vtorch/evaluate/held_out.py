@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
-from vtorch.analysis.level import audible
+from vtorch.analysis.grid import FRAME_SECONDS
+from vtorch.analysis.level import audible, speech
 from vtorch.analysis.streams import Streams
+from vtorch.batch import Batch
 from vtorch.evaluate.distortion import compared, distortion, summaries
 from vtorch.evaluate.ema_score import EmaScore, SentenceErrors
 from vtorch.evaluate.labelled import Stretch, numbered, phone_scores
@@ -51,6 +54,20 @@ class HeldOut:
             "DTW on those coefficients; mean over all steps, each counted once"
         )
         return Score(tuple(scores), recipe, notes=tuple(notes))
+
+    def duration_error(self, durations: Tensor) -> float:
+        """The mean in s, from first to last speech, given the source's `durations` (N,)."""
+
+        def spoken(streams: Streams, lasting: Tensor) -> Tensor:
+            frames = Batch(speech(streams), streams.lengths)
+            (before, after), row = (
+                frames.true_on_either_side(),
+                torch.arange(len(lasting), device=lasting.device),
+            )
+            return frames.like(lasting * ((before <= row) & (after >= row))).mean() * frames.sizes
+
+        wanted = spoken(self.target, torch.ones_like(self.target["f0"]))
+        return FRAME_SECONDS * float((spoken(self.source, durations) - wanted).abs().mean())
 
     def errors(self, truth: Tensor, mean: Tensor, target: SpeakerModel, unit: str) -> EmaScore:
         """Of the rendered tracks from `truth` (N, K). The baseline always predicts `mean` (K,)."""

@@ -44,6 +44,8 @@ class Score:
     recipe: str
     left_out: dict[str, str] = field(default_factory=dict)  # names of other sentences, and why
     notes: tuple[str, ...] = ()
+    # The mean error of a sentence's duration in s, with timing=source and with timing=target.
+    duration_errors: tuple[float, float] | None = None
 
     @classmethod
     def from_metrics(cls, metrics: Mapping[str, Any]) -> "Score":
@@ -57,14 +59,18 @@ class Score:
 
     def values(self) -> dict[str, Any]:
         """The figures, as metrics.json holds them."""
-        return {name: getattr(self, name) for name in FIGURES}
+        return {name: getattr(self, name) for name in (*FIGURES, "duration_errors")}
 
     def summary(self, figure_name: str, baseline_name: str) -> tuple[str, list[list[str]]]:
         """A heading and a table, for the end of a run."""
         heading = f"MCD on {len(self.sentences)} held-out sentences, mean (std) over frames"
         before = f"{self.mcd_unconverted:.2f} ({self.mcd_unconverted_std:.2f}) dB"
         after = f"{self.mcd:.2f} ({self.mcd_std:.2f}) dB"
-        return heading, [[baseline_name, before], [figure_name, after]]
+        rows = [[baseline_name, before], [figure_name, after]]
+        if self.duration_errors:
+            errors = "{:.2f} s, or {:.2f} s with timing=target".format(*self.duration_errors)
+            rows.append(["error of duration", errors])
+        return heading, rows
 
     @property
     def mcd(self) -> float:

@@ -42,7 +42,7 @@ def audio_tables(scores: Mapping[str, "AudioScore"]) -> dict[str, list[Row]]:
         for row in _file_rows(system, score, files):
             tables["files.csv"].append(row | {"failed": score.failed.get(row["file"], "")})
     for system, baseline, found in contrasts(scores):
-        row: Row = {"files": len(scores[system].sentences), "groups": found.groups}
+        row = {"files": len(scores[system].sentences), "groups": found.groups}
         row |= zip(DIFFERENCE_COLUMNS, found.row(), strict=True)
         tables["differences.csv"].append(named(system, baseline, row))
     for baseline, system in [*(("", system) for system in scores), *combinations(scores, 2)]:

@@ -109,8 +109,8 @@ def _fill(sitting: Sitting, saved: Any, key: dict[str, Any]) -> None:
             missed += answer != last["beeps"]
         else:
             pair = question == "preference"
-            systems = (before[0]["system"], last["system"]) if pair else (last["system"], "")
-            about = last["sentence"], last["text"], *systems
+            first, second = (before[0]["system"], last["system"]) if pair else (last["system"], "")
+            about = last["sentence"], last["text"], first, second
             ratings.append(Rating(question, place, *about, answer, seconds))
     sitting.identity, sitting.simulated = str(saved["sitting"]), bool(saved["simulated"])
     sitting.number = number if saved["numbered"] else None

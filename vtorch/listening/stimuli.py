@@ -54,8 +54,8 @@ def choose_sentences(
                 notes.append(f"{folders[name]} has other sentences for {some_of(stand_ins, 5)}.")
             lacking = lacking[len(unpaired) :]
         elif unpaired:
-            names = some_of([each.name for each in unpaired], 5)
-            notes.append(f"Left out, as {folders[first]} lacks them: {names}.")
+            listed = some_of([each.name for each in unpaired], 5)
+            notes.append(f"Left out, as {folders[first]} lacks them: {listed}.")
         if lacking:
             notes.append(f"Left out, as {folders[name]} lacks them: {some_of(lacking, 5)}.")
     complete = [name for name, files in sentences.items() if len(files) == len(folders)]

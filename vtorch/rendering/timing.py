@@ -10,14 +10,14 @@ from torch import Tensor
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 
-_TRANSIENT = 0.6  # a spectral change that bursts and onsets pass, and vowels don't
+_TRANSIENT = 0.8  # a spectral change that bursts and onsets pass, and vowels don't
 _SHARED_FRAMES = 10  # to either side, which take a transient's share of a stretch
 
 
 def spectral_change(mcep: Batch) -> Tensor:
-    """(N,) the distance between c0 to c12, 10 ms before and after each frame, halved."""
-    before, after = mcep.neighbours([-2, 2]).unbind(1)
-    return (mcep.values[after, :13] - mcep.values[before, :13]).norm(dim=1).clamp_max(4) / 2
+    """(N,) the mean distance of c0 to c12 from those 10 ms before and after, up to 2."""
+    around = mcep.values[:, :13][mcep.neighbours([-2, 0, 2])]
+    return around.diff(dim=1).norm(dim=2).mean(1).clamp_max(2)
 
 
 def sparing_transients(durations: Tensor, mcep: Batch) -> Tensor:

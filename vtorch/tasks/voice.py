@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 from vtorch.corpus import Corpus
@@ -13,6 +14,8 @@ from vtorch.tasks.to_speech import ToSpeech
 
 if TYPE_CHECKING:
     from vtorch.analysis.streams import Streams
+    from vtorch.evaluate import Score
+    from vtorch.evaluate.held_out import HeldOut
     from vtorch.rendering.speech import Speech
     from vtorch.voice.voice import Voice
 
@@ -33,6 +36,14 @@ class VoiceConversion(ToSpeech):
     def streams(self, role: Role) -> set[str]:
         from_ema_alone = role == "source" and not self.settings.uses_speech
         return {"feature"} if from_ema_alone else {"acoustics", "feature"}
+
+    def score(self, voice: Voice, held_out: HeldOut) -> Score:
+        score = super().score(voice, held_out)
+        if not hasattr(voice.pace, "weights") or held_out.source.lengths == held_out.target.lengths:
+            return score
+        learned = voice.pace(held_out.source)
+        errors = held_out.duration_error(0 * learned + 1), held_out.duration_error(learned)
+        return replace(score, duration_errors=errors)
 
     def check_corpus(self, corpus: Corpus) -> list[str]:
         notes, settings = super().check_corpus(corpus), self.settings

@@ -67,7 +67,8 @@ class EmaLayout:
         given = {key: value for key, value in asdict(self).items() if value not in (None, ())}
         if self.sensors:
             given = {"lips": None, "optional": (), **given}
-        return replace(known, **given | {"name": known.name})
+        given["name"] = known.name
+        return replace(known, **given)
 
     def for_file(self, path: Path) -> "EmaLayout":
         """`NAME.ema.csv` is as vtorch writes it, whatever files a named layout was made for."""
