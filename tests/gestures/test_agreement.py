@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+
+from vtorch.files.ema import Articulation
+from vtorch.gestures.agreement import gesture_agreement
+
+TIMES = np.arange(1200) / 200
+STARTS, SIZES = np.array([0.3, 1.2, 2.3, 3.9]), np.array([6, 8, 10, 12])
+
+
+@pytest.fixture
+def tongue(cosine):
+    def make(starts, sizes):
+        height = sum(cosine(TIMES, at, mm=mm).track for at, mm in zip(starts, sizes, strict=True))
+        return Articulation(("tt",), np.stack([0 * TIMES, 0 * TIMES + height], 1)[:, None], TIMES)
+
+    return make
+
+
+def test_late_small_missed_and_added_gestures(tongue):
+    predicted = tongue([*STARTS[:3] + 0.015, 4.7, 5.3], [*SIZES[:3] * 0.8, 5, 5])
+    figures = gesture_agreement([(predicted, tongue(STARTS, SIZES))], None)["tt"]
+    expected = {"measured": 4, "predicted": 5, "found": 0.75, "confirmed": 0.6}
+    expected |= {"found_by_chance": 0.25, "time_error_ms": 15, "onset_error_ms": 15}
+    expected |= {"velocity_error": 0.2, "velocity_ratio": 0.8, "velocity_r": 1}
+    expected |= {"displacement_ratio": 0.8, "duration_error": 0, "plateau_ratio": 1}
+    assert {key: figures[key] for key in expected} == pytest.approx(expected, abs=0.001)
+
+
+def test_a_still_prediction_finds_nothing(tongue):
+    figures = gesture_agreement([(tongue([], []), tongue(STARTS, SIZES))], None)["tt"]
+    assert figures["found"] == 0
+    assert np.isnan([figures["confirmed"], figures["time_error_ms"]]).all()

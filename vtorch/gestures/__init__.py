@@ -1,0 +1,1 @@
+"""Articulatory gestures in EMA: their landmarks and kinematics. Nothing here loads torch."""
