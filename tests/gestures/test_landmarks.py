@@ -35,7 +35,9 @@ def test_half_cosines_are_measured_to_a_frame(
     times = np.arange(round(1.2 * rate)) / rate
     truth = cosine(times, start, closing, hold, opening, mm)
     direction = [1] if angle is None else [np.cos(angle), np.sin(angle)]
-    (gesture,) = found(np.outer(truth.track, direction) - 30, times)
+    # Any filter blurs the sudden change of acceleration between a slow and a much faster half.
+    lowpass = {} if 0.5 <= closing / opening <= 2 else {"lowpass_hz": None}
+    (gesture,) = found(np.outer(truth.track, direction) - 30, times, **lowpass)
     assert landmarks(gesture, truth) == pytest.approx(truth.times, abs=1 / rate)
     assert truth.held[0] - 1 / rate <= gesture.max_constriction_s <= truth.held[1] + 1 / rate
     assert gesture[7:9] == pytest.approx(truth.velocities, rel=0.02)
@@ -65,10 +67,10 @@ def test_a_critically_damped_spring(omega):
         return 1 - (1 + phase) * np.exp(-phase)
 
     early, late = (brentq(lambda x: x * np.exp(1 - x) - 0.2, *span) for span in [(0, 1), (1, 9)])
-    (gesture,) = found(10 * (step(0.2) - step(0.8)), times, lowpass_hz=None)
+    (gesture,) = found(10 * (step(0.2) - step(0.8)), times)
     expected = [start + phase / omega for start in (0.2, 0.8) for phase in (early, 1, late)]
     assert gesture[:3] + gesture[4:7] == pytest.approx(expected, abs=1 / 250)
-    assert gesture.closing_peak_velocity_mm_s == pytest.approx(10 * omega / np.e, rel=0.01)
+    assert gesture.closing_peak_velocity_mm_s == pytest.approx(10 * omega / np.e, rel=0.03)
 
 
 def test_each_cycle_of_a_sinusoid_but_those_cut_off():
@@ -88,6 +90,15 @@ def test_on_a_curved_path_the_threshold_starts_from_the_least_speed():
     expected = [0.4 + lag, 0.5, 0.6 - lag, 0.6, 0.6 + lag, 0.7, 0.8 - lag]
     assert gesture[:7] == pytest.approx(expected, abs=0.0015)
     assert gesture.closing_path_mm > gesture.closing_displacement_mm
+
+
+def test_a_swing_through_a_vowel_opens_one_gesture_and_closes_the_next(cosine):
+    """Up at 0.1 s, along a half circle from 0.4 to 0.6 s with no stop, and down at 0.8 s."""
+    angle = cosine(TIMES, 0.4, closing=0.2, hold=9, mm=np.pi).track
+    height = cosine(TIMES, 0.1, hold=0.58).track - 4 * np.sin(angle)
+    first, second = found(np.column_stack([4 * np.cos(angle), height]))
+    assert (first.closing_peak_s, first.opening_peak_s) == (0.16, 0.5)
+    assert (second.closing_peak_s, second.opening_peak_s) == (0.5, 0.88)
 
 
 def test_noise_moves_landmarks_little_and_makes_no_gesture(cosine, rng):

@@ -96,18 +96,26 @@ def find_gestures(signal: Signal, settings: GestureSettings) -> list[Gesture]:
 
 
 def _movements(speed: np.ndarray, closure: np.ndarray, min_mm: float) -> Iterator[_Movement]:
-    """Those that change the (N,) `closure` by `min_mm` or more."""
+    """Those that change the (N,) `closure` by `min_mm` or more.
+
+    A sensor may swing through a vowel without slowing. That one movement opens, and closes too.
+    """
     from scipy.signal import find_peaks
 
     with warnings.catch_warnings(action="ignore"):  # of minima with no depth, in a still track
         minima, depths = find_peaks(-np.log(speed + 1e-6), prominence=0, wlen=RATE)
+
+    def fall_and_rise(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lowest = np.minimum(np.minimum.reduceat(closure, ends[:-1]), closure[ends[1:]])
+        return closure[ends[:-1]] - lowest, closure[ends[1:]] - lowest
+
     ends = np.array([0, *minima, len(speed) - 1])
-    turns = np.diff(np.sign(np.diff(closure[ends]))) != 0
+    fall, rise = fall_and_rise(ends)
+    turns = (np.diff(np.sign(rise - fall)) != 0) | (np.minimum(rise[:-1], fall[1:]) >= min_mm)
     ends = ends[np.r_[True, turns | (depths["prominences"] > -np.log(_DIP)), True]]
-    travel = np.diff(closure[ends])
-    for at in np.flatnonzero(np.abs(travel) >= min_mm):
+    for at, closes in np.argwhere(np.transpose(fall_and_rise(ends)) >= min_mm):
         start, end = ends[at : at + 2]
-        yield _Movement(start, start + speed[start : end + 1].argmax(), end, travel[at] > 0)
+        yield _Movement(start, start + speed[start : end + 1].argmax(), end, bool(closes))
 
 
 def _brisk(run: list[_Movement], stretch: Stretch) -> list[_Movement]:

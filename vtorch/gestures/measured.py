@@ -1,5 +1,6 @@
 """Measured gestures: as rows of a table, as TextGrids, and as plots."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -67,9 +68,10 @@ class Measured:
         for signal in self.signals:
             gestures = self.gestures(signal.name)
             intervals[signal.name] = [phase for each in gestures for phase in each.phases]
-            points[f"{signal.name}_landmarks"] = [
-                point for each in gestures for point in zip(each, LANDMARKS, strict=False)
-            ]
+            marks = defaultdict(list)  # Praat keeps one point at a time
+            for time, mark in (p for g in gestures for p in zip(g, LANDMARKS, strict=False)):
+                marks[time].append(mark)
+            points[f"{signal.name}_landmarks"] = [(t, " ".join(m)) for t, m in marks.items()]
         write_tiers(Path(path), intervals, points, self.seconds)
 
     def plot(self, start_s: float = 0, seconds: float = PLOT_SECONDS) -> "Figure":

@@ -17,7 +17,7 @@ from vtorch.corpus.names import some_of
 from vtorch.corpus.recordings import base_folder, find_movements
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files.ema import Articulation, EmaLayout, read_ema
-from vtorch.files.ema.articulation import _lips_among as lips_among
+from vtorch.files.ema.articulation import lips_among
 from vtorch.files.labels import LabelSettings, find_labels, read_tier
 from vtorch.files.reading import reading
 from vtorch.gestures.landmarks import GestureSettings, find_gestures

@@ -48,7 +48,11 @@ class Signal:
             if lowpass_hz:
                 padding = min(len(times) - 1, round(3 * RATE / lowpass_hz))
                 values = sosfiltfilt(_butterworth(lowpass_hz), values, axis=0, padlen=padding)
-            yield Stretch(times, values, np.linalg.norm(np.gradient(values, axis=0), axis=1) * RATE)
+            speed = np.linalg.norm(np.gradient(values, axis=0), axis=1) * RATE
+            # Where it turns back, the speed is zero between two samples. Thresholds start there.
+            signs = np.sign(np.diff(values, axis=0))
+            speed[1:-1][(signs[1:] != signs[:-1]).all(1)] = 0
+            yield Stretch(times, values, speed)
 
     def dropouts(self) -> np.ndarray:
         """(N, 2) s: the start and end of each stretch that can't be measured."""
