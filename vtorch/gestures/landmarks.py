@@ -142,7 +142,7 @@ def _gesture(
     # One coordinate stands still at every turn, so its speed can't tell which is the farthest.
     between = slice(closing.peak, opening.peak + 1)
     nearest = speed[between].argmin() if values.shape[1] > 1 else closure[between].argmax()
-    middle = closing.peak + nearest
+    middle = closing.peak + int(nearest)
     onset, target = crossing(closing.start, closing.peak), crossing(middle, closing.peak)
     release, offset = crossing(middle, opening.peak), crossing(opening.end, opening.peak)
 
