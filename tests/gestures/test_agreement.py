@@ -19,7 +19,7 @@ def tongue(cosine):
 
 def test_late_small_missed_and_added_gestures(tongue):
     predicted = tongue([*STARTS[:3] + 0.015, 4.7, 5.3], [*SIZES[:3] * 0.8, 5, 5])
-    figures = Agreement.of([(predicted, tongue(STARTS, SIZES))], None).gestures["tt"]
+    figures = Agreement.of([[(predicted, tongue(STARTS, SIZES))]], None).gestures["tt"]
     expected = {"measured": 4, "predicted": 5, "found": 0.75, "confirmed": 0.6}
     expected |= {"found_by_chance": 0.25, "time_error_ms": 15, "onset_error_ms": 15}
     expected |= {"velocity_error": 0.2, "velocity_ratio": 0.8, "velocity_r": 1}
@@ -28,7 +28,7 @@ def test_late_small_missed_and_added_gestures(tongue):
 
 
 def test_a_still_prediction_finds_nothing(tongue):
-    figures = Agreement.of([(tongue([], []), tongue(STARTS, SIZES))], None).gestures["tt"]
+    figures = Agreement.of([[(tongue([], []), tongue(STARTS, SIZES))]], None).gestures["tt"]
     assert figures["found"] == 0
     assert np.isnan([figures["confirmed"], figures["time_error_ms"]]).all()
 
@@ -39,7 +39,13 @@ def test_velocities_of_sinusoids_correlate_as_the_cosine_of_their_lag():
         positions[500:600] = np.nan
         return Articulation(("tt",), positions, TIMES)
 
-    agreement = Agreement.of([(circling([0.5, 1]), circling([0, 0]))], None)
+    agreement = Agreement.of([[(circling([0.5, 1]), circling([0, 0]))]], None)
     expected = {"tt_x": np.cos(0.5), "tt_y": np.cos(1)}
     assert agreement.velocities == pytest.approx(expected, abs=0.005)
     assert agreement.r_velocity == pytest.approx(np.cos([0.5, 1]).mean(), abs=0.005)
+
+
+def test_figures_are_taken_within_each_speaker(tongue):
+    speakers = [[(tongue(STARTS, SIZES[::-1] + mm), tongue(STARTS, SIZES + mm))] for mm in (0, 15)]
+    figures = Agreement.of(speakers, None).gestures["tt"]
+    assert (figures["measured"], figures["velocity_r"]) == pytest.approx((8, -1))

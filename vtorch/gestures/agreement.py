@@ -1,6 +1,6 @@
 """How far the movements in predicted EMA agree with measured ones: velocities, and gestures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,18 +46,21 @@ class Agreement:
     gestures: dict[str, dict[str, float]]  # FIGURES for each signal
 
     @classmethod
-    def of(cls, pairs: Pairs, lips: tuple[str, str] | None) -> "Agreement":
-        sensors = pairs[0][1].sensors
-        velocities = [r for at in range(len(sensors)) for r in _velocity_correlations(pairs, at)]
-        return cls(
-            dict(zip(column_names(sensors, "xy"), velocities, strict=True)),
-            {name: _gesture_figures(name, pairs, lips) for name in usual_signals(sensors, lips)},
-        )
+    def of(cls, speakers: Sequence[Pairs], lips: tuple[str, str] | None) -> "Agreement":
+        """Figures are taken within each speaker and then averaged; counts are summed."""
+        sensors, velocities, gestures = speakers[0][0][1].sensors, {}, {}
+        for at, sensor in enumerate(sensors):
+            both = zip(*(_velocity_correlations(pairs, at) for pairs in speakers), strict=True)
+            velocities.update(zip(column_names([sensor], "xy"), map(_mean, both), strict=True))
+        for name in usual_signals(sensors, lips):
+            each = [_gesture_figures(name, pairs, lips) for pairs in speakers]
+            gestures[name] = {key: _mean(own[key] for own in each) for key in FIGURES}
+            gestures[name] |= {key: sum(own[key] for own in each) for key in FIGURES[:2]}
+        return cls(velocities, gestures)
 
     @property
     def r_velocity(self) -> float:
-        known = [r for r in self.velocities.values() if not np.isnan(r)]
-        return float(np.mean(known)) if known else np.nan
+        return _mean(self.velocities.values())
 
     @property
     def lines(self) -> list[list[str]]:
@@ -115,3 +118,8 @@ def _errors(ours: np.ndarray, theirs: np.ndarray) -> dict[str, float]:
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:
     varies = len(a) > 2 and min(a.std(), b.std()) > _CONSTANT
     return float(np.corrcoef(a, b)[0, 1]) if varies else np.nan
+
+
+def _mean(values: Iterable[float]) -> float:
+    known = [value for value in values if not np.isnan(value)]
+    return float(np.mean(known)) if known else np.nan
