@@ -40,6 +40,11 @@ export: |
   Write recorded or predicted EMA as CSV, as MVIEW, or as a WAV file for Praat.
   vtorch export input=FILE_OR_DIR out=DIR format=mview
   vtorch export input='wavfiles/DPM*' ema=stem_e2va format=wav
+measure: |
+  Measure gestures' landmarks, velocities and durations in recorded or predicted EMA.
+  vtorch measure input=DIR ema=stem_e2va 'signals=[lip_aperture,tongue_tip]' out=DIR
+  vtorch measure input=DIR signals=lip_aperture 'tokens=[p,b,m]' labels.tier=phones plots=true
+  vtorch measure input=DIR signals=tt_palate palate=palate.csv
 cache: |
   Show the cache's place and size, or clear its features and cut takes.
   vtorch cache

@@ -85,6 +85,15 @@ def test_every_gesture_of_every_speaker(lab, run, cosine, tmp_path):
     assert [(float(time), mark) for time, mark in points] == [*zip(times, LANDMARKS, strict=True)]
 
 
+@pytest.mark.parametrize(
+    ("input", "speaker"),
+    [("", "lab"), ("/ann_1.ema.csv", "lab"), ("/*_1.ema.csv", "lab"), ("/ann*", "ann")],
+)
+def test_the_speaker_is_named_after_the_input(lab, input, speaker):
+    lab("ema/ann_1")
+    assert measure(f"lab/ema{input}").rows[0]["speaker"] == speaker
+
+
 def test_every_token_keeps_its_row(lab, run):
     lab()
     done = run("signals=[lip_aperture]", "tokens=[p,b,m]", "labels.tier=phones")

@@ -105,8 +105,8 @@ def find_sources(input: Path | str | Articulation, settings: MeasureSettings) ->
 def _speaker(input: Path, name: str) -> str:
     """The first folder within the input that isn't named for a kind of file, or else the input."""
     folders = [folder for folder in Path(name).parts[:-1] if not is_kind(folder)]
-    whole = base_folder(input) if input.exists() else input
-    return folders[0] if folders else speaker_names(whole)[0]
+    by_prefix = not input.exists() and input.name[0].isalnum()  # a pattern such as ann*
+    return folders[0] if folders else speaker_names(input if by_prefix else base_folder(input))[0]
 
 
 def _with_labels(sources: list[Source], beside: list[Path], given: Path | None) -> list[Source]:
