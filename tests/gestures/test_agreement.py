@@ -1,7 +1,11 @@
+import csv
+import re
+
 import numpy as np
 import pytest
 
-from vtorch.files.ema import Articulation
+from vtorch.cli import run
+from vtorch.files.ema import Articulation, write_ema_csv
 from vtorch.gestures.agreement import Agreement
 
 TIMES = np.arange(1200) / 200
@@ -49,3 +53,18 @@ def test_figures_are_taken_within_each_speaker(tongue):
     speakers = [[(tongue(STARTS, SIZES[::-1] + mm), tongue(STARTS, SIZES + mm))] for mm in (0, 15)]
     figures = Agreement.of(speakers, None).gestures["tt"]
     assert (figures["measured"], figures["velocity_r"]) == pytest.approx((8, -1))
+
+
+def test_evaluate_scores_velocities_and_gestures(tongue, tmp_path, capsys):
+    write_ema_csv(tmp_path / "measured/a.ema.csv", tongue(STARTS, SIZES))
+    write_ema_csv(tmp_path / "predicted/a.ema.csv", tongue(STARTS, SIZES * 0.8))
+    folders = [f"converted={tmp_path}/predicted", f"target={tmp_path}/measured"]
+    assert run(["evaluate", *folders, f"out={tmp_path}"]) == 0
+    assert re.search(r"tt +4 +100% +0% +0 ms +20% +0%", capsys.readouterr().out)
+
+    def column(file, name):
+        return [row[name] for row in csv.DictReader((tmp_path / file).read_text().splitlines())]
+
+    assert column("gesture_errors.csv", "velocity_ratio") == ["0.8"]
+    assert column("coordinates.csv", "r_velocity") == ["", "1.0"]
+    assert column("systems.csv", "r_velocity") == ["1.0"]

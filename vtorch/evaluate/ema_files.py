@@ -25,11 +25,14 @@ from vtorch.evaluate.ema_score import EmaScore, SentenceErrors
 from vtorch.evaluate.evaluation_set import EvaluationSet
 from vtorch.files.audio import has_embedded_audio
 from vtorch.files.ema import Articulation, EmaLayout, fill_dropouts, read_ema
+from vtorch.files.ema.articulation import lips_among
 from vtorch.files.ema.raw import plain
+from vtorch.gestures.agreement import GESTURE_RECIPE, Agreement, Pairs
 
 RECIPE = (
     "predictions read at the times of the measured frames that any system covers; no filtering; "
-    "a speaker's frames pooled, pauses too; the mean is that of the speaker's measured frames"
+    "a speaker's frames pooled, pauses too; the mean is that of the speaker's measured frames; "
+    + GESTURE_RECIPE
 )
 _ELSEWHERE = 2.0  # times the error of the mean
 
@@ -37,6 +40,15 @@ _ELSEWHERE = 2.0  # times the error of the mean
 @dataclass(frozen=True)
 class EmaFileScore(EmaScore):
     missing: dict[str, str] = field(default_factory=dict)  # names of references, and why
+    agreement: Agreement = field(kw_only=True, repr=False)  # of velocities and gestures
+
+    @property
+    def lines(self) -> list[list[str]]:
+        """The positions' table with a column for velocities, and then the gestures' table."""
+        velocities = *self.agreement.velocities.values(), self.agreement.r_velocity
+        column = ["r of velocities", *("" if np.isnan(r) else f"{r:.3f}" for r in velocities)]
+        positions = [[*line, cell, ""] for line, cell in zip(super().lines, column, strict=True)]
+        return [*positions, [""] * len(positions[0]), *self.agreement.lines]
 
 
 class _Files:
@@ -104,12 +116,15 @@ def score_ema(
     frames = {name: _scored_frames(name, measured, systems.values()) for name in names}
     for system, files in systems.items():
         missing = test_set.missing(system, names, files.ema, files.faults)
+        paired = [_side_by_side(files.ema, {n: frames[n] for n in speaker}) for speaker in speakers]
         sentences = tuple(
             replace(each, group=test_set.tested[each.name].group, speaker=speaker[0])
-            for speaker in speakers
-            for each in _errors(files.ema, {name: frames[name] for name in speaker})
+            for speaker, pairs in zip(speakers, paired, strict=True)
+            for each in _errors(speaker, pairs)
         )
-        score = EmaFileScore(sentences, sensors, RECIPE, measured.faults | test_set.untested)
+        left_out = measured.faults | test_set.untested
+        agreement = Agreement.of(paired, layout.lips or lips_among(sensors))
+        score = EmaFileScore(sentences, sensors, RECIPE, left_out, agreement=agreement)
         own = [*notes, *remarks]
         if score.rmse > _ELSEWHERE * score.rmse_of_mean:
             own.append(
@@ -184,17 +199,23 @@ def _scored_frames(name: str, measured: _Files, systems: Iterable[_Files]) -> Ar
     return replace(ema, positions=ema.positions[kept], times=ema.times[kept])
 
 
-def _errors(
-    predicted: dict[str, Articulation], measured: dict[str, Articulation]
-) -> Iterable[SentenceErrors]:
-    """Of one speaker's sentences."""
+def _side_by_side(predicted: dict[str, Articulation], measured: dict[str, Articulation]) -> Pairs:
+    """One speaker's measurements, each after its prediction at the same times."""
     ours = {
         name: interpolated(measured[name].times, each.times, each.positions)
         for name, each in predicted.items()
         if name in measured
     }
-    mean = np.concatenate([each.positions for each in measured.values()]).mean(0)
-    still = np.concatenate([*ours.values()]).mean(0, dtype=float) if ours else mean
-    for name, each in measured.items():
-        track = ours.get(name, np.broadcast_to(still, each.positions.shape))
-        yield SentenceErrors.of(name, name, track, each.positions, mean)
+    known = [*ours.values()] or [each.positions for each in measured.values()]
+    still = np.concatenate(known).mean(0, dtype=float)
+    return [
+        (replace(ema, positions=ours.get(name, np.broadcast_to(still, ema.positions.shape))), ema)
+        for name, ema in measured.items()
+    ]
+
+
+def _errors(names: list[str], pairs: Pairs) -> Iterable[SentenceErrors]:
+    """Of one speaker's sentences."""
+    mean = np.concatenate([measured.positions for _, measured in pairs]).mean(0)
+    for name, (predicted, measured) in zip(names, pairs, strict=True):
+        yield SentenceErrors.of(name, name, predicted.positions, measured.positions, mean)

@@ -16,7 +16,14 @@ if TYPE_CHECKING:
 
     SystemScore = AudioScore | EmaFileScore
 
-TABLES = ("systems.csv", "files.csv", "differences.csv", "mcd_by_phone.csv", "coordinates.csv")
+TABLES = (
+    "systems.csv",
+    "files.csv",
+    "differences.csv",
+    "mcd_by_phone.csv",
+    "coordinates.csv",
+    "gesture_errors.csv",
+)
 _FIGURES = ("mcd", "mcd_std", "f0_cents", "gv_ratio", "vuv_error")
 _EMA_FIGURES = ("r", "rmse", "rmse_of_mean", "spread")
 Row = dict[str, Any]
@@ -56,15 +63,21 @@ def audio_tables(scores: Mapping[str, "AudioScore"]) -> dict[str, list[Row]]:
 def ema_tables(scores: Mapping[str, "EmaFileScore"]) -> dict[str, list[Row]]:
     tables = defaultdict(list)
     for system, score in scores.items():
-        tables["systems.csv"].append(_system_row(system, score, _figures(score, _EMA_FIGURES)))
+        agreement, missing = score.agreement, {"missing": len(score.missing)}
+        figures = _figures(score, _EMA_FIGURES) | _figures(agreement, ("r_velocity",))
+        tables["systems.csv"].append(_system_row(system, score, figures))
         files = {
             s.name: {"frames": s.frames} | _figures(replace(score, sentences=(s,)), _EMA_FIGURES)
             for s in score.sentences
         }
         tables["files.csv"] += _file_rows(system, score, files)
         for coordinate, own in score.coordinates.items():
-            row = {"system": system, "coordinate": coordinate} | _figures(own, _EMA_FIGURES)
-            tables["coordinates.csv"].append(row | {"missing": len(score.missing)})
+            figures = own | {"r_velocity": agreement.velocities[coordinate]}
+            row = {"coordinate": coordinate} | _figures(figures, (*_EMA_FIGURES, "r_velocity"))
+            tables["coordinates.csv"].append({"system": system} | row | missing)
+        for signal, own in agreement.gestures.items():
+            row = {"system": system, "signal": signal} | _figures(own, tuple(own))
+            tables["gesture_errors.csv"].append(row | missing)
     return tables
 
 

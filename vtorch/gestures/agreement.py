@@ -32,7 +32,7 @@ _SHOWN = {
     "velocity_error": ("Peak velocity error", "{:.0%}"),
     "duration_error": ("Duration error", "{:.0%}"),
 }
-RECIPE = (
+GESTURE_RECIPE = (
     f"velocities low-passed at {_VELOCITY_HZ} Hz; gestures as `vtorch measure` finds them, matched "
     "if their plateaus meet; errors are medians, of all landmarks and of the closing movement"
 )
