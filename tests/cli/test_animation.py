@@ -114,3 +114,16 @@ def test_the_page_says_when_and_why_a_dot_vanishes(vtorch):
         "A dot vanishes where its file has no position: tt from 0.30 to 0.50 s, from 0.70 to "
         "0.75 s; v from 0.00 to 1.00 s. The dots end at 0.99 s, before the audio does."
     ) in text_of("a.html")
+
+
+def test_the_tongue_is_joined_from_back_to_front_under_the_palate(vtorch):
+    sensors = "TT", "UL", "tongue_left", "TD", "Ch7", "TB"
+    write_table("a.ema.csv", sensors=sensors, shift=np.c_[[-10, 9, -20, -50, -60, -30], [0] * 6])
+    Path("palate.csv").write_text("x,y\n0,5\n-20,14\n-50,9\n")
+    words = "inspect", "input=a.ema.csv", "animation=a.html", "overwrite=true"
+    for more, joined in ("palate=palate.csv", [3, 5, 0]), ("tongue=[tt,ch7]", [4, 0]):
+        assert vtorch(*words, more).status == 0
+        page = Path("a.html").read_text("utf-8")
+        assert tracks_of(page)[0]["tongue"] == joined
+        assert ("[[-50.0, 9.0], [-20.0, 14.0], [0.0, 5.0]]" in page) == ("palate" in more)
+    assert "from: TT, UL" in vtorch(*words, "tongue=[tip]").err

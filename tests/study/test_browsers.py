@@ -129,3 +129,16 @@ def test_a_report_fits_a_phone_and_plays_one_clip_at_a_time(browser, report):
     for at in 0, 1:
         value(browser, f"window.clips[{at}].loop = true, void window.clips[{at}].play()")
     assert soon(browser, "window.clips[0].paused && !window.clips[1].paused")
+
+
+@pytest.mark.parametrize("width", [360, 900])
+def test_the_time_axis_lies_under_the_spectrogram(browser, animation, width):
+    show(browser, animation, width)
+    box = value(browser, "$('#strip img').getBoundingClientRect().toJSON()")
+    spans = "[...document.querySelectorAll('#axis span')]"
+    marks = value(
+        browser, f"{spans}.map(s => [parseFloat(s.innerText), s.getBoundingClientRect().x])"
+    )
+    assert len(marks) >= 3
+    for seconds, x in marks:
+        assert x == pytest.approx(box["x"] + box["width"] * seconds / 20, abs=1)

@@ -34,6 +34,8 @@ class Request:
     plot: Path | None
     animation: Path | None
     predicted: Path | None
+    palate: Path | None
+    tongue: tuple[str, ...]
     overwrite: bool
     ema: EmaLayout
     target_ema: EmaLayout | None = None
@@ -46,7 +48,10 @@ class Request:
             if path:
                 require(path.suffix.lower() == suffix, f"{key}={path} must name a {suffix} file.")
                 require(self.overwrite or not path.exists(), f"{path}: exists. Add overwrite=true.")
-        require(bool(self.animation or not self.predicted), "predicted= needs animation=FILE.html.")
+        for key in "predicted", "palate", "tongue":
+            require(
+                bool(self.animation or not getattr(self, key)), f"{key}= needs animation=FILE.html."
+            )
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,8 @@ from vtorch.files.ema import Articulation, EmaLayout, read_ema
 from vtorch.files.ema.dropouts import find_dropouts
 from vtorch.files.ema.layout import OWN_SUFFIX
 from vtorch.files.ema.raw import frame_step, plain
+from vtorch.gestures.palate import read_palate
+from vtorch.settings.config import require
 
 if TYPE_CHECKING:
     from vtorch.cli.inspect import Request
@@ -30,6 +33,8 @@ LONGEST_SECONDS = 120  # 15 MB of page, at 48 kHz
 _SHORTEST_STEP_SECONDS = 0.004
 _SLACK, _SLACK_SECONDS = 0.2, 0.5  # by which the files' durations may differ
 _SILENCE_RATE, _TOP_KHZ = 8000, 8
+# Midline sensors, by their `plain` names: tip, blade, body, middle, dorsum, rear, or a number.
+_TONGUE = re.compile(r"t([tbmdr\d]|tip|bl|bo|mid|back|dor)|tongue(?!.*(left|right|lat|side)).*")
 _REMEDY = "Animate a shorter recording."
 
 
@@ -48,6 +53,10 @@ def write_animation(request: "Request") -> str:
                 "Check that they belong together, and ema.rate."
             )
     sensors = {plain(sensor): sensor for track in tracks.values() for sensor in track.sensors}
+    unknown = [sensor for sensor in request.tongue if plain(sensor) not in sensors]
+    require(not unknown, f"tongue= must name sensors, from: {', '.join(sensors.values())}.")
+    tongue = [*map(plain, request.tongue)] or [*filter(_TONGUE.fullmatch, sensors)]
+    palate = request.palate and read_palate(request.palate, request.ema, next(iter(files.values())))
     template = Path(__file__).with_suffix(".html.jinja").read_text(encoding="utf-8")
     page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         name=name,
@@ -58,7 +67,8 @@ def write_animation(request: "Request") -> str:
         dropouts={kind: find_dropouts(track) for kind, track in tracks.items()},
         seconds=audio.seconds,
         sensors=list(sensors.values()),
-        tracks=[_plain_values(kind, track, list(sensors)) for kind, track in tracks.items()],
+        tracks=[_plain_values(kind, each, [*sensors], tongue) for kind, each in tracks.items()],
+        palate=palate.points.round(2).tolist() if palate else [],
         audio=base64.b64encode(wav_bytes(audio)).decode(),
         spectrogram=sound and base64.b64encode(_spectrogram(audio)).decode(),
     )
@@ -121,13 +131,20 @@ def _offset(*tracks: Articulation) -> float | None:
     return float(np.mean(distances)) if distances else None
 
 
-def _plain_values(kind: str, track: Articulation, sensors: list[str]) -> dict[str, Any]:
+def _plain_values(
+    kind: str, track: Articulation, sensors: list[str], tongue: list[str]
+) -> dict[str, Any]:
     """For the page's script. A missing position is null."""
     step = frame_step(track.times)
     stride = max(1, round(_SHORTEST_STEP_SECONDS / step))
     paths = track.positions[::stride].round(2).swapaxes(0, 1)
+    tracked = np.isfinite(paths).all(2).any(1)
+    on_tongue = [
+        at for at in np.flatnonzero(tracked).tolist() if plain(track.sensors[at]) in tongue
+    ]
     return {
         "kind": kind,
+        "tongue": sorted(on_tongue, key=lambda at: np.nanmean(paths[at, :, 0])),
         "step": step * stride,
         "times": track.times[::stride].round(4).tolist(),
         "sensors": [sensors.index(plain(sensor)) for sensor in track.sensors],

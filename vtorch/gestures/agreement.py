@@ -48,7 +48,8 @@ class Agreement:
     @classmethod
     def of(cls, speakers: Sequence[Pairs], lips: tuple[str, str] | None) -> "Agreement":
         """Figures are taken within each speaker and then averaged; counts are summed."""
-        sensors, velocities, gestures = speakers[0][0][1].sensors, {}, {}
+        sensors, gestures = speakers[0][0][1].sensors, {}
+        velocities: dict[str, float] = {}
         for at, sensor in enumerate(sensors):
             both = zip(*(_velocity_correlations(pairs, at) for pairs in speakers), strict=True)
             velocities.update(zip(column_names([sensor], "xy"), map(_mean, both), strict=True))
