@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from vtorch.analysis.workspace import Workspace
     from vtorch.conversion.converter import Converter
     from vtorch.errors import VtorchError
+    from vtorch.gestures.measuring import measure
     from vtorch.listening import ListeningSettings, report_listening_test, write_listening_test
     from vtorch.prepare.loading import open_corpus
     from vtorch.settings import Settings
@@ -24,6 +25,7 @@ __all__ = [
     "VtorchError",
     "Workspace",
     "compare",
+    "measure",
     "open_corpus",
     "register",
     "report_listening_test",
@@ -40,6 +42,7 @@ _MODULES = {
     "VtorchError": "errors",
     "Workspace": "analysis.workspace",
     "compare": "study",
+    "measure": "gestures.measuring",
     "open_corpus": "prepare.loading",
     "register": "settings.registration",
     "train": "training.train",

@@ -22,7 +22,7 @@ from vtorch.voice.header import stored_settings
 
 # Paths and patterns, in which Hydra would take , # [ ( $ and accents for syntax.
 TEXT = {"model", "input", "converted", "target", "plot", "out", "cache", "device", "group"}
-TEXT |= {"init", "prosody_from", "reference", "speaker", "labels.tier"}
+TEXT |= {"init", "prosody_from", "reference", "speaker", "palate", "labels.tier", "labels.files"}
 TEXT |= {"systems", "source", "questions", "instructions", "test", "results"}
 TEXT |= {"texts", "recogniser", "speaker_model", "hydra.run.dir", "hydra.sweep.dir"}
 SWEPT_TEXT = {f"corpus.{key}" for key in ("source", "target", "root", "test", "group")}
