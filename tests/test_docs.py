@@ -26,7 +26,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 # The other pages' commands need a cluster, real data or a long time.
 RUNNABLE = ["README.md"]
-RUNNABLE += [f"docs/{name}.md" for name in ("recordings", "settings", "migrating", "parts")]
+RUNNABLE += [
+    f"docs/{name}.md" for name in ("recordings", "stimuli", "settings", "migrating", "parts")
+]
 QUICK = ["net.steps=20", "align.realignments=0", "corpus.train=6"]
 QUICK += ["learned.steps=2", "room.steps=2"]
 GROUPS = {
