@@ -117,3 +117,15 @@ def test_a_voice_from_the_target_alone_is_scored_on_perturbed_copies(vtorch, alo
     # Of so few recordings, none is held out unasked.
     result = vtorch("train", *(word for word in alone if "corpus.test" not in word), *words)
     assert "on 8 recordings" in result.out and "There is no MCD: no sentences" in result.out
+
+
+def test_a_resumed_sweep_notices_changed_weights(vtorch, alone, tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder(), tmp_path / "encoder")
+    words = ["train", "-m", *alone, "method=encoder", f"encoder.name={folder}", "encoder.copies=0"]
+    words += ["neighbours.steps=2", "synthesis=mixed", "out=sweep"]
+    assert "0 already finished" in vtorch(*words).err
+    [before] = rows("sweep/results.csv")
+    assert "1 already finished" in vtorch(*words).err
+    shutil.copytree(tiny_encoder(init_std=0.2), folder, dirs_exist_ok=True)
+    assert "0 already finished" in vtorch(*words).err
+    assert rows("sweep/results.csv")[0]["mcd_mean"] != before["mcd_mean"]
