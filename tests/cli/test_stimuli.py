@@ -49,6 +49,8 @@ def test_lists_make_a_grid_with_its_table(convert):
     [
         (["speed=1,1.0"], "must list different values"),
         (["speed=1,a"], "must list different values"),
+        (["strength=0,1", "pitch_strength=1", "spectrum_strength=1"], "changes nothing"),
+        (["speed=1,2", "synthesis=differential"], "keeps the timing"),
         (["speed=1,9"], "speed=9 must be from"),
         (
             [
@@ -69,6 +71,13 @@ def test_what_cannot_work_is_refused_before_anything_is_written(
     result = convert(*words)
     assert result.status == 1 and message in result.err
     assert contents(tmp_path) == before
+
+
+def test_a_transcript_makes_no_textgrid(convert):
+    Path("in/=a.lab").write_text("the birch canoe slid\n")
+    result = convert("speed=2")
+    assert result.status == 0 and "no labels with times" in result.err
+    assert [path.name for path in Path("converted").iterdir()] == ["=a.wav"]
 
 
 def test_a_reference_is_never_replaced(convert, contents):

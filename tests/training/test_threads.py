@@ -15,6 +15,11 @@ def four_threads(request):
     torch.set_num_threads(4)
 
 
+def endless():
+    for _ in progress.get()(range(10**12), "Endless"):
+        pass
+
+
 def test_jobs_run_at_once_and_share_the_threads():
     barrier, seen = threading.Barrier(2, timeout=30), []
 
@@ -31,15 +36,11 @@ def test_an_interruption_stops_the_other_jobs(error):
     def fail():
         raise error
 
-    def endless():
-        for _ in progress.get()(range(10**12), "Endless"):
-            pass
-
     with pytest.raises(error):
         side_by_side([fail, endless], CPU)
     assert torch.get_num_threads() == 4
 
 
-def test_an_error_in_another_thread_reaches_the_caller():
+def test_an_error_in_another_thread_stops_the_rest_and_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        side_by_side([lambda: None, lambda: 1 / 0], CPU)
+        side_by_side([endless, endless, lambda: 1 / 0], CPU)

@@ -1,6 +1,7 @@
 """Speech to EMA, and EMA to speech, on the synthetic demo corpus."""
 
 import logging
+import shutil
 from dataclasses import replace
 from functools import cache
 
@@ -240,6 +241,17 @@ def test_a_folder_of_originals_is_matched_by_name(model, recording, edited, tmp_
     path = edited().rename(tmp_path / f"{recording.name}_lowered.ema.csv")
     by_name, named = (converter.convert(path, prosody_from=p) for p in (folder, recording.audio))
     np.testing.assert_array_equal(by_name.mcep, named.mcep)
+
+    for number in 1, 2, 3:  # numbered copies are of one original, and not of three
+        shutil.copy(path, tmp_path / f"{recording.name}_down{number}.ema.csv")
+    for _, made in converter.convert_all(tmp_path, prosody_from=folder):
+        np.testing.assert_allclose(made.f0, named.f0, rtol=1e-3)
+
+
+def test_audio_of_another_length_is_no_original(model, recording, edited, wav):
+    longer = wav(np.pad(soundfile.read(recording.audio)[0], (0, 4000)))
+    with pytest.raises(DataError, match=r"is not as long as .*made\.wav"):
+        model("ema_to_speech").convert(edited(), prosody_from=longer)
 
 
 def dead(positions):

@@ -105,12 +105,24 @@ def test_a_wrong_missing_or_overlong_reference_is_refused(slow_target, wav, monk
     converter, (first, second, _) = slow_target[0], slow_target[1].pairs
     with pytest.raises(DataError, match=f"{second.target.audio.name} doesn't sound like the same"):
         converter.convert(first.source.audio, timing="reference", reference=second.target.audio)
+    word = soundfile.read(first.source.audio)[0][4000:14000]
+    with pytest.raises(DataError, match="doesn't sound like the same"):
+        converter.convert(word, rate=16000, timing="reference", reference=wav(np.zeros(30000)))
     other = wav(soundfile.read(first.source.audio)[0], name="unknown.wav")
     with pytest.raises(DataError, match=r"unknown\.wav: has no namesake"):
         converter.convert(other, timing="reference", reference=first.target.audio.parent)
     monkeypatch.setattr(inputs, "LONGEST_ALIGNED_SECONDS", 1)
     with pytest.raises(DataError, match="too long for timing=reference"):
         converter.convert(first.source.audio, timing="reference", reference=first.target.audio)
+
+
+def test_a_reference_is_read_by_the_inputs_channel(slow_target, wav):
+    converter, (first, second, _) = slow_target[0], slow_target[1].pairs
+    sounds = [np.resize(soundfile.read(pair.target.audio)[0], 50000) for pair in (second, first)]
+    options = {"timing": "reference", "reference": wav(np.stack(sounds, 1)), "force": True}
+    samples = np.tile(soundfile.read(first.source.audio)[0], (2, 1)).T
+    made = converter.convert(samples, rate=16000, channel=2, **options).audio.samples
+    assert likeness(made, sounds[1]) > likeness(made, sounds[0]) + 0.2
 
 
 def test_labels_follow_the_timing(slow_target, tmp_path):

@@ -70,7 +70,10 @@ class Outputs:
             np.save(content := io.BytesIO(), conversion.mcep)
             write_atomically(path, content.getvalue())
         if path := paths.get("labels"):
-            conversion.save_labels(path, self.labels[recording.name])
+            try:
+                conversion.save_labels(path, self.labels[recording.name])
+            except DataError as problem:  # the stimulus itself is whole
+                logger.warning("%s", problem)
         return loudness
 
 
@@ -103,9 +106,10 @@ def main(arguments: Arguments) -> None:
     if not task.makes_speech:
         voice = f"the {'movements' if record.target.layout else 'tracks'} of {voice}"
     problems: dict[str, DataError] = {}  # by message: a bad input is bad in every condition
-    for name, options in grid.conditions.items():
+    # These check their options at once, and convert only when they are read.
+    conversions = [converter.convert_all(recordings, options) for options in conditions]
+    for (name, options), results in zip(grid.conditions.items(), conversions, strict=True):
         folder, written = files.out / name, []
-        results = converter.convert_all(recordings, options)
         for recording, result in progress_bar(results, "Converting", len(recordings)):
             try:
                 if isinstance(result, DataError):
@@ -113,6 +117,8 @@ def main(arguments: Arguments) -> None:
                 loudness = outputs.write(result, folder, recording)
             except DataError as problem:
                 problems[str(problem)] = problem
+                for path in filter(Path.exists, outputs.paths(folder, recording).values()):
+                    logger.warning("%s: is left from an earlier run, with its settings.", path)
                 continue
             written.append(paths := list(outputs.paths(folder, recording).values()))
             grid.add(

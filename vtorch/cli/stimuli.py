@@ -48,9 +48,14 @@ class Grid:
         )
         points = [dict(zip(lists, point, strict=True)) for point in product(*lists.values())]
         values = values | {"layout": values["ema"]}
-        return cls(
-            {_folder(point): take(ConversionSettings, merged(values, point)) for point in points}
+        conditions = {_folder(p): take(ConversionSettings, merged(values, p)) for p in points}
+        # strength= is the only one that others can leave with nothing to change.
+        effects = {str(_strengths(each)) for each in conditions.values()}
+        idle = "strength" in lists and len(effects) < math.prod(
+            len(v) for k, v in lists.items() if "strength" in k
         )
+        require(not idle, "strength= changes nothing beside the other strengths. Leave it out.")
+        return cls(conditions)
 
     @property
     def is_listed(self) -> bool:
@@ -67,9 +72,7 @@ class Grid:
     def add(
         self, file: Path, source: Path, options: ConversionSettings, seconds: float, lufs: float
     ) -> None:
-        strengths = {
-            f"{k}_strength": options.strength_of(k) for k in ("pitch", "spectrum", "timing")
-        }
+        strengths = {f"{aspect}_strength": each for aspect, each in _strengths(options).items()}
         others = {key: getattr(options, key) for key in ("timing", "pitch_shift", "speed")}
         shifts = {f"shift_{key}_mm": each for key, each in (options.shift or {}).items()}
         level = {
@@ -82,6 +85,15 @@ class Grid:
 
     def write(self, folder: Path) -> None:
         write_csv(folder / TABLE, list(self.rows[0]), (row.values() for row in self.rows))
+
+
+def _strengths(options: ConversionSettings) -> dict[str, float | str]:
+    """Blank for what doesn't change."""
+    return {
+        "pitch": "" if options.pitch == "melody" else options.strength_of("pitch"),
+        "spectrum": options.strength_of("spectrum"),
+        "timing": "" if options.timing == "source" else options.strength_of("timing"),
+    }
 
 
 def _folder(point: dict[str, float]) -> str:

@@ -9,11 +9,12 @@ import torch
 
 from vtorch.analysis.workspace import Workspace
 from vtorch.conversion.inputs import articulation_of, as_array
+from vtorch.conversion.output import OutputSettings
 from vtorch.conversion.pipeline import Pipeline
 from vtorch.conversion.result import Conversion
 from vtorch.conversion.scoring import score_voice
 from vtorch.corpus import Corpus, Recording
-from vtorch.errors import DataError
+from vtorch.errors import DataError, SettingsError
 from vtorch.evaluate import EmaScore, Score
 from vtorch.files.audio import audio_from_array
 from vtorch.files.ema import Articulation, EmaLayout
@@ -144,6 +145,8 @@ class Converter:
 
 
 def _options(keywords: dict[str, Any]) -> ConversionSettings:
+    for key in keywords.keys() & OutputSettings.__annotations__.keys():
+        raise SettingsError(f"{key}= is for the result: conversion.save(path, {key}=...).")
     if isinstance(layout := keywords.get("layout"), str | Path):
         keywords = keywords | {"layout": EmaLayout.named(layout)}
     return build(ConversionSettings, keywords)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from vtorch.analysis.grid import Grid
-from vtorch.conversion.references import References
+from vtorch.conversion.references import References, read_reference
 from vtorch.corpus import Recording
 from vtorch.errors import DataError
 from vtorch.features.tracks import Track, doing_without
@@ -26,6 +26,7 @@ from vtorch.voice.voice import Voice
 logger = logging.getLogger(__name__)
 
 LONGEST_ALIGNED_SECONDS = 300  # such a recording is converted in one piece
+_SAME_LENGTH_SECONDS = 0.1  # between EMA and its own audio
 
 
 @dataclass
@@ -46,13 +47,13 @@ class Reader:
         self.prosody, self.has_audio = None, voice.task.reads_audio
         if options.prosody_from:
             self.prosody = References.of_prosody(options.prosody_from, options, self.has_audio)
-            self.has_audio = self.prosody.are_audio
+            self.has_audio = self.prosody.use_audio
         self.timing = References.of_timing(options.reference) if options.reference else None
 
     def pair(self, recordings: Sequence[Recording]) -> None:
         """Find the references of all that will be read."""
-        for references in filter(None, (self.prosody, self.timing)):
-            references.pair(recordings)
+        if self.timing:
+            self.timing.pair(recordings)
 
     def recording(self, recording: Recording, ema: Path | Articulation | None = None) -> Input:
         """From files. `ema` takes the place of the recording's own."""
@@ -80,8 +81,9 @@ class Reader:
         """`stem` is the name by which its references are found."""
         given = self._input(name, audio, ema, stem)
         if self.timing:
-            file = self.timing.of(stem, name)
-            given.timing = str(file), read_audio(file)
+            reference = self.timing.of(stem, name)
+            file = reference.audio
+            given.timing = str(file), read_reference(reference, self.options.channel)
             if max(given.audio.seconds, given.timing[1].seconds) > LONGEST_ALIGNED_SECONDS:
                 raise DataError(
                     f"{name}: it or {file} lasts over {LONGEST_ALIGNED_SECONDS // 60} minutes, "
@@ -96,7 +98,7 @@ class Reader:
         if not self.has_audio:
             audio = None
         elif reference:
-            audio = read_audio(reference, self.options.channel)
+            audio = read_reference(reference, self.options.channel)
         elif audio is None:
             raise DataError(
                 f"{name}: has no audio, from which this model takes pitch and loudness. Put it "
@@ -112,10 +114,20 @@ class Reader:
                 f"Put its file beside the audio under the same name, or set ema.files{other}."
             )
         track, audio = self._track(ema, audio)
-        unedited = self._track(reference, audio)[0] if reference and not self.has_audio else None
-        if unedited and abs(len(unedited.positions) - len(track.positions)) > 1:
-            raise DataError(f"{name}: is not as long as {reference}. Check prosody_from=.")
-        return Input(name, audio, track, unedited)
+        if not reference:
+            return Input(name, audio, track)
+        # An edit is as long as its original. Audio alone tells that only roughly.
+        unedited = self._track(reference.ema, audio)[0] if reference.ema else None
+        if unedited:
+            fits = abs(len(unedited.positions) - len(track.positions)) <= 1
+        else:
+            fits = (
+                abs(audio.seconds - len(track.positions) * voice.grid.frame_seconds)
+                < _SAME_LENGTH_SECONDS
+            )
+        if not fits:
+            raise DataError(f"{name}: is not as long as {reference.audio}. Check prosody_from=.")
+        return Input(name, audio, track, None if self.has_audio else unedited)
 
     def _track(self, ema: Path | Articulation, audio: Audio | None) -> tuple[Track, Audio]:
         """Also the audio that it goes with, or else silence."""

@@ -60,8 +60,9 @@ class Pipeline:
         self.vocoder: Vocoder = voice.vocoder_for(options.synthesis).to(device)
         synthesis = f"synthesis={options.synthesis or voice.settings.synthesis}"
         require(
-            not (self.vocoder.keeps_pitch and options.pitch_shift),
-            f"{synthesis} keeps the pitch. Shift it with another synthesis.",
+            not self.vocoder.keeps_pitch
+            or (not options.pitch_shift and options.pitch_strength is None),
+            f"{synthesis} keeps the pitch. Change it with another synthesis.",
         )
         require(
             not (self.vocoder.reads_waves and options.changes_timing),

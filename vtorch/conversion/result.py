@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vtorch.conversion.output import OutputSettings
+from vtorch.errors import DataError
 from vtorch.files.audio import Audio, wav_bytes
 from vtorch.files.ema import Articulation, write_ema_csv
 from vtorch.files.labels import read_tiers
@@ -92,13 +93,15 @@ class Conversion:
             tiers[name] = [
                 (a, b, each.phone) for (a, b), each in zip(edges, intervals, strict=True)
             ]
+        if not any(tiers.values()):
+            raise DataError(f"{labels}: holds no labels with times, so there are none to move.")
         write_tiers(Path(path), tiers, {}, self.audio.seconds)
 
     def plot(self) -> "Figure":
-        """The spectrogram, F0 and any predicted EMA."""
+        """The spectrogram, F0 and any predicted EMA or other tracks."""
         from vtorch.evaluate.plots import draw_spectrogram, draw_tracks, notebook_figure
 
-        rows = 4 if self.ema else 2
+        rows = 4 if self.ema else 2 + len(self.tracks)
         figure = notebook_figure(9, 2 * rows)
         spectrogram, pitch, *others = figure.subplots(rows, sharex=True)
         draw_spectrogram(spectrogram, self.audio)
@@ -108,6 +111,10 @@ class Conversion:
         if self.ema:
             draw_tracks(others, self.ema)
             figure.legend(*others[0].get_legend_handles_labels(), loc="outside right lower")
+        else:
+            for axes, (name, track) in zip(others, self.tracks.items(), strict=True):
+                axes.plot(self.times, track)
+                axes.set_ylabel(name)
         figure.axes[-1].set_xlabel("Time (s)")
         return figure
 

@@ -23,7 +23,7 @@ def reference_durations(ours: Streams, reference: Streams) -> tuple[Tensor, Tens
     """
     count, frames = len(ours.lengths), ours.batch("power")
     step = max(2, -(-max(*ours.lengths, *reference.lengths) // _MOST_STEPS))
-    (rows, x), (_, y) = _sketch(ours, step), _sketch(reference, step)
+    (rows, x), (_, y) = _features(ours, step), _features(reference, step)
     backwards = y.values[
         (2 * y.starts + y.sizes - 1)[y.owner] - torch.arange(len(y.values), device=ours.device)
     ]
@@ -48,7 +48,7 @@ def reference_durations(ours: Streams, reference: Streams) -> tuple[Tensor, Tens
     ]
 
 
-def _sketch(streams: Streams, step: int) -> tuple[Batch, Batch]:
+def _features(streams: Streams, step: int) -> tuple[Batch, Batch]:
     """Every `step`th row, and there the energy and the mean-normalised spectrum."""
     energy = 0.5 * (streams["power"] / streams["level"]).clamp_min(1e-3).log()[:, None]
     presence = (1 + energy / 3.5).clamp(0, 1)  # a pause's spectrum is only the room's
@@ -60,7 +60,7 @@ def _sketch(streams: Streams, step: int) -> tuple[Batch, Batch]:
     return rows, rows.like(features.moving_average(0, step - 1)[rows.values])
 
 
-def _with_slopes(sketch: Batch) -> Batch:
-    vectors = sketch.with_deltas()
-    vectors.values[:, sketch.values.shape[1] :] *= _SLOPE_WEIGHT
+def _with_slopes(features: Batch) -> Batch:
+    vectors = features.with_deltas()
+    vectors.values[:, features.values.shape[1] :] *= _SLOPE_WEIGHT
     return vectors

@@ -7,7 +7,7 @@ Planning and reports read tasks too, so their modules import torch only inside m
 from importlib import import_module
 
 from vtorch.settings import Settings
-from vtorch.settings.config import entries, require_choice
+from vtorch.settings.config import entries, require, require_choice
 from vtorch.tasks.base import Task
 
 __all__ = ["Task", "task_named", "task_of"]
@@ -16,9 +16,9 @@ __all__ = ["Task", "task_named", "task_of"]
 def task_named(name: str) -> type[Task]:
     require_choice("task", name, entries("task"))
     members = vars(import_module(f"vtorch.tasks.{name}")).values()
-    return next(
-        each for each in members if isinstance(each, type) and vars(each).get("name") == name
-    )
+    named = [each for each in members if isinstance(each, type) and vars(each).get("name") == name]
+    require(len(named) == 1, f'vtorch/tasks/{name}.py must hold one class with name = "{name}".')
+    return named[0]
 
 
 def task_of(settings: Settings) -> Task:

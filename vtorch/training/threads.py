@@ -6,7 +6,8 @@ Python's lock while it computes. Each part has generators of its own, so no orde
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import suppress
 
 import torch
 
@@ -38,9 +39,13 @@ def side_by_side(jobs: Sequence[Callable[[], None]], device: torch.device) -> No
     with ThreadPoolExecutor(len(jobs) - 1) as pool:
         try:
             others = [pool.submit(run, job) for job in jobs[1:]]
-            run(jobs[0])
             for other in others:
-                other.result()
+                other.add_done_callback(lambda done: stop.set() if done.exception() else None)
+            with suppress(CancelledError):  # another's error is then raised below
+                run(jobs[0])
+            for other in as_completed(others):
+                with suppress(CancelledError):
+                    other.result()
         finally:
             stop.set()  # after an error or Ctrl-C, the others end at their next step
             pool.shutdown()

@@ -130,19 +130,20 @@ class Voice(Part):
             return frames.adding(
                 source_frame=Batch.counting(frames.lengths, frames.device).values.float()
             )
-        durations = torch.ones_like(frames["f0"])
+        durations, streams = torch.ones_like(frames["f0"]), self._timing_streams(frames, measured)
         if options.timing == "target":
             durations = self.pace(measured)
         elif reference:
-            durations, other = reference_durations(self._compared(frames, measured), reference)
+            durations, other = reference_durations(streams, reference)
+            other |= ~detect_speech(reference, self.grid)[0][streams.batch("mcep").owner]
             frames = frames.adding(other_sentence=other)
         durations = (1 + options.strength_of("timing") * (durations - 1)).clamp_min(
             0
         ) / options.speed
-        spectrum = self._compared(frames, measured).batch("mcep")
+        spectrum = streams.batch("mcep")
         return retimed(frames, timeline(spectrum.like(sparing_transients(durations, spectrum))))
 
-    def _compared(self, frames: Streams, measured: Streams) -> Streams:
+    def _timing_streams(self, frames: Streams, measured: Streams) -> Streams:
         """What the timing is worked out from. No strength changes it, so a grid keeps in step."""
         energy = measured["mcep"] if self.task.reads_audio else frames["mcep"]
         power = (2 * log_energy(energy, self.grid)).exp()
