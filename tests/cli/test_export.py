@@ -134,3 +134,5 @@ def test_the_library_asks_too_and_saves_stimuli(trained):
 def test_synthetic_data_stays_marked(vtorch, speakers):
     assert vtorch("export", f"input={speakers[0]}/*1.wav", "out=tables").status == 0
     assert "(synthetic)" in vtorch("inspect", "input=tables").out
+    assert vtorch("export", f"input={speakers[0].parent}/*/*1.wav", "out=both").status == 0
+    assert "(synthetic)" in vtorch("inspect", f"input=both/{speakers[0].name}").out

@@ -94,9 +94,9 @@ def test_a_list_and_a_group_are_kept_and_warned_of(readings, tmp_path, caplog):
 
 
 def test_each_recording_is_read_once_and_none_without_a_test_set(folder, tmp_path, monkeypatch):
-    calls, courses = [], repeats._courses
+    calls, original = [], repeats._trajectories
     monkeypatch.setattr(repeats, "code_digest", lambda _: "")
-    monkeypatch.setattr(repeats, "_courses", lambda audio: calls.append(1) or courses(audio))
+    monkeypatch.setattr(repeats, "_trajectories", lambda audio: calls.append(1) or original(audio))
     place = {"target": folder / "bob", "cache": tmp_path / "own"}
     open_corpus(**place).split(0)
     assert not calls

@@ -10,13 +10,12 @@ import pytest
 import soundfile
 
 from vtorch.errors import DataError
-from vtorch.files import audio, decoding
+from vtorch.files import decoding
 from vtorch.files.audio import (
     Audio,
     TooLong,
     audio_from_array,
     has_embedded_audio,
-    probe_audio,
     read_audio,
     wav_bytes,
     write_audio,
@@ -125,7 +124,6 @@ def test_many_channels_of_a_planar_codec(sound):
 @pytest.mark.parametrize("declared", [0, 2, 7001, 15000, 16000, 900_000, 2**31 - 1, 2**32 - 1])
 def test_wav_is_read_whole_whatever_its_header_says(saved, caplog, declared):
     path = saved(riff(PCM.tobytes(), declared), "José, #1.WAV")
-    assert probe_audio(path).seconds == 0.5
     np.testing.assert_array_equal(read_audio(path).samples * 32768, PCM)
     assert ("cut off" in caplog.text) == (declared == 900_000)
 
@@ -264,7 +262,6 @@ def flac_declaring(path, frames):
 @pytest.mark.parametrize("declared", [0, 100, 2**32 - 1])
 def test_flac_is_read_whole_whatever_its_header_says(sound, declared):
     path = flac_declaring(sound(PCM, None, "FLAC"), declared)
-    assert probe_audio(path).frames == 8000
     np.testing.assert_array_equal(read_audio(path).samples * 32768, PCM)
 
 
@@ -272,9 +269,10 @@ def test_too_long_is_refused_undecoded(sound, monkeypatch):
     path = sound(NOISE, None, "FLAC")
     assert read_audio(path, longest_seconds=4).seconds == 4
     monkeypatch.delattr(decoding.Decoder, "_frames")
-    with pytest.raises(TooLong, match=r"sound\.wav: is longer than 3 s\. Split it") as caught:
+    with pytest.raises(TooLong, match=r"sound\.wav: is longer than 3 s\. Split it"):
         read_audio(path, longest_seconds=3)
-    caught.value.remedy = "Cut it into sentences."
+    with pytest.raises(TooLong) as caught:
+        read_audio(path, longest_seconds=3, if_longer="Cut it into sentences.")
     assert str(pickle.loads(pickle.dumps(caught.value))).endswith("3 s. Cut it into sentences.")
 
 
@@ -292,8 +290,9 @@ def test_mview_audio(saved, matlab_bytes):
     tongue = ("TT", np.uint8(100), np.ones((50, 6)))
     path = saved(matlab_bytes(x=[tongue, ("audio", np.uint16(16000), TONE[:, None])]))
     assert has_embedded_audio(path)
-    assert probe_audio(path) == audio.AudioInfo("MVIEW", 16000, 8000, 1)
-    np.testing.assert_array_equal(read_audio(path).samples, TONE)
+    read = read_audio(path)
+    assert (read.format, read.rate, read.channels) == ("MVIEW", 16000, 1)
+    np.testing.assert_array_equal(read.samples, TONE)
     path = saved(matlab_bytes(x=[tongue]))
     assert not has_embedded_audio(path)
     with pytest.raises(DataError, match="no AUDIO"):

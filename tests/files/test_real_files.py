@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import scipy.io
 
-from vtorch.files.audio import probe_audio, read_audio
+from vtorch.files.audio import read_audio
 from vtorch.files.ema import EmaLayout, find_dropouts, read_ema, read_raw, resolve_layout
 
 LAYOUTS = {"matrix": "stem_e2va", "mocha": "mocha"}
@@ -37,8 +37,8 @@ def test_ema_samples(real_data):
 
 def test_audio_samples(real_data):
     for path, facts in samples(real_data, audio=True):
-        info = probe_audio(path)
-        assert (info.rate, info.frames) == (facts["sample_rate"], facts["n_frames"]), path
+        info = read_audio(path, 1)
+        assert (info.rate, len(info.samples)) == (facts["sample_rate"], facts["n_frames"]), path
         found = [read_audio(path, at + 1).samples[10000] * 32768 for at in range(info.channels)]
         assert found == np.ravel(facts["sample_10000"]).tolist(), path
 
@@ -75,7 +75,7 @@ def test_stem_e2va_lasts_as_long_as_its_audio(real_data):
     layout = EmaLayout.named("stem_e2va")
     for path in paths:
         result = read_ema(path, layout)
-        seconds = probe_audio(path.with_suffix(".flac")).seconds
+        seconds = read_audio(path.with_suffix(".flac")).seconds
         assert result.times[-1] == pytest.approx(seconds, rel=0.01), path
         assert not find_dropouts(result), path
 

@@ -217,7 +217,8 @@ def test_plots_of_a_long_recording_show_its_landmarks(ema, lab, run, tmp_path, m
     names = {path.name for path in tmp_path.glob("out/*.png")}
     assert names == {"$1^.gestures.png", "$1^.gestures.0002s.png"}
     (file,) = measure(ema, signals=["tt"]).files
-    (line,) = file.plot().axes[1].lines
+    (line,) = (figure := file.plot()).axes[1].lines
+    assert figure._repr_png_().startswith(b"\x89PNG")  # so that a notebook shows it
     assert line.get_xdata()[line.get_markevery()] == pytest.approx(file.gestures("tt")[0][:7])
 
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from vtorch.align.coarse import canonical_axes, pooled_speech
 from vtorch.align.dtw import Paths, dtw
-from vtorch.align.sketches import shared_axes, sketches
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 
@@ -22,7 +22,7 @@ _WORST_MEDIAN = 0.8
 _FEWEST_PAIRS = 4  # to estimate canonical correlations
 _MOST_PAIRS = 200  # compared at once
 _SHORTEST_WORD, _SHORTEST_SENTENCE = 10, 40  # 0.2 and 0.8 s
-_SLOPE_WEIGHT = 3
+_DELTA_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def screen(source: Streams, target: Streams) -> Screening:
     pairs = np.arange(len(source.lengths))
     ratios, words = np.empty(len(pairs)), np.empty(len(pairs), bool)
     for some in np.array_split(pairs, 1 + len(pairs) // _MOST_PAIRS):
-        x, y = (sketches(side.part(slice(some[0], some[-1] + 1))) for side in (source, target))
+        x, y = (pooled_speech(side.part(slice(some[0], some[-1] + 1))) for side in (source, target))
         ratios[some] = _cost_ratios(x, y)
         words[some] = np.maximum(x.lengths, y.lengths) < _SHORTEST_SENTENCE
     unchecked = np.isnan(ratios)
@@ -58,11 +58,12 @@ def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:
     if len(pairs) < _FEWEST_PAIRS:
         return ratios
     # Decoys are played backwards, since corpora repeat sentences.
-    x = _taken(source, pairs * 2, [False] * 2 * len(pairs))
-    y = _taken(target, [*pairs, *pairs[1:], pairs[-2]], [False] * len(pairs) + [True] * len(pairs))
+    decoys, reverse = [*pairs[1:], pairs[-2]], [False] * len(pairs) + [True] * len(pairs)
+    x = _selected(source, pairs * 2, [False] * len(reverse))
+    y = _selected(target, pairs + decoys, reverse)
     # The axes are fitted to the decoys' paths too, or they would overfit the pairs.
     paths = dtw(x.like(normalize(x.values)), y.like(normalize(y.values)))
-    x_axes, y_axes = shared_axes(x.values[paths.source], y.values[paths.target])
+    x_axes, y_axes = canonical_axes(x.values[paths.source], y.values[paths.target])
     x, y = x.like(normalize(x.values @ x_axes)), y.like(normalize(y.values @ y_axes))
     own, decoy = _cost(dtw(x, y), x, y).view(2, -1).cpu().numpy()
     usual = [np.median(decoy[max(0, rank - 4) : rank + 5]) for rank in range(len(pairs))]
@@ -70,13 +71,13 @@ def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:
     return ratios
 
 
-def _taken(every: Batch, chosen: list[int], backwards: list[bool]) -> Batch:
-    """(N, 28) the chosen sketches and their slopes."""
+def _selected(every: Batch, chosen: list[int], backwards: list[bool]) -> Batch:
+    """(N, 28) the chosen sequences and their deltas."""
     rows = Batch.counting([every.lengths[index] for index in chosen], every.values.device)
     which, turned = torch.tensor([chosen, backwards], device=rows.values.device)[:, rows.owner]
     place = torch.where(turned == 1, every.sizes[which] - 1 - rows.values, rows.values)
     taken = rows.like(every.values[every.starts[which] + place]).with_deltas()
-    taken.values[:, every.values.shape[1] :] *= _SLOPE_WEIGHT
+    taken.values[:, every.values.shape[1] :] *= _DELTA_WEIGHT
     return taken
 
 

@@ -15,8 +15,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, cosine_similarity, max_pool1d, normalize, pad
 
-from vtorch.align.chain import Sequence, chain
-from vtorch.align.sketches import QUIETEST, outline, shared_axes
+from vtorch.align.chain import Side, chain
+from vtorch.align.coarse import QUIETEST, canonical_axes, coarse_features
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.grid import FRAME_SECONDS, Grid
 from vtorch.analysis.streams import Streams
@@ -68,7 +68,8 @@ class SpeechSteps:
     def of(cls, streams: Streams) -> "SpeechSteps":
         """Of all the recordings in a row."""
         measures = [streams["power"], streams["level"], (streams["f0"] > 0).float()]
-        steps = avg_pool1d(torch.column_stack([*measures, outline(streams)]).T, _STEP_FRAMES)
+        frames = torch.column_stack([*measures, coarse_features(streams)])
+        steps = avg_pool1d(frames.T, _STEP_FRAMES)
         power, level, voicing = steps[:3]
         loud = power > (QUIETEST * level).clamp_min(_ABOVE_NOISE * power.quantile(_NOISE_QUANTILE))
         voiced = max_pool1d((voicing * loud)[None], 2 * _NEAR_VOICING + 1, 1, _NEAR_VOICING)[0]
@@ -124,7 +125,7 @@ def segments(source: SpeechSteps, target: SpeechSteps) -> list[np.ndarray]:
         x, y = source.features[ours], target.features[theirs]
         # Identical rows on both sides regularise the axes, which would overfit short takes.
         alike = torch.cat([x, y])[torch.arange(_PRIOR, device=x.device) * 2 * len(x) // _PRIOR]
-        x_axes, y_axes = shared_axes(torch.cat([x, alike]), torch.cat([y, alike]))
+        x_axes, y_axes = canonical_axes(torch.cat([x, alike]), torch.cat([y, alike]))
         x, y = source.features @ x_axes, target.features @ y_axes
     usual = float(cosine_similarity(x[ours], y[theirs]).mean())
     return _aligned(source, target, x, y, _LAST_THRESHOLD, _SHARE_OF_USUAL * usual)
@@ -164,7 +165,7 @@ def _aligned(
         np.interp(side.pauses, [0, _CLEAR_PAUSE_SECONDS], [_PENALTY_IN_SPEECH, _PENALTY_IN_PAUSE])
         for side in (source, target)
     )
-    return chain(*map(Sequence, frames, map(x.new_tensor, penalties)))
+    return chain(*map(Side, frames, map(x.new_tensor, penalties)))
 
 
 def cuts(source: SpeechSteps, target: SpeechSteps) -> np.ndarray:

@@ -102,9 +102,8 @@ def estimate_range(recordings: Sequence[Audio]) -> F0Range | None:
 def bridged(f0: Batch, otherwise: float) -> Tensor:
     """(N,) Hz, interpolated across unvoiced frames; `otherwise` in a recording with none."""
     before, after = f0.like(f0.values > 0).true_on_either_side()
-    along = (torch.arange(len(before), device=before.device) - before) / (after - before).clamp_min(
-        1
-    )
+    rows = torch.arange(len(before), device=before.device)
+    along = (rows - before) / (after - before).clamp_min(1)
     line = torch.lerp(f0.values[before], f0.values[after], along)
     return line.where(line > 0, otherwise)
 

@@ -21,10 +21,8 @@ _USUAL_DB, _APART_DB = 8.0, 12.0  # from the recording's level
 def speech_power(power: Batch) -> Tensor:
     """(B,) the mean power of each sequence's frames that are within 20 dB of that very mean."""
     # Start among the loud frames, above any noisy pauses but under any brief transient.
-    loudest = power.order(descending=True)
-    level = power.values[
-        loudest[power.starts + (power.sizes // 10).clamp_max(_TRANSIENT_FRAMES - 1)]
-    ]
+    rank = (power.sizes // 10).clamp_max(_TRANSIENT_FRAMES - 1)
+    level = power.values[power.order(descending=True)[power.starts + rank]]
     for _ in range(4):
         level = power.mean(power.values >= _SPEECH * level[power.owner])
     return level.clamp_min(SILENT)

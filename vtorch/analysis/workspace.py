@@ -19,9 +19,9 @@ from vtorch.analysis.streams import Streams
 from vtorch.analysis.waveform import on_tape
 from vtorch.analysis.waves import Waves
 from vtorch.corpus import Recording
-from vtorch.corpus.takes import LONGEST_SENTENCE_SECONDS
+from vtorch.corpus.takes import read_sentence
 from vtorch.errors import DataError, attempt, raise_together
-from vtorch.files.audio import Audio, TooLong, read_audio
+from vtorch.files.audio import Audio
 from vtorch.files.places import cache_folder
 from vtorch.files.reading import file_digest
 from vtorch.runtime import batch_seconds, full_precision, resolve_device
@@ -88,7 +88,7 @@ class Workspace:
         return self.remembered("streams", key, fetch), key
 
     def waves(self, recordings: Sequence[Recording], grid: Grid) -> Waves:
-        return on_tape([_read_sentence(each) for each in recordings], grid, self.device)
+        return on_tape([read_sentence(each) for each in recordings], grid, self.device)
 
     def _entries(
         self, recordings: dict[str, Recording], analyser: Analyser, lock: str
@@ -103,7 +103,7 @@ class Workspace:
 
             def readable() -> Iterator[Audio]:
                 for key in missing:
-                    if isinstance(audio := attempt(_read_sentence, recordings[key]), DataError):
+                    if isinstance(audio := attempt(read_sentence, recordings[key]), DataError):
                         problems.append(audio)
                     elif not problems:
                         yield audio
@@ -113,13 +113,3 @@ class Workspace:
                 found[missing[index]] = entry
         raise_together(problems)
         return found
-
-
-def _read_sentence(recording: Recording) -> Audio:
-    try:
-        return read_audio(
-            recording.audio, recording.channel, longest_seconds=LONGEST_SENTENCE_SECONDS
-        )
-    except TooLong as error:
-        error.remedy = "Cut both speakers' recordings into sentences."
-        raise

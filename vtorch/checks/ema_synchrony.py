@@ -169,7 +169,7 @@ class _Session:
         ridge = 0.01 * covariance.diagonal().min() + 1e-6
         weights = np.linalg.inv(covariance + ridge * np.eye(len(covariance))).sum(1)
         stillest = np.einsum("tsa,s->ta", track, weights / weights.sum())
-        predicted = mcep @ np.linalg.lstsq(mcep, stillest)[0]
+        predicted = mcep @ np.linalg.lstsq(mcep, stillest, rcond=None)[0]
         variance = stillest.var(0).sum()
         if variance < _HEAD_MM**2 or predicted.var(0).sum() > _HEAD_EXPLAINED * variance:
             return []

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vtorch.align.sketches import whitening
+from vtorch.align.coarse import whitening
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import active
 from vtorch.analysis.streams import Streams

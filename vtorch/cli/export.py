@@ -8,14 +8,13 @@ from typing import Literal
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.cli.logs import progress_bar
-from vtorch.cli.outputs import Destination, files_of
-from vtorch.corpus.demo.writing import NOTE
+from vtorch.cli.outputs import Destination, files_of, mark_origin, raise_problems
 from vtorch.corpus.ema_search import EXPORT_MARK
-from vtorch.corpus.folders import SYNTHETIC_NOTE, is_synthetic
+from vtorch.corpus.folders import is_synthetic
 from vtorch.corpus.names import some_of
 from vtorch.corpus.recordings import find_ema
 from vtorch.corpus.speaker import no_ema_advice, require_clear_ema
-from vtorch.errors import DataError, attempt, raise_together
+from vtorch.errors import DataError, attempt
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import EmaLayout, read_ema, write_ema_csv, write_ema_wav, write_mview
@@ -72,8 +71,9 @@ def main(arguments: Arguments) -> None:
             request.mark()
             if is_new:
                 write_atomically(request.out / EXPORT_MARK, "")
-                if is_synthetic(request.input):
-                    write_atomically(request.out / SYNTHETIC_NOTE, NOTE)
+        if written := [path for path in outputs if path.exists()]:
+            synthetic = any(map(is_synthetic, [request.input, *tracks.values()]))
+            mark_origin(request.out, written, synthetic)
     if done := len(tracks) - len(problems):
         print(f"Exported {done} of {len(tracks)} as {request.format}, in {request.out}")
         if request.format == "wav":
@@ -81,10 +81,7 @@ def main(arguments: Arguments) -> None:
         renamed = [f"{n} is {p.name}" for p, n in names.items() if p.stem != Path(n).name]
         if renamed and request.format == "mview":
             print(f"MVIEW needs names that MATLAB allows, so {some_of(renamed, 2)}.")
-    causes = {str(problem).partition(": ")[2] for problem in problems}
-    if not done and len(problems) > 1 and len(causes) == 1:  # a layout is lacking, most likely
-        raise DataError(f"{problems[0]} The same goes for {len(problems) - 1} more.")
-    raise_together(problems)
+    raise_problems(problems, done)
 
 
 def _export(request: ExportRequest, name: str, ema: Path, audio: Path | None) -> None:

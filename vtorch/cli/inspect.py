@@ -16,7 +16,7 @@ from vtorch.corpus.recordings import find_ema
 from vtorch.corpus.speaker import make_speaker, require_clear_ema
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files import ema
-from vtorch.files.audio import Audio, probe_audio, read_audio
+from vtorch.files.audio import Audio, read_audio
 from vtorch.files.ema import EmaLayout
 from vtorch.prepare.loading import prepare_corpus
 from vtorch.settings import Settings
@@ -27,7 +27,7 @@ DRAWN_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Request:
+class InspectRequest:
     input: Path
     target: Path | None
     channel: int | None
@@ -40,18 +40,13 @@ class Request:
     ema: EmaLayout
     target_ema: EmaLayout | None = None
 
-    def check(self) -> None:
-        for key, path, suffix in (
-            ("plot", self.plot, ".png"),
-            ("animation", self.animation, ".html"),
-        ):
-            if path:
+    def __post_init__(self) -> None:
+        for key, suffix in ("plot", ".png"), ("animation", ".html"):
+            if path := getattr(self, key):
                 require(path.suffix.lower() == suffix, f"{key}={path} must name a {suffix} file.")
                 require(self.overwrite or not path.exists(), f"{path}: exists. Add overwrite=true.")
-        for key in "predicted", "palate", "tongue":
-            require(
-                bool(self.animation or not getattr(self, key)), f"{key}= needs animation=FILE.html."
-            )
+        for key in () if self.animation else ("predicted", "palate", "tongue"):
+            require(not getattr(self, key), f"{key}= needs animation=FILE.html.")
 
 
 @dataclass
@@ -67,8 +62,7 @@ class SpeakerFiles:
 
 def main(arguments: Arguments) -> None:
     values = command_values(arguments)
-    request, machine = take(Request, values), take(Machine, values)
-    request.check()
+    request, machine = take(InspectRequest, values), take(Machine, values)
     if request.animation:
         from vtorch.cli.inspect_animation import write_animation
 
@@ -131,9 +125,7 @@ def _describe(
         _show("No EMA for", some_of(without, 10))
     if recordings and alone:
         _show("No audio", some_of(list(alone), 10))
-    for name in (
-        name for name in alone if name in speaker.tracks
-    ):  # the checks of a corpus need audio
+    for name in filter(speaker.tracks.__contains__, alone):  # the checks of a corpus need audio
         filled = attempt(ema.fill_dropouts, speaker.tracks[name], alone[name])
         if isinstance(filled, DataError):
             _show("Left out", str(filled))
@@ -141,26 +133,24 @@ def _describe(
 
 
 def _describe_audio(recordings: list[Recording], speaker: SpeakerFiles) -> None:
-    infos = []
+    kinds, lengths, seconds = [], [], 0.0
     for recording in recordings:
         try:
             audio = read_audio(recording.audio, recording.channel)
-            infos.append(probe_audio(recording.audio))
         except DataError as error:
             speaker.problems.append(error)
             continue
         speaker.readable.append(recording)
+        channels = f"{audio.channels} channel{'s' if audio.channels > 1 else ''}"
+        kinds.append(f"{audio.format}, {audio.rate} Hz, {channels}")
+        lengths.append(len(audio.samples))
+        seconds += audio.seconds
         if not speaker.audio or (recording.ema and len(speaker.audio) < 2):
             samples = audio.samples[: DRAWN_SECONDS * audio.rate]
             speaker.audio[recording.name] = Audio(samples, audio.rate)
-    if not infos:
-        return
-    kinds = (
-        f"{i.format}, {i.rate} Hz, {i.channels} channel{'s' if i.channels > 1 else ''}"
-        for i in infos
-    )
-    _show("Audio", _tally(kinds))
-    _show("", f"{_span(i.frames for i in infos)} samples; {sum(i.seconds for i in infos):.2f} s")
+    if kinds:
+        _show("Audio", _tally(kinds))
+        _show("", f"{_span(lengths)} samples; {seconds:.2f} s")
 
 
 def _describe_ema(files: dict[str, Path], layout: EmaLayout, speaker: SpeakerFiles) -> None:
@@ -196,13 +186,10 @@ def _describe_ema(files: dict[str, Path], layout: EmaLayout, speaker: SpeakerFil
     axes = f"forwards {read_as.forwards}, up {read_as.up}, {read_as.units}{rate}"
     _show("Read as", f"{read_as.name}: {', '.join(read_as.sensors)}; {axes}")
     _show("", f"{sum(t.times[-1] - t.times[0] for t in speaker.tracks.values()):.2f} s")
-    _describe_dropouts(speaker)
+    _describe_dropouts([gap for each in speaker.tracks.values() for gap in ema.find_dropouts(each)])
 
 
-def _describe_dropouts(speaker: SpeakerFiles) -> None:
-    dropouts = [
-        dropout for tracks in speaker.tracks.values() for dropout in ema.find_dropouts(tracks)
-    ]
+def _describe_dropouts(dropouts: list[ema.Dropout]) -> None:
     counts = Counter(dropout.sensor for dropout in dropouts)
     longest = max((dropout.seconds for dropout in dropouts), default=0)
     listed = ", ".join(f"{count} of {sensor}" for sensor, count in counts.items())

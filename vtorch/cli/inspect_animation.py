@@ -1,7 +1,6 @@
 """The page of `vtorch inspect animation=FILE.html`: sensors that move in time with the audio."""
 
 import base64
-import io
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,11 +22,12 @@ from vtorch.files.ema import Articulation, EmaLayout, read_ema
 from vtorch.files.ema.dropouts import find_dropouts
 from vtorch.files.ema.layout import OWN_SUFFIX
 from vtorch.files.ema.raw import frame_step, plain
+from vtorch.files.figures import png_bytes
 from vtorch.gestures.palate import read_palate
 from vtorch.settings.config import require
 
 if TYPE_CHECKING:
-    from vtorch.cli.inspect import Request
+    from vtorch.cli.inspect import InspectRequest
 
 LONGEST_SECONDS = 120  # 15 MB of page, at 48 kHz
 _SHORTEST_STEP_SECONDS = 0.004
@@ -38,12 +38,13 @@ _TONGUE = re.compile(r"t([tbmdr\d]|tip|bl|bo|mid|back|dor)|tongue(?!.*(left|righ
 _REMEDY = "Animate a shorter recording."
 
 
-def write_animation(request: "Request") -> str:
+def write_animation(request: "InspectRequest") -> str:
     """Animate the first recording that has EMA, or a prediction if given. Returns its name."""
     name, sound, files = _chosen(request)
     layouts = {"measured": request.ema, "predicted": EmaLayout()}
     tracks = {kind: read_ema(file, layouts[kind]) for kind, file in files.items()}
-    audio = _audio(sound, request.channel, *next(zip(files.values(), tracks.values(), strict=True)))
+    first = next(iter(files))
+    audio = _audio(sound, request.channel, files[first], tracks[first])
     for kind, track in tracks.items():
         if np.isnan(track.positions).any(2).all():
             raise DataError(f"{files[kind]}: has no positions. Choose another recording.")
@@ -56,7 +57,7 @@ def write_animation(request: "Request") -> str:
     unknown = [sensor for sensor in request.tongue if plain(sensor) not in sensors]
     require(not unknown, f"tongue= must name sensors, from: {', '.join(sensors.values())}.")
     tongue = [*map(plain, request.tongue)] or [*filter(_TONGUE.fullmatch, sensors)]
-    palate = request.palate and read_palate(request.palate, request.ema, next(iter(files.values())))
+    palate = request.palate and read_palate(request.palate, request.ema, files[first])
     template = Path(__file__).with_suffix(".html.jinja").read_text(encoding="utf-8")
     page = jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         name=name,
@@ -67,7 +68,7 @@ def write_animation(request: "Request") -> str:
         dropouts={kind: find_dropouts(track) for kind, track in tracks.items()},
         seconds=audio.seconds,
         sensors=list(sensors.values()),
-        tracks=[_plain_values(kind, each, [*sensors], tongue) for kind, each in tracks.items()],
+        tracks=[_script_values(kind, each, [*sensors], tongue) for kind, each in tracks.items()],
         palate=palate.points.round(2).tolist() if palate else [],
         audio=base64.b64encode(wav_bytes(audio)).decode(),
         spectrogram=sound and base64.b64encode(_spectrogram(audio)).decode(),
@@ -77,7 +78,7 @@ def write_animation(request: "Request") -> str:
     return name
 
 
-def _chosen(request: "Request") -> tuple[str, Path | None, dict[str, Path]]:
+def _chosen(request: "InspectRequest") -> tuple[str, Path | None, dict[str, Path]]:
     """A recording's name, its audio, and its EMA files by kind."""
     recordings, alone = find_ema(request.input, request.channel, request.ema.files)
     sounds = {each.name: each.audio for each in recordings}
@@ -106,14 +107,10 @@ def _chosen(request: "Request") -> tuple[str, Path | None, dict[str, Path]]:
 
 def _audio(sound: Path | None, channel: int | None, file: Path, track: Articulation) -> Audio:
     """Without a `sound`, silence keeps the time."""
-    try:
-        if sound:
-            return read_audio(sound, channel, longest_seconds=LONGEST_SECONDS)
-        if track.times[-1] > LONGEST_SECONDS:
-            raise TooLong(file, LONGEST_SECONDS)
-    except TooLong as error:
-        error.remedy = _REMEDY
-        raise
+    if sound:
+        return read_audio(sound, channel, longest_seconds=LONGEST_SECONDS, if_longer=_REMEDY)
+    if track.times[-1] > LONGEST_SECONDS:
+        raise TooLong(file, LONGEST_SECONDS, _REMEDY)
     return Audio(np.zeros(round(track.times[-1] * _SILENCE_RATE), np.float32), _SILENCE_RATE)
 
 
@@ -131,20 +128,18 @@ def _offset(*tracks: Articulation) -> float | None:
     return float(np.mean(distances)) if distances else None
 
 
-def _plain_values(
+def _script_values(
     kind: str, track: Articulation, sensors: list[str], tongue: list[str]
 ) -> dict[str, Any]:
     """For the page's script. A missing position is null."""
     step = frame_step(track.times)
     stride = max(1, round(_SHORTEST_STEP_SECONDS / step))
     paths = track.positions[::stride].round(2).swapaxes(0, 1)
-    tracked = np.isfinite(paths).all(2).any(1)
-    on_tongue = [
-        at for at in np.flatnonzero(tracked).tolist() if plain(track.sensors[at]) in tongue
-    ]
+    seen = np.isfinite(paths).all(2).any(1)
+    joined = [at for at, name in enumerate(track.sensors) if plain(name) in tongue and seen[at]]
     return {
         "kind": kind,
-        "tongue": sorted(on_tongue, key=lambda at: np.nanmean(paths[at, :, 0])),
+        "tongue": sorted(joined, key=lambda at: np.nanmean(paths[at, :, 0])),
         "step": step * stride,
         "times": track.times[::stride].round(4).tolist(),
         "sensors": [sensors.index(plain(sensor)) for sensor in track.sensors],
@@ -158,5 +153,4 @@ def _spectrogram(audio: Audio) -> bytes:
     draw_spectrogram(axes := figure.add_axes((0, 0, 1, 1)), audio)
     axes.set(xlim=(0, audio.seconds), ylim=(0, min(_TOP_KHZ, audio.rate / 2000)))
     axes.set_axis_off()
-    figure.savefig(content := io.BytesIO(), format="png", dpi=100)
-    return content.getvalue()
+    return png_bytes(figure)

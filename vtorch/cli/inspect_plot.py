@@ -10,9 +10,10 @@ from matplotlib.figure import Figure, SubFigure
 
 from vtorch.evaluate.plots import draw_spectrogram, draw_tracks
 from vtorch.features.shipped import fit_lines
-from vtorch.files.atomic import atomic_path
+from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import Audio
 from vtorch.files.ema import Articulation
+from vtorch.files.figures import png_bytes
 
 MOST_POINTS = 5000  # drawn for each sensor; the lines are fitted to all
 Row = tuple[str, dict[str, Audio], dict[str, Articulation]]  # a title, and files by recording
@@ -23,8 +24,7 @@ def write_plot(path: Path, speakers: list[Row]) -> None:
     rows = figure.subfigures(len(speakers), squeeze=False)
     for row, speaker in zip(rows[:, 0], speakers, strict=True):
         _draw_speaker(row, *speaker)
-    with atomic_path(path) as partial:
-        figure.savefig(partial, format="png", dpi=100)
+    write_atomically(path, png_bytes(figure))
 
 
 def _draw_speaker(

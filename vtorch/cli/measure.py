@@ -8,10 +8,10 @@ from pathlib import Path
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values
 from vtorch.cli.logs import progress_bar
-from vtorch.cli.outputs import Destination, mark_origin
+from vtorch.cli.outputs import Destination, mark_origin, raise_problems
 from vtorch.corpus.names import some_of
-from vtorch.errors import DataError, raise_together
-from vtorch.files.atomic import atomic_path
+from vtorch.files.atomic import write_atomically
+from vtorch.files.figures import png_bytes
 from vtorch.gestures.measured import PLOT_SECONDS, Measured, Measurement
 from vtorch.gestures.measuring import MeasureSettings, find_sources, measure_sources
 from vtorch.study.values import take
@@ -21,7 +21,7 @@ _AS_TYPED = ("tokens", "signals")  # IPA and SAMPA are full of what Hydra takes 
 
 
 @dataclass(frozen=True)
-class Request(Destination):
+class MeasureRequest(Destination):
     plots: bool
 
     def textgrid(self, name: str) -> Path:
@@ -36,7 +36,7 @@ def main(arguments: Arguments) -> None:
     words = list(zip(arguments.keys, arguments.words, strict=True))
     values = command_values(replace(arguments, words=[w for k, w in words if k not in _AS_TYPED]))
     values |= {key: _items(word.partition("=")[2]) for key, word in words if key in _AS_TYPED}
-    request, settings = take(Request, values), take(MeasureSettings, values)
+    request, settings = take(MeasureRequest, values), take(MeasureSettings, values)
     sources = find_sources(request.input, settings)
     outputs = [request.out / TABLE, *(request.textgrid(each.name) for each in sources)]
     outputs += [request.plot(each.name) for each in sources if request.plots]
@@ -55,9 +55,7 @@ def main(arguments: Arguments) -> None:
         _print(measurement, len(sources))
         kinds = "TextGrids and plots" if request.plots else "TextGrids"
         print(f"Wrote {TABLE}, with {kinds}, in {request.out}")
-    elif len(problems) > 1 and len({str(each).partition(": ")[2] for each in problems}) == 1:
-        raise DataError(f"{problems[0]} The same goes for {len(problems) - 1} more.")
-    raise_together(problems)
+    raise_problems(problems, len(measurement.files))
 
 
 def _items(value: str) -> list[str]:
@@ -68,16 +66,14 @@ def _items(value: str) -> list[str]:
     return [i[1:-1] if len(i) > 2 and i[0] == i[-1] and i[0] in "'\"" else i for i in items]
 
 
-def _save_plots(file: Measured, request: Request) -> list[Path]:
+def _save_plots(file: Measured, request: MeasureRequest) -> list[Path]:
     """A long recording is drawn in parts of equal length."""
     seconds = ceil(file.seconds / ceil(file.seconds / PLOT_SECONDS))
-    paths = {
-        start: request.plot(file.name, start) for start in range(0, ceil(file.seconds), seconds)
-    }
-    for start, path in paths.items():
-        with atomic_path(path) as partial:
-            file.plot(start, seconds).savefig(partial, format="png")
-    return list(paths.values())
+    paths = []
+    for start in range(0, ceil(file.seconds), seconds):
+        paths.append(request.plot(file.name, start))
+        write_atomically(paths[-1], png_bytes(file.plot(start, seconds)))
+    return paths
 
 
 def _print(measurement: Measurement, asked: int) -> None:

@@ -1,4 +1,4 @@
-"""The folder that `convert` and `export` write to. It is checked before any work starts."""
+"""The folder that a command writes its files to. It is checked before any work starts."""
 
 import logging
 from collections import Counter
@@ -11,7 +11,7 @@ from vtorch.corpus.demo.writing import NOTE
 from vtorch.corpus.folders import SYNTHETIC_NOTE
 from vtorch.corpus.names import some_of
 from vtorch.corpus.recordings import OUTPUT_MARK, base_folder
-from vtorch.errors import DataError
+from vtorch.errors import DataError, raise_together
 from vtorch.files.atomic import write_atomically
 from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES
@@ -87,6 +87,14 @@ def mark_origin(folder: Path, written: Sequence[Path], synthetic: bool) -> None:
             folder,
             "not be shown" if synthetic else "wrongly be shown",
         )
+
+
+def raise_problems(problems: Sequence[DataError], written: int) -> None:
+    """If every file failed for one cause, as when a layout is lacking, it is given once."""
+    causes = {str(problem).partition(": ")[2] for problem in problems}
+    if not written and len(problems) > 1 and len(causes) == 1:
+        raise DataError(f"{problems[0]} The same goes for {len(problems) - 1} more.")
+    raise_together(problems)
 
 
 def files_of(recordings: Sequence[Recording]) -> list[Path]:

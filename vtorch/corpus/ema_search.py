@@ -15,10 +15,11 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from vtorch.corpus.names import folded, some_of
+from vtorch.corpus.names import some_of
 from vtorch.errors import DataError
 from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES
+from vtorch.files.places import absolute, folded, words_in
 from vtorch.files.tables import skim
 
 # Marks a folder of exported copies, so that they aren't taken for their originals.
@@ -88,7 +89,7 @@ class EmaSearch:
 
     def audio_for(self, ema: Path) -> Path | None:
         """The audio file that an EMA file goes with. Of several, the nearest."""
-        own = _absolute(ema.parent)
+        own = absolute(ema.parent)
         folders = [own, *self._list(own).folders, own.parent]
         for top in [own, *own.parents][:_LEVELS]:
             folders += [each / own.relative_to(top) for each in self._list(top.parent).folders]
@@ -100,12 +101,12 @@ class EmaSearch:
 
     def _candidates(self, audio: Path) -> list[_Candidate]:
         if audio.suffix.lower() not in AUDIO_SUFFIXES:  # a file that was named by itself
-            self._list(_absolute(audio.parent)).audio[shared_stem(audio)] = audio
+            self._list(absolute(audio.parent)).audio[shared_stem(audio)] = audio
         return self._candidates_in(audio.parent).get(shared_stem(audio), [])
 
     def _find_candidates(self, folder: Path) -> dict[str, list[_Candidate]]:
         """Those of each audio file in the folder, by its stem."""
-        own = _absolute(folder)
+        own = absolute(folder)
         found = defaultdict(list)
         for place, neighbour in {**self._neighbours(own), own: None}.items():
             there = self._list(place)
@@ -120,11 +121,11 @@ class EmaSearch:
     def _neighbours(self, own: Path) -> dict[Path, Path]:
         """Each folder to search, and its top: for `wav/ann`, `pos/ann` and `pos`."""
         siblings, inner = self._list(own.parent), self._list(own).folders
-        words = _words(own)
+        words = words_in(own.name)
         if own in siblings.named_for_audio:  # `wav` has any; `ann_wav` has `ema`, not `bob_ema`
-            theirs = set().union(*map(_words, siblings.named_for_audio)) - words
+            theirs = words_in(*(f.name for f in siblings.named_for_audio)) - words
             near = [f for f, named in siblings.folders.items() if not named & theirs]
-            near = [own.parent, *(f for f in near if _may_share_owner(words, _words(f)))]
+            near = [own.parent, *(f for f in near if _may_share_owner(words, words_in(f.name)))]
         else:  # `ann` has `ann_ema`, and `ema` unless that goes with a `wav`
             near = [f for f, named in siblings.folders.items() if words and words < named]
             if not siblings.named_for_audio:
@@ -138,12 +139,12 @@ class EmaSearch:
         if self._wanted_folder.parts:
             found |= {f: f for f in (*siblings.folders, *inner) if self._is_wanted_folder(f)}
             if not any(map(self._is_wanted_folder, (own, *found, *found.values()))):
-                far = _absolute(self._wanted_folder)
+                far = absolute(self._wanted_folder)
                 found[far] = far
         return found
 
     def _is_wanted(self, candidate: _Candidate, audio: Path) -> bool:
-        places = candidate.neighbour, _absolute(candidate.file.parent)
+        places = candidate.neighbour, absolute(candidate.file.parent)
         if self._wanted_folder.parts and not any(map(self._is_wanted_folder, filter(None, places))):
             return False
         pattern = self._wanted_name.replace("*", glob.escape(folded(audio.stem)), 1)
@@ -205,25 +206,16 @@ def _list(folder: Path) -> _Listing:
             elif path.suffix.lower() in EMA_SUFFIXES:
                 listing.ema.append(path)
             elif entry.is_dir():
-                listing.folders[path] = _words(path)
+                listing.folders[path] = words_in(path.name)
                 if any(map(AUDIO_WORD.fullmatch, listing.folders[path])):
                     listing.named_for_audio.add(path)
     return listing
-
-
-def _words(folder: Path) -> set[str]:
-    return set(re.findall(r"[^\W_]+", folded(folder.name)))
 
 
 def _may_share_owner(*folders: set[str]) -> bool:
     """By their words, less those for a kind of file or a rate."""
     ours, theirs = ({w for w in f if not is_kind(w) and not w[0].isdigit()} for f in folders)
     return ours <= theirs or theirs <= ours
-
-
-def _absolute(path: Path) -> Path:
-    """Without following links: a linked `wav/` has the neighbours that it is seen with."""
-    return Path(os.path.normpath(path.absolute()))
 
 
 def _spelled_like(given: Path, found: Path) -> Path:

@@ -1,7 +1,7 @@
 """Folders or patterns as a corpus, and the pairing by name that every corpus ends in."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import filterfalse, permutations, zip_longest
@@ -19,7 +19,6 @@ from vtorch.corpus.takes import takes_among
 from vtorch.errors import DataError
 from vtorch.files.audio import AUDIO_SUFFIXES
 from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
-from vtorch.settings.config import require
 
 SYNTHETIC_NOTE = "SYNTHETIC.txt"  # marks a folder of the demo corpus, wherever it is copied
 Layouts = Sequence[EmaLayout]  # one for each of `CorpusSettings.speakers`
@@ -39,25 +38,6 @@ def load_folders(settings: CorpusSettings, layouts: Layouts, cache: Path) -> Cor
         if speaker.layout and (example := found_by_name(speaker.recordings))
     ]
     return assemble(settings, speakers, notes, any(map(is_synthetic, places)))
-
-
-def named_speakers(
-    settings: CorpusSettings,
-    layouts: Layouts,
-    find: Callable[[CorpusSettings, str, str | None], list[Recording]],
-) -> list[Speaker]:
-    """A named corpus's speakers. `find` is given the settings, a speaker's ID and `ema.files`."""
-    ids = list(map(str, settings.speakers))
-    for each in ids:
-        require(
-            each.isalnum(),
-            f"corpus={settings.name} takes speakers' names, not {each}. Give its place as "
-            "corpus.root=DIR, or use corpus=folders.",
-        )
-    return [
-        make_speaker(name, find(settings, each, layout.files), layout)
-        for each, name, layout in zip(ids, settings.speaker_names(ids), layouts, strict=True)
-    ]
 
 
 def is_synthetic(place: Path) -> bool:
@@ -99,9 +79,8 @@ def _pooled(corpus: Corpus) -> Corpus:
         own = grouped(own, corpus.group) if corpus.group else _grouped_like(reference, own, speaker)
         renamed = [replace(r, name=f"{speaker.name}/{r.name}") for r in speaker.recordings]
         for pair, recording in zip(own, renamed, strict=True):
-            if (
-                owner := owners.setdefault(recording.audio.resolve(), speaker.name)
-            ) != speaker.name:
+            owner = owners.setdefault(recording.audio.resolve(), speaker.name)
+            if owner != speaker.name:
                 raise DataError(
                     f"{recording.audio}: belongs to both {owner} and {speaker.name}. "
                     "Give each speaker in corpus.target a folder or a pattern of their own."

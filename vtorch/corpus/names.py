@@ -4,13 +4,10 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from vtorch.errors import SettingsError
+
 SEPARATORS = " _.-"
 Key = tuple[str, ...]
-
-
-def folded(name: str) -> str:
-    """A name as the file systems that ignore letter case and accent encoding see it."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def units(name: str) -> list[str]:
@@ -30,6 +27,23 @@ def has_number(key: Key) -> bool:
 def natural_order(name: str) -> tuple[list[str], str]:
     """A sort key that puts numbers in numerical order."""
     return [unit.zfill(24) if unit.isdecimal() else unit for unit in name_key(name)], name
+
+
+def groups_of(names: Sequence[str], pattern: str, setting: str = "corpus.group") -> list[str]:
+    """The part of each name that `pattern` matches, which stands for its text."""
+    try:
+        search = re.compile(pattern).search
+    except re.error as error:
+        raise SettingsError(
+            f"{setting}={pattern} is not a regular expression ({error})."
+        ) from error
+    found = [match[0] if (match := search(name)) else "" for name in names]
+    if missed := [name for name, group in zip(names, found, strict=True) if not group]:
+        raise SettingsError(
+            f"{setting}={pattern} matches nothing in {some_of(missed, 5)}. "
+            "It must match the part of each name that stands for the text, such as '..$'."
+        )
+    return found
 
 
 def some_of(names: Sequence[str], most: int = 10) -> str:

@@ -6,17 +6,18 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from vtorch.corpus.ema_search import EmaSearch, may_hold_tracks, shared_stem
-from vtorch.corpus.names import folded, natural_order, some_of
+from vtorch.corpus.names import natural_order, some_of
 from vtorch.errors import DataError, attempt
 from vtorch.files.audio import AUDIO_SUFFIXES, USUAL_SUFFIXES, has_embedded_audio
 from vtorch.files.decoding import looks_like_audio
 from vtorch.files.ema import EMA_SUFFIXES
 from vtorch.files.ema.layout import OWN_SUFFIX
+from vtorch.files.places import folded
+from vtorch.files.reading import reading
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def find_recordings(
     `ema_files` is the setting `ema.files`.
     """
     path = Path(path)
-    with _searching(path):
+    with reading(path):
         if recordings := _recordings(path, channel, EmaSearch(ema_files)):
             return recordings
     suffixes = " ".join(sorted(AUDIO_SUFFIXES))
@@ -53,7 +54,7 @@ def find_recordings(
 
 
 @dataclass(frozen=True)
-class Movement:
+class EmaFile:
     """An EMA file, named as a recording is, and its audio if it has any."""
 
     name: str
@@ -61,16 +62,16 @@ class Movement:
     audio: Path | None = None
 
 
-def find_movements(path: Path | str, ema_files: str | None = None) -> list[Movement]:
+def find_movements(path: Path | str, ema_files: str | None = None) -> list[EmaFile]:
     """The EMA files that a file, a folder or a pattern names, or else its recordings' EMA."""
     path, search = Path(path), EmaSearch(ema_files)
-    with _searching(path):
-        own = _movements(path, search)
+    with reading(path):
+        own = _ema_files(path, search)
         recordings = [] if _names_ema(path) else _recordings(path, None, search)
     if problems := [each.ema_problem for each in recordings if each.ema_problem]:
         raise DataError(problems[0])
     # A recording has one EMA file, whichever others lie with it.
-    found = [Movement(each.name, each.ema, each.audio) for each in recordings if each.ema]
+    found = [EmaFile(each.name, each.ema, each.audio) for each in recordings if each.ema]
     known = {each.audio for each in recordings}
     found += [each for each in own if each.audio not in known]
     unused = {each.ema for each in own} - {each.ema for each in found}
@@ -94,10 +95,10 @@ def find_ema(
     Also gives, by name, those that have no audio.
     """
     search = EmaSearch(ema_files)
-    with _searching(path):
+    with reading(path):
         if not _names_ema(path) and (recordings := _recordings(path, channel, search)):
             return recordings, {}
-        found = _movements(path, search)
+        found = _ema_files(path, search)
     if not found:
         raise DataError(f"{path}: holds neither recordings nor EMA files. Check the path.")
     recordings = [
@@ -109,14 +110,6 @@ def find_ema(
 def base_folder(path: Path) -> Path:
     """The folder itself, a file's folder, or the one in which a pattern starts."""
     return next(folder for folder in (path, *path.parents) if folder.is_dir())
-
-
-@contextmanager
-def _searching(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise DataError(f"{error.filename or path}: can't be read ({error.strerror}).") from error
 
 
 def _recordings(path: Path, channel: int | None, search: EmaSearch) -> list[Recording]:
@@ -145,11 +138,11 @@ def _names_ema(path: Path) -> bool:
     return path.is_file() and path.suffix.lower() in EMA_SUFFIXES
 
 
-def _movements(path: Path, search: EmaSearch) -> list[Movement]:
+def _ema_files(path: Path, search: EmaSearch) -> list[EmaFile]:
     files = [file for file in _files(path) if file.suffix.lower() in EMA_SUFFIXES]
     files = files if _names_ema(path) else list(filter(may_hold_tracks, files))
     found = [
-        Movement(name, file, search.audio_for(file) or (file if has_embedded_audio(file) else None))
+        EmaFile(name, file, search.audio_for(file) or (file if has_embedded_audio(file) else None))
         for file, name in _unique_names(files, base_folder(path)).items()
     ]
     return sorted(found, key=lambda each: natural_order(each.name))
@@ -251,8 +244,5 @@ def _unique_names(files: list[Path], folder: Path) -> dict[Path, str]:
 
 
 def _without_suffix(name: str, file: Path) -> str:
-    return (
-        name[: -len(OWN_SUFFIX)]
-        if name.lower().endswith(OWN_SUFFIX)
-        else name.removesuffix(file.suffix)
-    )
+    is_own = name.lower().endswith(OWN_SUFFIX)
+    return name[: -len(OWN_SUFFIX)] if is_own else name.removesuffix(file.suffix)

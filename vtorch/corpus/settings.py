@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from vtorch.errors import SettingsError
+from vtorch.corpus.names import groups_of
 from vtorch.settings.config import require
 
 T = TypeVar("T")
@@ -51,12 +51,7 @@ class CorpusSettings:
             self.channel is None or self.channel >= 1,
             f"corpus.channel={self.channel} must be 1 or more: channels count from 1.",
         )
-        try:
-            re.compile(self.group or "")
-        except re.error as error:
-            raise SettingsError(
-                f"corpus.group={self.group} is not a regular expression ({error})."
-            ) from error
+        groups_of([], self.group or "")  # refuses a bad pattern before any search
 
     @property
     def targets(self) -> list[Path]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vtorch.corpus.names import Key, name_key, some_of
+from vtorch.corpus.names import Key, groups_of, name_key, some_of
 from vtorch.corpus.pairing import Pair, name_like
 from vtorch.corpus.recordings import Recording
 from vtorch.corpus.sentence_list import read_sentence_list
@@ -15,15 +15,9 @@ from vtorch.errors import DataError
 from vtorch.settings.config import require
 
 
-def grouped(pairs: Sequence[Pair], pattern: str) -> list[Pair]:
+def grouped(pairs: Sequence[Pair], pattern: str, setting: str = "corpus.group") -> list[Pair]:
     """The pairs, each in the group named by the part of its name that `pattern` matches."""
-    found = [match[0] if (match := re.search(pattern, pair.name)) else "" for pair in pairs]
-    missed = [pair.name for pair, group in zip(pairs, found, strict=True) if not group]
-    require(
-        not missed,
-        f"corpus.group={pattern} matches nothing in {some_of(missed, 5)}. "
-        "It must match the part of each name that stands for the text, such as '..$'.",
-    )
+    found = groups_of([pair.name for pair in pairs], pattern, setting)
     spellings: dict[Key, str] = {}
     return [
         replace(pair, group=spellings.setdefault(name_key(group), group))

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from vtorch.errors import DataError
+from vtorch.files.atomic import writing
 
 log = logging.getLogger(__name__)
 
@@ -24,26 +25,19 @@ def make_once(
     from filelock import FileLock
 
     partial = folder.with_name(f".{folder.name}.partial")
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name(f".{folder.name}.lock")):
-            if is_made(folder):
-                return
-            shutil.rmtree(partial, ignore_errors=True)  # left by a job that was killed
-            try:
-                partial.mkdir()
-                fill(partial)
-                if folder.exists():  # a file at a time, since other jobs may be reading it
-                    shutil.copytree(partial, folder, copy_function=shutil.move, dirs_exist_ok=True)
-                else:
-                    partial.rename(folder)
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
-    except OSError as error:
-        raise DataError(
-            f"{folder}: can't be written ({error.strerror or error}). "
-            "Free some space or choose another place."
-        ) from error
+    with writing(folder), FileLock(folder.with_name(f".{folder.name}.lock")):
+        if is_made(folder):
+            return
+        shutil.rmtree(partial, ignore_errors=True)  # left by a job that was killed
+        try:
+            partial.mkdir()
+            fill(partial)
+            if folder.exists():  # a file at a time, since other jobs may be reading it
+                shutil.copytree(partial, folder, copy_function=shutil.move, dirs_exist_ok=True)
+            else:
+                partial.rename(folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 def cached_folder(cache: Path, name: str, fill: Callable[[Path], None]) -> Path:

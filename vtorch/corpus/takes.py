@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from vtorch.corpus.pairing import Pair
-from vtorch.files.audio import outlasts
+from vtorch.corpus.recordings import Recording
+from vtorch.files.audio import Audio, outlasts, read_audio
 
 LONGEST_SENTENCE_SECONDS = 60  # aligning two of these exactly takes up to 1.2 GB
 SHORTEST_TAKE_SECONDS = 20
@@ -20,3 +21,12 @@ def takes_among(pairs: Sequence[Pair]) -> list[Pair]:
         for pair in ranked
         if all(outlasts(each.audio, SHORTEST_TAKE_SECONDS) for each in (pair.source, pair.target))
     ]
+
+
+def read_sentence(recording: Recording) -> Audio:
+    return read_audio(
+        recording.audio,
+        recording.channel,
+        longest_seconds=LONGEST_SENTENCE_SECONDS,
+        if_longer="Cut both speakers' recordings into sentences.",
+    )

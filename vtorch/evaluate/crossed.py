@@ -20,7 +20,7 @@ _FLOOR = 0.7
 _ROUNDING = 1e-12
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     """All but `value` are NaN if there are too few levels, or no spread to estimate from."""
 
     value: np.ndarray
@@ -31,12 +31,12 @@ class Estimate(NamedTuple):
 
 def mean(
     values: ArrayLike, rows: ArrayLike, columns: ArrayLike, weights: ArrayLike | None = None
-) -> Estimate:
+) -> Interval:
     """The (weighted) mean. For two systems scored in the same cells, give their differences."""
     return _t_interval(*_mean(values, rows, columns, weights))
 
 
-def proportion(values: ArrayLike, rows: ArrayLike, columns: ArrayLike) -> Estimate:
+def proportion(values: ArrayLike, rows: ArrayLike, columns: ArrayLike) -> Interval:
     """The mean of values from 0 to 1, with Wilson's interval at the effective sample size.
 
     It serves for choices, and for rescaled ratings, which are skewed near the ends of their scale.
@@ -48,12 +48,12 @@ def proportion(values: ArrayLike, rows: ArrayLike, columns: ArrayLike) -> Estima
     k = stdtrit(freedom, 0.975) ** 2 / size
     centre, half = (share + k / 2) / (1 + k), np.sqrt(k * abs(spread) + k**2 / 4) / (1 + k)
     p = 2 * stdtr(freedom, -abs(2 * share - 1) * np.sqrt(size))
-    return Estimate(share, centre - half, centre + half, p)
+    return Interval(share, centre - half, centre + half, p)
 
 
 def difference(
     values: ArrayLike, second: ArrayLike, rows: ArrayLike, columns: ArrayLike
-) -> Estimate:
+) -> Interval:
     """The values marked `second` minus the rest, paired within rows: each row must have both."""
     values, second, row = np.asarray(values, float), np.asarray(second, bool), _codes(rows)
     counts = np.bincount(2 * row + second, minlength=2 * row.max() + 2)
@@ -120,11 +120,11 @@ def _variance(
     return np.maximum(variance, _FLOOR * noise), freedom
 
 
-def _t_interval(value: np.ndarray, variance: np.ndarray, freedom: np.ndarray) -> Estimate:
+def _t_interval(value: np.ndarray, variance: np.ndarray, freedom: np.ndarray) -> Interval:
     error = np.sqrt(variance)
     error = np.where(error > _ROUNDING * (1 + abs(value)), error, np.nan)
     half = stdtrit(freedom, 0.975) * error
-    return Estimate(value, value - half, value + half, 2 * stdtr(freedom, -abs(value) / error))
+    return Interval(value, value - half, value + half, 2 * stdtr(freedom, -abs(value) / error))
 
 
 def _codes(labels: ArrayLike) -> np.ndarray:

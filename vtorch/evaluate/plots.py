@@ -1,6 +1,5 @@
 """Drawing that reports, `vtorch inspect` and the library share. Nothing here opens a window."""
 
-import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,6 +8,7 @@ import numpy as np
 from vtorch.evaluate.ema_score import INTERVAL
 from vtorch.files.audio import Audio
 from vtorch.files.ema import Articulation
+from vtorch.files.figures import notebook_figure as notebook_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,20 +18,6 @@ WINDOW_S = 0.02
 HOP_S = 0.004
 MOST_COLUMNS = 2000  # more than a picture has pixels; a long recording takes longer hops
 RANGE_DB = 70.0
-
-
-def notebook_figure(width_in: float, height_in: float) -> "Figure":
-    """A figure that shows in Jupyter though pyplot has never been loaded."""
-    from matplotlib.figure import Figure
-
-    figure = Figure((width_in, height_in), layout="constrained")
-
-    def as_png() -> bytes:
-        figure.savefig(content := io.BytesIO(), format="png")
-        return content.getvalue()
-
-    figure._repr_png_ = as_png  # type: ignore[attr-defined]
-    return figure
 
 
 def draw_tracks(both: Sequence["Axes"], ema: Articulation) -> None:

@@ -47,30 +47,12 @@ class Audio:
     samples: np.ndarray
     rate: int
     cut_off: bool = False  # its file ended before its header said
+    format: str = ""  # of its file, such as "WAV pcm_s16le"
+    channels: int = 1  # of its file
 
     @property
     def seconds(self) -> float:
         return len(self.samples) / self.rate
-
-
-@dataclass
-class AudioInfo:
-    format: str
-    rate: int
-    frames: int
-    channels: int
-
-    @property
-    def seconds(self) -> float:
-        return self.frames / self.rate
-
-
-def probe_audio(path: Path) -> AudioInfo:
-    """What the file holds, checked against the limits. Headers can be wrong, so it is decoded."""
-    with reading(path):
-        sound = _speech_track(Path(path), MAX_SECONDS)
-        frames, channels = zip(*(b.shape for b in _checked(path, sound, MAX_SECONDS)), strict=True)
-        return AudioInfo(sound.format, round(sound.rate), sum(frames), channels[0])
 
 
 def outlasts(path: Path, seconds: float) -> bool:
@@ -93,11 +75,21 @@ def has_embedded_audio(path: Path) -> bool:
 
 
 def read_audio(
-    path: Path, channel: int | None = None, *, longest_seconds: float = MAX_SECONDS
+    path: Path,
+    channel: int | None = None,
+    *,
+    longest_seconds: float = MAX_SECONDS,
+    if_longer: str = "Split it.",
 ) -> Audio:
-    """One channel, counted from 1, or else the one with the speech. Raises `TooLong` early."""
-    with reading(path):
-        return _read(path, _speech_track(Path(path), longest_seconds), channel, longest_seconds)
+    """One channel, counted from 1, or else the one with the speech.
+
+    A longer file is refused early, with the remedy `if_longer`.
+    """
+    try:
+        with reading(path):
+            return _read(path, _speech_track(Path(path), longest_seconds), channel, longest_seconds)
+    except TooLong:
+        raise TooLong(path, longest_seconds, if_longer) from None
 
 
 def audio_from_array(
@@ -240,7 +232,7 @@ def _read(
                 f"has no channel {channel}, only {channels}. "
                 "Change channel= (corpus.channel= in training)."
             )
-    audio = Audio(samples, round(sound.rate), sound.cut_off)
+    audio = Audio(samples, round(sound.rate), sound.cut_off, sound.format, channels)
     if sound.cut_off:
         log.warning(
             "%s: is cut off; using the %.2f s that are there. Copy it again if there was more.",

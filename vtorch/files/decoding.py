@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,17 +39,17 @@ _TIMING_SLACK = 2048  # samples; Vorbis blocks overlap
 _CODEC_PADDING_S = 0.1  # a lossy codec's header counts samples that its decoder drops
 
 
+@dataclass(eq=False)
 class TooLong(DataError):
-    """Audio over a limit. Set `remedy` to advise something else."""
+    """Audio over a limit."""
 
-    def __init__(self, name: Path | str, longest_seconds: float) -> None:
-        super().__init__(name, longest_seconds)
-        self.remedy = "Split it."
+    name: Path | str
+    seconds: float
+    remedy: str = "Split it."
 
     def __str__(self) -> str:
-        name, seconds = self.args
-        limit = f"{seconds / 3600:g} hours" if seconds > 3600 else f"{seconds:g} s"
-        return f"{name}: is longer than {limit}. {self.remedy}"
+        limit = f"{self.seconds / 3600:g} hours" if self.seconds > 3600 else f"{self.seconds:g} s"
+        return f"{self.name}: is longer than {limit}. {self.remedy}"
 
 
 def looks_like_audio(path: Path) -> bool:

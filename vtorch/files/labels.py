@@ -1,6 +1,5 @@
 """Phone labels: Praat's TextGrids and the .lab files of MOCHA, HTK, HTS and ESPS."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from vtorch.files.places import absolute, folded, words_in
 from vtorch.files.reading import Unreadable, read_whole, reading
 from vtorch.files.tables import MAX_LIST_BYTES, decode
 
@@ -64,7 +64,7 @@ def read_tier(path: Path, name: str | None = None) -> Tier:
             found = _phone_tiers([tier for tier in tiers if tier.labels], path)
         else:
             found = [tier for tier in tiers if tier.name == name]
-            found = found or [tier for tier in tiers if _folded(tier.name) == _folded(name)]
+            found = found or [tier for tier in tiers if folded(tier.name) == folded(name)]
         if len(found) != 1:
             raise Unreadable(_no_tier(name, found, tiers))
         labels = sorted(found[0].labels)
@@ -101,8 +101,8 @@ def _phone_tiers(tiers: list[Tier], path: Path) -> list[Tier]:
     named = [tier for tier in tiers if _PHONE_TIER.search(tier.name) or not is_textgrid(path)]
     tiers = list(filter(_are_short, named)) or named or list(filter(_are_short, tiers))
     tiers = [tier for tier in tiers if not any(_subdivides(other, tier) for other in tiers)]
-    place = {word for word in _words(" ".join(path.absolute().parts[-4:])) if not word.isdigit()}
-    speakers = [{w for w in _words(tier.name) if not _PHONE_TIER.search(w)} for tier in tiers]
+    place = {word for word in words_in(*path.absolute().parts[-4:]) if not word.isdigit()}
+    speakers = [{w for w in words_in(tier.name) if not _PHONE_TIER.search(w)} for tier in tiers]
     return [tier for tier, own in zip(tiers, speakers, strict=True) if own & place] or tiers
 
 
@@ -193,7 +193,7 @@ def find_labels(audio: Sequence[Path]) -> list[Path | None]:
     @cache
     def listing(folder: Path) -> dict[str, Path]:
         with suppress(OSError):
-            return {_folded(path.name): path for path in sorted(folder.iterdir())}
+            return {folded(path.name): path for path in sorted(folder.iterdir())}
         return {}
 
     @cache
@@ -201,8 +201,8 @@ def find_labels(audio: Sequence[Path]) -> list[Path | None]:
         return [folder, *_label_folders(folder)]
 
     def find(path: Path) -> Path | None:
-        folders = places(Path(os.path.abspath(path.parent)))  # noqa: PTH100 (resolve follows links)
-        names = [_folded(path.stem) + suffix for suffix in _SUFFIXES]
+        folders = places(absolute(path.parent))
+        names = [folded(path.stem) + suffix for suffix in _SUFFIXES]
         return next((f for name in names for p in folders if (f := listing(p).get(name))), None)
 
     return [find(path) for path in audio]
@@ -213,20 +213,12 @@ def _label_folders(folder: Path) -> Iterator[Path]:
 
     Each is named for labels, with no other word but those in the path of `folder`.
     """
-    own = {"files", *_words(" ".join(folder.parts[-_LEVELS:]))}
+    own = {"files", *words_in(*folder.parts[-_LEVELS:])}
     for parent in [folder, *folder.parents][: _LEVELS + 1]:
         below = folder.relative_to(parent).parts[1:]
         with suppress(OSError):
             for other in sorted(parent.iterdir()):
-                words = _words(other.name)
+                words = words_in(other.name)
                 named = set(filter(_LABEL_WORD.fullmatch, words))
                 if named and words <= named | own:
                     yield other.joinpath(*below)
-
-
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", _folded(name)))
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

@@ -10,6 +10,7 @@ from vtorch.errors import DataError
 MAX_BYTES = 500_000_000  # of a file that is read whole, also once decompressed
 MAX_VALUES = 50_000_000  # frames x columns: half an hour of 16 AG501 sensors at 250 Hz
 MAX_COLUMNS = 2000
+MAX_ARRAYS = 200_000
 
 
 class Unreadable(DataError):
@@ -24,7 +25,8 @@ def reading(path: Path | str) -> Iterator[None]:
     except Unreadable as error:
         raise DataError(f"{path}: {error}") from error
     except OSError as error:
-        raise DataError(f"{path}: can't be read ({error.strerror}). Check the path.") from error
+        place = error.filename or path  # it may lie within a folder that is searched
+        raise DataError(f"{place}: can't be read ({error.strerror}). Check the path.") from error
     except MemoryError as error:
         raise DataError(f"{path}: doesn't fit in memory. Split it into shorter files.") from error
 
@@ -47,3 +49,20 @@ def check_shape(frames: int, columns: int) -> None:
             f"has {frames:,} frames of {columns:,} columns; the limits are {MAX_COLUMNS:,} columns "
             f"and {MAX_VALUES:,} values. Keep one frame to a row, and split long recordings."
         )
+
+
+class Quota:
+    """How much more one MATLAB file may unpack to."""
+
+    def __init__(self) -> None:
+        self.bytes_left, self.arrays_left = MAX_BYTES, MAX_ARRAYS
+
+    def take_bytes(self, size: int) -> None:
+        self.bytes_left -= size
+        if self.bytes_left < 0:
+            raise Unreadable(f"unpacks to over {MAX_BYTES / 1e6:.0f} MB, the limit. Split it.")
+
+    def take_array(self) -> None:
+        self.arrays_left -= 1
+        if self.arrays_left < 0:
+            raise Unreadable(f"holds over {MAX_ARRAYS:,} arrays. Save one recording to a file.")

@@ -35,8 +35,7 @@ class GestureSettings:
         require_within("threshold", self.threshold, 0.01, 0.9)
         require_within("min_mm", self.min_mm, 0.1, 100)
         require_within("tolerance_ms", self.tolerance_ms, 0, 1000)
-        if self.lowpass_hz is not None:
-            require_within("lowpass_hz", self.lowpass_hz, 2, 200)
+        require_within("lowpass_hz", self.lowpass_hz, 2, 200)
 
 
 class Gesture(NamedTuple):
@@ -90,7 +89,7 @@ def find_gestures(signal: Signal, settings: GestureSettings) -> list[Gesture]:
         runs = [list(run) for _, run in groupby(movements, lambda each: each.closes)]
         for before, after in pairwise(runs):
             if before[0].closes:
-                closing, opening = _brisk(before, stretch)[-1], _brisk(after, stretch)[0]
+                closing, opening = _fast(before, stretch)[-1], _fast(after, stretch)[0]
                 gestures.append(_gesture(stretch, closure, closing, opening, settings))
     return [gesture for gesture in gestures if gesture]
 
@@ -118,7 +117,7 @@ def _movements(speed: np.ndarray, closure: np.ndarray, min_mm: float) -> Iterato
         yield _Movement(start, start + speed[start : end + 1].argmax(), end, bool(closes))
 
 
-def _brisk(run: list[_Movement], stretch: Stretch) -> list[_Movement]:
+def _fast(run: list[_Movement], stretch: Stretch) -> list[_Movement]:
     fastest = max(stretch.speed[each.peak] for each in run)
     return [each for each in run if stretch.speed[each.peak] >= _SLOW * fastest]
 
@@ -148,10 +147,8 @@ def _gesture(
 
     # Near an end, the filter has too little to go on, and the speed may not yet be at its minimum.
     margin = RATE / (settings.lowpass_hz or 100) / 2
-    for rest, edge, peak in (
-        (closing.start, onset, closing.peak),
-        (opening.end, offset, opening.peak),
-    ):
+    ends = (closing.start, onset, closing.peak), (opening.end, offset, opening.peak)
+    for rest, edge, peak in ends:
         checked = rest if speed[rest] > _AT_REST * speed[peak] else edge
         if not margin < checked < len(speed) - 1 - margin:
             return None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from vtorch.files.ema import Articulation
+from vtorch.files.figures import notebook_figure
 from vtorch.files.tables import write_csv
 from vtorch.files.textgrid_writing import write_tiers
 from vtorch.gestures.landmarks import LANDMARKS, Gesture, GestureSettings
@@ -76,13 +77,12 @@ class Measured:
 
     def plot(self, start_s: float = 0, seconds: float = PLOT_SECONDS) -> "Figure":
         """Each signal above its speed. Gestures are shaded, and their plateaus darker."""
-        from matplotlib.figure import Figure
-
         start, end, count = start_s, min(start_s + seconds, self.seconds), len(self.signals)
-        figure = Figure((min(5 + 2 * (end - start), 17), 0.8 + 2.3 * count), layout="constrained")
+        figure = notebook_figure(min(5 + 2 * (end - start), 17), 0.8 + 2.3 * count)
         panels = figure.subplots(2 * count, sharex=True, height_ratios=[3, 2] * count)
         for signal, (upper, lower) in zip(self.signals, panels.reshape(-1, 2), strict=True):
-            gestures = [g for g in self.gestures(signal.name) if start < g[6] and g[0] < end]
+            own = self.gestures(signal.name)
+            gestures = [g for g in own if start < g.offset_s and g.onset_s < end]
             landmarks = np.reshape([each[:7] for each in gestures], (-1, 7))
             near = (start - 1 < signal.times) & (signal.times < end + 1)  # lets the filter settle
             part = replace(signal, times=signal.times[near], values=signal.values[near])

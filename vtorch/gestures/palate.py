@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from vtorch.files.ema import EmaLayout, RawEma, read_raw, resolve_layout
-from vtorch.files.ema.layout import MM_PER_UNIT
 from vtorch.files.ema.raw import plain
 from vtorch.files.reading import Unreadable, reading
 
@@ -48,11 +47,9 @@ def read_palate(path: Path, layout: EmaLayout, ema_file: Path | None = None) -> 
     """
     if ema_file and not (layout.forwards and layout.up and layout.units):
         layout = resolve_layout(ema_file, layout)
-    axes, raw = (layout.forwards or "x", layout.up or "y"), read_raw(path)
-    signs = [-1 if axis[0] == "-" else 1 for axis in axes]
     with reading(path):
-        points = _midsagittal(raw, *(plain(axis)[-1] for axis in axes))
-        points = points[~np.isnan(points).any(1)] * signs * MM_PER_UNIT[layout.units or "mm"]
+        points = _midsagittal(read_raw(path), *(plain(axis)[-1] for axis in layout.plane))
+        points = points[~np.isnan(points).any(1)] * layout.scale
         length = np.ptp(points[:, 0]) if len(points) else 0
         if not _SHORTEST_MM <= length <= _LONGEST_MM:
             raise Unreadable(f"would be {length:.3g} mm long from back to front. {_SAME_AXES}")

@@ -36,14 +36,13 @@ class ListeningSettings:
         require_within("sentences", self.sentences, 2, 1000)
         require_within("trials", self.trials, 1, MOST_TRIALS)
         require_within("loudness", self.loudness, -40, -10)
-        if self.rate is not None:
-            require_within("rate", self.rate, 8000, 48_000)
+        require_within("rate", self.rate, 8000, 48_000)
 
 
 def latin_lists(sentences: int, conditions: int, trials: int) -> list[list[tuple[int, int]]]:
     """For each listener's number in turn, about `trials` different (sentence, condition) pairs.
 
-    A list has every condition equally often, and repeats no sentence while another is unheard.
+    A list has every condition equally often, and repeats no sentence while another is unused.
     Each `conditions` lists in a row share their sentences, and rotate the conditions over them.
     The lists after those go on to the next sentences, until all have been heard equally often.
     """

@@ -6,8 +6,9 @@ from itertools import cycle, islice, permutations
 from pathlib import Path
 from typing import Any
 
+from vtorch.corpus.names import groups_of
 from vtorch.listening.design import POINTS, SOURCE, TARGET, ListeningSettings, latin_lists
-from vtorch.listening.stimuli import REFERENCE, text_of
+from vtorch.listening.stimuli import REFERENCE
 
 # Not seeded: anyone could run the same seed, and so learn which file is whose.
 _secret = secrets.SystemRandom()
@@ -23,6 +24,8 @@ class Plan:
     def __init__(self, files: dict[str, dict[str, Path]], settings: ListeningSettings) -> None:
         self.files, self.settings = files, settings
         self.tested, self.practised = list(files)[: settings.sentences], list(files)[-1]
+        texts = groups_of(list(files), settings.group or ".+", "group")
+        self.texts = dict(zip(files, texts, strict=True))
         self.sounds: dict[str, dict[str, Any]] = {}
         self._names: dict[tuple, str] = defaultdict(lambda: secrets.token_hex(6))
 
@@ -55,7 +58,7 @@ class Plan:
         return part | {"example": example, "beeps": counts[0]}
 
     def _trial(self, use: str, sentence: str, condition: tuple[str, ...]) -> list[str]:
-        about = {"sentence": sentence, "text": text_of(sentence, self.settings.group)}
+        about = {"sentence": sentence, "text": self.texts[sentence]}
         files = self.files[sentence]
         return [
             self._name((use, sentence, system), system=system, file=str(files[system]), **about)

@@ -6,7 +6,6 @@ import os
 import re
 import secrets
 import shutil
-import struct
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -126,11 +125,11 @@ def _write_sounds(folder: Path, sounds: dict[str, Audio], facts: dict[str, dict]
     now = int(folder.stat().st_mtime)
     for name, audio in sorted(sounds.items()):
         # Players skip a JUNK chunk. The name in it gives each copy a checksum of its own.
-        junk = name.encode() + bytes(
-            2 * (longest[facts[name].get("sentence")] - len(audio.samples))
-        )
-        body = wav_bytes(audio)[8:] + b"JUNK" + struct.pack("<I", len(junk)) + junk
-        write_atomically(
-            path := folder / f"{name}.wav", b"RIFF" + struct.pack("<I", len(body)) + body
-        )
+        padding = longest[facts[name].get("sentence")] - len(audio.samples)
+        body = wav_bytes(audio)[8:] + _chunk(b"JUNK", name.encode() + bytes(2 * padding))
+        write_atomically(path := folder / f"{name}.wav", _chunk(b"RIFF", body))
         os.utime(path, (now, now))
+
+
+def _chunk(name: bytes, body: bytes) -> bytes:
+    return name + len(body).to_bytes(4, "little") + body

@@ -2,7 +2,6 @@
 
 import math
 import random
-import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from vtorch.conversion.peaks import HIGHEST
 from vtorch.corpus import find_recordings, pair_recordings
 from vtorch.corpus.names import some_of
 from vtorch.corpus.pairing import NotParallel
-from vtorch.errors import DataError, SettingsError, attempt, raise_together
+from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files.audio import Audio, read_audio
 from vtorch.listening.design import SOURCE, TARGET, ListeningSettings
 
@@ -69,17 +68,6 @@ def choose_sentences(
     references += [*rated[1:], rated[0]][len(references) :]
     chosen = zip(names, references, strict=True)
     return {name: sentences[name] | {REFERENCE: path} for name, path in chosen}, notes
-
-
-def text_of(sentence: str, group: str | None) -> str:
-    """The part of a sentence's name that stands for its text."""
-    try:
-        match = re.search(group or ".+", sentence)
-    except re.error as error:
-        raise SettingsError(f"group={group} is not a regular expression ({error}).") from error
-    if not match or not match[0]:
-        raise SettingsError(f"group={group} matches nothing in {sentence}. Try one such as '..$'.")
-    return match[0]
 
 
 def equalise(

@@ -3,24 +3,23 @@
 That is done once and on the CPU, before a device is chosen, so that a sweep's jobs share the cuts.
 """
 
-import hashlib
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from vtorch.analysis.cache import key_for
 from vtorch.corpus.pairing import Pair
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.recordings import Recording
 from vtorch.corpus.staging import cached_folder
 from vtorch.errors import DataError, attempt
-from vtorch.files.audio import MAX_SECONDS, Audio, TooLong, read_audio
+from vtorch.files.audio import Audio, read_audio
 from vtorch.files.ema import EmaLayout, read_ema, write_est
-from vtorch.files.ema.layout import MM_PER_UNIT
 from vtorch.files.ema.raw import column_names, plain
 from vtorch.files.labels import Label, find_labels, read_tiers
 from vtorch.files.reading import file_digest
@@ -61,8 +60,8 @@ class _Take:
         cuts = []
         for name in _numbered(self.recording.name, count):
             audio, ema = (folder / self.role / f"{name}{suffix}" for suffix in (".wav", ".ema"))
-            cut = Recording(name, audio, ema if ema.exists() else None)
-            cuts.append(replace(cut, speaker=self.recording.speaker))
+            own = ema if ema.exists() else None
+            cuts.append(Recording(name, audio, own, speaker=self.recording.speaker))
         return cuts
 
     def write(self, folder: Path, audio: Audio, times: Times, name: str) -> list[str]:
@@ -97,8 +96,7 @@ def cut_pair(pair: Pair, corpus: Corpus, cache: Path) -> Cuts:
         files = take.recording.audio, take.layout and take.recording.ema, take.labels
         facts += [take.recording.name, take.recording.channel, take.layout]
         facts += [file and file_digest(file) for file in files]
-    key = hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
-    folder = cached_folder(cache, PREFIX + key, partial(_cut, takes, pair.name))
+    folder = cached_folder(cache, PREFIX + key_for(*facts), partial(_cut, takes, pair.name))
 
     count, shares, notes = json.loads((folder / _SUMMARY).read_bytes())
     names, cuts = _numbered(pair.name, count), [take.cuts(folder, count) for take in takes]
@@ -107,8 +105,7 @@ def cut_pair(pair: Pair, corpus: Corpus, cache: Path) -> Cuts:
 
 
 def _cut(takes: Sequence[_Take], name: str, folder: Path) -> None:
-    longest = MAX_SECONDS if len(takes) == 1 else LONGEST_TAKE_SECONDS
-    sounds = [_read_take(take.recording, longest) for take in takes]
+    sounds = [_read_take(take.recording, paired=len(takes) > 1) for take in takes]
     log.info("Cutting %s", " and ".join(str(take.recording.audio) for take in takes))
     import torch
 
@@ -127,16 +124,16 @@ def _cut(takes: Sequence[_Take], name: str, folder: Path) -> None:
     (folder / _SUMMARY).write_text(json.dumps([len(times[0]), shares, notes]), encoding="utf-8")
 
 
-def _read_take(take: Recording, longest_seconds: float) -> Audio:
-    try:
-        return read_audio(take.audio, take.channel, longest_seconds=longest_seconds)
-    except TooLong as error:
-        if longest_seconds == LONGEST_TAKE_SECONDS:
-            error.remedy = (
-                f"Divide both speakers' takes at the same sentences into parts of up to "
-                f"{LONGEST_TAKE_SECONDS // 60} minutes, in a folder for each speaker."
-            )
-        raise
+def _read_take(take: Recording, paired: bool) -> Audio:
+    if not paired:
+        return read_audio(take.audio, take.channel)
+    remedy = (
+        "Divide both speakers' takes at the same sentences into parts of up to "
+        f"{LONGEST_TAKE_SECONDS // 60} minutes, in a folder for each speaker."
+    )
+    return read_audio(
+        take.audio, take.channel, longest_seconds=LONGEST_TAKE_SECONDS, if_longer=remedy
+    )
 
 
 def _numbered(name: str, count: int) -> list[str]:
@@ -184,14 +181,11 @@ def _write_ema(
             "be cut together. Set ema.rate=HZ if the rate is wrong, trim the longer one's end if "
             "they start together, or set ema=none."
         )
-    assert layout.forwards and layout.up and layout.units
-    axes = layout.forwards, layout.up
-    scale = [MM_PER_UNIT[layout.units] * (-1 if axis[0] == "-" else 1) for axis in axes]
-    columns = column_names(whole.sensors, [plain(axis) for axis in axes])
+    columns = column_names(whole.sensors, [plain(axis) for axis in layout.plane])
     for (start, end), file in zip(times, files, strict=True):
         rows = slice(*np.searchsorted(whole.times, [start, end]))
         own = whole.times[rows] - start
         if len(own) > 1 and own[0] < _LONGEST_HOLE_SECONDS:  # or else the cut has no EMA
-            values = (whole.positions[rows] / scale).reshape(len(own), -1)
+            values = (whole.positions[rows] / layout.scale).reshape(len(own), -1)
             # Reading a cut adds the layout's offset again.
             write_est(file.with_suffix(".ema"), columns, own - (layout.offset or 0), values)

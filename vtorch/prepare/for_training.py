@@ -3,12 +3,12 @@
 import logging
 import os
 import zlib
+from typing import get_args
 
 import numpy as np
 
-from vtorch.analysis.analyser import Analyser
+from vtorch.align.takes import ANALYSER
 from vtorch.analysis.f0 import range_of
-from vtorch.analysis.grid import Grid
 from vtorch.analysis.workspace import Workspace
 from vtorch.checks.finding import Finding
 from vtorch.corpus import Corpus, Recording
@@ -35,9 +35,8 @@ def check_for_training(
     corpus: Corpus, settings: Settings, workspace: Workspace, encoder: Encoder | None = None
 ) -> ScreenedCorpus:
     """Its findings are all that training would say of the recordings."""
-    roles: tuple[Role, Role] = "source", "target"
     analysers = []
-    for role in roles:
+    for role in get_args(Role):
         recordings = [getattr(pair, role) for pair in corpus.pairs]
         name = getattr(corpus, role).name
         f0_range = _f0_range(name, role, recordings, settings, workspace)
@@ -79,10 +78,8 @@ def _f0_range(
     if given is None and settings.f0.tracker == "torch":
         return None
     # By a hash of their names, so that one more recording seldom changes the choice.
-    few = sorted(recordings, key=lambda each: zlib.crc32(os.fsencode(each.name)))[
-        :_RANGE_RECORDINGS
-    ]
-    found = attempt(workspace.analysed, few, Analyser(Grid("baseline", 8000)))
+    shuffled = sorted(recordings, key=lambda each: zlib.crc32(os.fsencode(each.name)))
+    found = attempt(workspace.analysed, shuffled[:_RANGE_RECORDINGS], ANALYSER)
     # Unreadable files, and voiceless ones, are named later, all together.
     f0 = np.zeros(1) if isinstance(found, DataError) else found[0]["f0"].cpu().numpy()
     if given and f0.any():  # within too narrow a range, F0 jumps an octave, so only this can tell

@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from vtorch.analysis.cache import FeatureCache
 from vtorch.corpus import Corpus, CorpusSettings
-from vtorch.corpus.arctic import load_arctic
 from vtorch.corpus.demo import load_demo
 from vtorch.corpus.folders import load_folders
-from vtorch.corpus.mocha import load_mocha
 from vtorch.corpus.names import name_key, some_of
 from vtorch.corpus.pairing import NotParallel
-from vtorch.corpus.stem_e2va import load_stem_e2va
+from vtorch.corpus.published import load_arctic, load_mocha, load_stem_e2va
 from vtorch.files.ema import EmaLayout
 from vtorch.files.places import cache_folder
 from vtorch.prepare.repeats import merge_repeats

@@ -1,7 +1,7 @@
 """Finding recordings that repeat a text, so that a split can keep them on one side.
 
-A fingerprint is the course of a recording's mel cepstrum, stretched to a fixed length, and
-fingerprints are clustered by average linkage. This is NumPy and no part of the analysis, so a split
+A fingerprint is the trajectory of a recording's mel cepstrum, resampled to a fixed length.
+Fingerprints are clustered by average linkage. This is NumPy and no part of the analysis, so a split
 is the same for every method and device, and is made before torch is loaded.
 
 The constants were chosen so that STEM-E2VA's emotional readings merge, while the distinct sentences
@@ -20,15 +20,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from vtorch.analysis.cache import FeatureCache, key_for
 from vtorch.corpus import Corpus, Pair, Recording
 from vtorch.corpus.names import natural_order, some_of
-from vtorch.corpus.takes import LONGEST_SENTENCE_SECONDS
+from vtorch.corpus.takes import read_sentence
 from vtorch.errors import DataError
-from vtorch.files.audio import Audio, read_audio
+from vtorch.files.audio import Audio
 from vtorch.files.reading import file_digest
 from vtorch.settings.code import code_digest
 
 _WINDOW_SECONDS, _HOP_SECONDS, _LOW_HZ, _HIGH_HZ = 0.032, 0.02, 100, 7000
 _BANDS, _CEPSTRA, _PARTS = 24, 12, 24
-_GATES = (0.003, 0.02)  # of the speech's power: one course with its faint sounds, and one without
+_GATES = (0.003, 0.02)  # of the speech's power: with its faint sounds, and without
 _LEAST_LINK = 1.5  # between two clusters that merge, in standard deviations of chance
 # A cluster's score is 1 where chance would just give it, and reaches 1.42 for distinct sentences.
 _CERTAIN, _LIKELY, _POSSIBLE = 1.5, 1.1, 0.9
@@ -74,9 +74,9 @@ def _repeats(corpus: Corpus, store: FeatureCache) -> list[list[int]]:
     for pairs in (part.pairs for part in corpus.by_speaker() if part.pairs):
         sides = [pair.source for pair in pairs], [pair.target for pair in pairs]
         order = np.sum([pair.file_sizes() for pair in pairs], 0).argsort()  # alike when reversed
-        tree = _tree(prints := _fingerprints(sides[order[0]], store))
+        tree = _tree(fingerprints := _fingerprints(sides[order[0]], store))
         if not corpus.alone and _clusters(tree, _LIKELY):  # only then is the other speaker read
-            tree = _tree(np.dstack([prints, _fingerprints(sides[order[1]], store)]))
+            tree = _tree(np.dstack([fingerprints, _fingerprints(sides[order[1]], store)]))
         # Where repeats are common, weaker evidence will do, as with a false discovery rate.
         common = sum(map(len, _clusters(tree, _LIKELY))) > _MOST_BY_CHANCE * len(pairs)
         clusters = _clusters(tree, _POSSIBLE if common else _CERTAIN)
@@ -95,38 +95,36 @@ def _merged(pairs: Sequence[Pair], clusters: Iterable[list[int]]) -> dict[str, s
 
 
 def _fingerprints(recordings: Sequence[Recording], store: FeatureCache) -> np.ndarray:
-    """(B, parts, D) one speaker's courses, less their mean, whitened and of norm 1."""
-    courses = np.stack([_cached_courses(each, store) for each in recordings], 1)
-    prints = []
-    for each in courses:
+    """(B, parts, D) one speaker's trajectories, less their mean, whitened and of norm 1."""
+    trajectories = np.stack([_cached_trajectories(each, store) for each in recordings], 1)
+    fingerprints = []
+    for each in trajectories:
         moving = np.abs(each).max((1, 2), keepdims=True) > 1e-3  # not silent or unreadable
         each = (each - each.sum(0) / max(1, moving.sum())) * moving
         rows = each.reshape(-1, _CEPSTRA)
         variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
         each = each @ (axes / np.sqrt(variances + 0.01 * variances.mean() + 1e-3)) @ axes.T
         each /= np.sqrt(np.linalg.norm(each, axis=2, keepdims=True) + 1e-9)  # tempers outliers
-        prints.append(each / (np.linalg.norm(each, axis=(1, 2), keepdims=True) + 1e-9))
-    return np.dstack(prints)
+        fingerprints.append(each / (np.linalg.norm(each, axis=(1, 2), keepdims=True) + 1e-9))
+    return np.dstack(fingerprints)
 
 
-def _cached_courses(recording: Recording, store: FeatureCache) -> np.ndarray:
+def _cached_trajectories(recording: Recording, store: FeatureCache) -> np.ndarray:
     """Zeros for a file that can't be read. Analysis reports that, and any other fault of it."""
-    reader_log = logging.getLogger(read_audio.__module__)
+    reader_log = logging.getLogger(Audio.__module__)
     try:
-        key = key_for(code_digest(_courses), file_digest(recording.audio), recording.channel)
+        key = key_for(code_digest(_trajectories), file_digest(recording.audio), recording.channel)
         if not (entry := store.read(key)):
             reader_log.disabled = True
-            longest = LONGEST_SENTENCE_SECONDS
-            audio = read_audio(recording.audio, recording.channel, longest_seconds=longest)
-            store.write(key, entry := {"courses": _courses(audio)})
-        return entry["courses"]
+            store.write(key, entry := {"trajectories": _trajectories(read_sentence(recording))})
+        return entry["trajectories"]
     except DataError:
         return np.zeros((len(_GATES), _PARTS, _CEPSTRA), np.float32)
     finally:
         reader_log.disabled = False
 
 
-def _courses(audio: Audio) -> np.ndarray:
+def _trajectories(audio: Audio) -> np.ndarray:
     """(gates, parts, cepstra) without pauses, in parts that each hold an equal spectral change."""
     window, filters, cosines = _transforms(audio.rate)
     frames = sliding_window_view(audio.samples, len(window))[:: round(_HOP_SECONDS * audio.rate)]
@@ -135,13 +133,13 @@ def _courses(audio: Audio) -> np.ndarray:
     power = bands.sum(1)
     level = np.sort(power)[len(power) * 9 // 10]
     cepstra = np.log(bands + 1e-5 * level + 1e-20) @ cosines
-    courses, along = [], (np.arange(4 * _PARTS) + 0.5) / (4 * _PARTS)
+    trajectories, along = [], (np.arange(4 * _PARTS) + 0.5) / (4 * _PARTS)
     for gate in _GATES:
         speech = cepstra[power >= gate * level]
         change = np.linalg.norm(np.diff(speech, axis=0, prepend=speech[:1]), axis=1).cumsum()
         rows = np.interp(along * change[-1], change, np.arange(len(speech))).round().astype(int)
-        courses.append(speech[rows].reshape(_PARTS, 4, -1).mean(1) - speech.mean(0))
-    return np.array(courses, np.float32)
+        trajectories.append(speech[rows].reshape(_PARTS, 4, -1).mean(1) - speech.mean(0))
+    return np.array(trajectories, np.float32)
 
 
 @cache
@@ -155,17 +153,18 @@ def _transforms(rate: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return window.astype(np.float32), filters.astype(np.float32), cosines
 
 
-def _tree(prints: np.ndarray) -> Tree:
+def _tree(fingerprints: np.ndarray) -> Tree:
     """Agglomerative clustering of fingerprints (B, parts, D).
 
     Similarity is in standard deviations of that with reversed fingerprints. Among B unrelated
     items, the best k have a mean similarity of about 2 sqrt(ln B / (k - 1)), which scores 1.
     """
-    vectors, backwards = (each.reshape(len(each), -1) for each in (prints, prints[:200, ::-1]))
+    vectors = fingerprints.reshape(len(fingerprints), -1)
+    backwards = fingerprints[:200, ::-1].reshape(-1, vectors.shape[1])
     vectors = vectors / np.sqrt(np.sqrt(np.mean((vectors @ backwards.T) ** 2)) + 1e-6)
     members, tree = [[index] for index in range(len(vectors))], []
     means, log_count = vectors.copy(), np.log(max(len(vectors), 100))
-    while links := _mutually_nearest(means):
+    while links := _reciprocal_neighbours(means):
         for first, second in links:
             cluster = members[first] = sorted(members[first] + members[second])
             members[second], own, size = [], vectors[cluster], len(cluster)
@@ -182,7 +181,7 @@ def _clusters(tree: Tree, least_score: float) -> list[list[int]]:
     return [cluster for index, cluster in sorted(found.items()) if index == cluster[0]]
 
 
-def _mutually_nearest(means: np.ndarray) -> list[tuple[int, int]]:
+def _reciprocal_neighbours(means: np.ndarray) -> list[tuple[int, int]]:
     """The clusters that are each other's most similar. A product of means is an average linkage."""
     nearest: list[int] = []
     for start in range(0, len(means), _ROWS_AT_ONCE):

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from statistics import median_high
+from typing import get_args
 
 from vtorch.align.screening import screen
 from vtorch.analysis.analyser import Analyser
@@ -80,26 +81,6 @@ class AnalysedSpeaker:
         return with_tracks(self.streams.chosen(indices, lengths), [tracks[i] for i in indices])
 
 
-def analyse_sides(
-    speakers: Sequence[tuple[Speaker, list[Recording], Analyser]],
-    workspace: Workspace,
-    whole_session: bool = False,
-) -> list[AnalysedSpeaker]:
-    """Unreadable files are refused together. `whole_session` reads unpaired recordings' EMA too."""
-    sides, problems = [], []
-    for speaker, recordings, analyser in speakers:
-        with_ema = speaker.recordings if whole_session else recordings
-        session = read_session(speaker, with_ema, analyser.grid, workspace)
-        found = attempt(workspace.analysed, recordings, analyser)
-        if isinstance(found, DataError):
-            problems.append(found)
-        else:
-            sides.append(AnalysedSpeaker(speaker, recordings, analyser, *found, session))
-        problems += [session.unreadable[r.name] for r in recordings if r.name in session.unreadable]
-    raise_together(problems)
-    return sides
-
-
 @dataclass(frozen=True)
 class ScreenedCorpus:
     """All the pairs of a split, and what the checks found. Findings name pairs, not recordings."""
@@ -169,13 +150,8 @@ def check_corpus(
     corpus: Corpus, settings: Settings, analysers: Sequence[Analyser], workspace: Workspace
 ) -> ScreenedCorpus:
     """Analyse and check the pairs of `corpus`, with those on the other side of its split."""
-    pairs = corpus.whole()
-    speakers = [
-        (corpus.source, [pair.source for pair in pairs], analysers[0]),
-        (corpus.target, [pair.target for pair in pairs], analysers[1]),
-    ]
-    source, target = analyse_sides(speakers, workspace, whole_session=settings.cleanup.drift)
-    screened = ScreenedCorpus([pair.name for pair in pairs], source, target)
+    source, target = _analysed(corpus, analysers, settings.cleanup.drift, workspace)
+    screened = ScreenedCorpus([pair.name for pair in corpus.whole()], source, target)
     sides: list[tuple[Role, AnalysedSpeaker]] = [("source", source), ("target", target)]
     two_with_ema = not corpus.alone and source.speaker.layout and target.speaker.layout
     for role, side in sides[1:] if corpus.alone else sides:
@@ -190,6 +166,25 @@ def check_corpus(
     if corpus.alone:
         return screened
     return screened.adding(*_check_pairs(screened, settings, workspace))
+
+
+def _analysed(
+    corpus: Corpus, analysers: Sequence[Analyser], whole_session: bool, workspace: Workspace
+) -> list[AnalysedSpeaker]:
+    """Unreadable files are refused together. `whole_session` reads unpaired recordings' EMA too."""
+    sides, problems, pairs = [], [], corpus.whole()
+    for role, analyser in zip(get_args(Role), analysers, strict=True):
+        speaker, recordings = getattr(corpus, role), [getattr(pair, role) for pair in pairs]
+        with_ema = speaker.recordings if whole_session else recordings
+        session = read_session(speaker, with_ema, analyser.grid, workspace)
+        found = attempt(workspace.analysed, recordings, analyser)
+        if isinstance(found, DataError):
+            problems.append(found)
+        else:
+            sides.append(AnalysedSpeaker(speaker, recordings, analyser, *found, session))
+        problems += [session.unreadable[r.name] for r in recordings if r.name in session.unreadable]
+    raise_together(problems)
+    return sides
 
 
 def _check_speech(side: AnalysedSpeaker, detect: bool, workspace: Workspace) -> list[Finding]:

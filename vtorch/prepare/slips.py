@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from vtorch.analysis.cache import key_for
 from vtorch.corpus import Corpus, Recording
 from vtorch.corpus.names import natural_order
 from vtorch.corpus.pairing import Pair, in_order, name_like
@@ -81,28 +82,22 @@ def _slipped_runs(
     workspace: "Workspace",
 ) -> list[list[Place]]:
     """Runs of files that say the same, where most pairs of like names don't."""
-    import torch
-
     from vtorch.align.screening import screen
     from vtorch.align.takes import ANALYSER, partners
-    from vtorch.analysis.cache import key_for
-    from vtorch.analysis.streams import Streams
 
     few = zip(*((pair.source, pair.target) for pair in sample), strict=True)
     if len(screen(*(workspace.analysed(side, ANALYSER)[0] for side in few)).wrong) < 2:
         return []
     (source, first), (target, second) = (workspace.analysed(side, ANALYSER) for side in sides)
 
-    def aligned() -> Streams:
-        rows = torch.tensor(partners(source, target), device=workspace.device)
-        return Streams({"partners": rows}, (len(rows),))
-
     def wrong(places: list[Place]) -> set[Place]:
         ours, theirs = zip(*places, strict=True)
         return {places[at] for at in screen(source.chosen(ours), target.chosen(theirs)).wrong}
 
     key = key_for(code_digest(partners), first, second)
-    found = [(i, j) for i, j in workspace.cache.fetch(key, aligned)["partners"].tolist()]
+    if not (entry := workspace.cache.read(key)):
+        workspace.cache.write(key, entry := {"partners": np.array(partners(source, target))})
+    found = [(i, j) for i, j in entry["partners"].tolist()]
     if len(found) < _FEWEST_PAIRS:
         return []
     runs, mismatched = [], wrong(found) | wrong(list(named))

@@ -4,7 +4,7 @@ import numpy as np
 
 from vtorch.corpus.demo import gestures as movement
 from vtorch.corpus.demo.gestures import Gestures
-from vtorch.corpus.demo.voices import Voice
+from vtorch.corpus.demo.voices import DemoSpeaker
 
 RATE = 16_000
 _HOP = 160
@@ -13,7 +13,7 @@ _HZ = np.fft.rfftfreq(_FFT, 1 / RATE)
 _DELAY = np.exp(-2j * np.pi * _HZ / RATE).astype(np.complex64)  # z^-1
 
 
-def speak(gestures: Gestures, voice: Voice, rng: np.random.Generator) -> np.ndarray:
+def speak(gestures: Gestures, voice: DemoSpeaker, rng: np.random.Generator) -> np.ndarray:
     """(N,) samples at RATE, full scale 1."""
     frames = Gestures(*(track[:: _HOP * movement.RATE // RATE, None] for track in gestures))
     length = (len(frames.jaw) - 1) * _HOP
@@ -40,7 +40,7 @@ def speak(gestures: Gestures, voice: Voice, rng: np.random.Generator) -> np.ndar
     return 0.014 * samples + 2e-4 * rng.standard_normal(length, np.float32)
 
 
-def _areas(frames: Gestures, voice: Voice) -> np.ndarray:
+def _areas(frames: Gestures, voice: DemoSpeaker) -> np.ndarray:
     """(T, sections) cm², from the glottis to the lips."""
     place = (np.arange(voice.sections) + 0.5) / voice.sections
 
@@ -75,7 +75,7 @@ def _resonance(hz: np.ndarray | float, bandwidth_hz: np.ndarray | float) -> np.n
     return 1 / (detuning + 1j * _single(_HZ) / _single(hz))
 
 
-def _pulses(length: int, voice: Voice, rng: np.random.Generator) -> np.ndarray:
+def _pulses(length: int, voice: DemoSpeaker, rng: np.random.Generator) -> np.ndarray:
     """(length,) band-limited pulses of about unit power, on a falling melody with accents."""
     progress = np.linspace(0, 1, length, dtype=np.float32)
     accents = np.sin(2 * np.pi * (rng.uniform(2, 4) * progress + rng.random()))

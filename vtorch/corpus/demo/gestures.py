@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtorch.corpus.demo.voices import Voice
+from vtorch.corpus.demo.voices import DemoSpeaker
 
 RATE = 500  # Hz, as MOCHA's EMA
 
@@ -66,7 +66,7 @@ def make_sentence(rng: np.random.Generator) -> list[str]:
     return [PAUSE, *(phone for syllable in syllables for phone in syllable), PAUSE, PAUSE]
 
 
-def articulate(phones: list[str], voice: Voice, rng: np.random.Generator) -> Gestures:
+def articulate(phones: list[str], voice: DemoSpeaker, rng: np.random.Generator) -> Gestures:
     """Smooth movements through the phones' targets, at RATE."""
     table = np.array([PHONES[phone] for phone in phones])
     seconds = table[:, 0] * voice.tempo * rng.lognormal(0, 0.12, len(phones))
@@ -82,7 +82,7 @@ def articulate(phones: list[str], voice: Voice, rng: np.random.Generator) -> Ges
     return Gestures._make([*tracks, np.arange(len(phones)).repeat(frames)])
 
 
-def coil_positions(gestures: Gestures, voice: Voice) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def coil_positions(gestures: Gestures, voice: DemoSpeaker) -> dict[str, tuple[np.ndarray, ...]]:
     """Each of MOCHA's coils: (T,) mm backwards and (T,) mm up, from the upper incisor."""
     jaw, lips, front, body, tip, velum = gestures[:6]
     shift, size, still = voice.coil_shift_mm, voice.sections / 16, np.zeros_like(jaw)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Voice:
+class DemoSpeaker:
     f0_hz: float
     tempo: float  # scales every duration
     sections: int  # of the vocal tract, 11 mm each
@@ -15,6 +15,6 @@ class Voice:
 
 
 VOICES = {
-    "synthetic_low": Voice(110, 1.0, 16, 1.15, 0.86, 0.03, 0),
-    "synthetic_high": Voice(205, 1.08, 14, 0.85, 0.93, 0.05, 4),
+    "synthetic_low": DemoSpeaker(110, 1.0, 16, 1.15, 0.86, 0.03, 0),
+    "synthetic_high": DemoSpeaker(205, 1.08, 14, 0.85, 0.93, 0.05, 4),
 }

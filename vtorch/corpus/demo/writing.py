@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vtorch.corpus.demo import acoustics, gestures
-from vtorch.corpus.demo.voices import VOICES, Voice
+from vtorch.corpus.demo.voices import VOICES, DemoSpeaker
 from vtorch.corpus.folders import SYNTHETIC_NOTE, Layouts, load_folders
 from vtorch.corpus.parallel import Corpus
 from vtorch.corpus.settings import CorpusSettings
@@ -80,7 +80,7 @@ def _write_sphere(path: Path, samples: np.ndarray) -> None:
 
 
 def _write_coils(
-    path: Path, said: gestures.Gestures, voice: Voice, rng: np.random.Generator
+    path: Path, said: gestures.Gestures, voice: DemoSpeaker, rng: np.random.Generator
 ) -> None:
     tracks = {"****": np.zeros_like(said.jaw)}
     for coil, (back, up) in gestures.coil_positions(said, voice).items():

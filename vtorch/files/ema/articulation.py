@@ -8,14 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vtorch.files.ema import formats
-from vtorch.files.ema.layout import (
-    MAX_RATE,
-    MIN_RATE,
-    MM_PER_UNIT,
-    OWN_MVIEW,
-    OWN_SUFFIX,
-    EmaLayout,
-)
+from vtorch.files.ema.layout import MAX_RATE, MIN_RATE, OWN_MVIEW, OWN_SUFFIX, EmaLayout
 from vtorch.files.ema.raw import TIME_COLUMNS, RawEma, plain
 from vtorch.files.reading import Unreadable, read_whole, reading
 from vtorch.settings import config
@@ -64,11 +57,8 @@ def read_ema(path: Path, layout: EmaLayout) -> Articulation:
     raw = read_raw(path, layout)
     with reading(path), np.errstate(over="ignore"):
         layout = _resolved(raw, layout.for_file(path))
-        assert layout.forwards and layout.up and layout.units
-        axes = layout.forwards, layout.up
-        stored = np.array([[raw.track(sensor, axis) for axis in axes] for sensor in layout.sensors])
-        scale = [MM_PER_UNIT[layout.units] * (-1 if axis[0] == "-" else 1) for axis in axes]
-        positions = np.ascontiguousarray(stored.transpose(2, 0, 1)) * scale
+        stored = [[raw.track(sensor, axis) for axis in layout.plane] for sensor in layout.sensors]
+        positions = np.ascontiguousarray(np.transpose(stored, (2, 0, 1))) * layout.scale
         ema = Articulation(layout.sensors, positions, _times(raw, layout), layout.offset or 0.0)
         _check_scale(path, ema)
         return ema
@@ -147,11 +137,11 @@ def _resolved(raw: RawEma, layout: EmaLayout) -> EmaLayout:
     for sensor in sensors:
         for axis in (forwards, up):
             raw.track(sensor, axis)  # raises if it is absent
-    _check_axes(raw, sensors, {"forwards": forwards, "up": up}, MM_PER_UNIT[units])
     lips = layout.lips or lips_among(sensors)
-    return replace(
-        layout, sensors=sensors, optional=(), lips=lips, forwards=forwards, up=up, units=units
-    )
+    layout = replace(layout, sensors=sensors, optional=(), lips=lips)
+    layout = replace(layout, forwards=forwards, up=up, units=units)
+    _check_axes(raw, layout)
+    return layout
 
 
 def _recognised(raw: RawEma, auto: EmaLayout) -> EmaLayout:
@@ -184,23 +174,23 @@ def _spread(track: np.ndarray) -> float:
     return float(seen[-1 - len(seen) // 20] - seen[len(seen) // 20]) if len(seen) else 0.0
 
 
-def _check_axes(raw: RawEma, sensors: tuple[str, ...], axes: dict[str, str], mm: float) -> None:
+def _check_axes(raw: RawEma, layout: EmaLayout) -> None:
     """Speech moves little sideways, so a chosen axis can't be far stiller than the unused one."""
-    chosen = {plain(axis) for axis in axes.values()}
-    unused = {plain(axes["up"])[:-1] + letter for letter in "xyz"} - chosen  # px, py, pz in mngu0
+    forwards, up = map(plain, layout.plane)
+    unused = {up[:-1] + letter for letter in "xyz"} - {forwards, up}  # px, py, pz in mngu0
     if len(unused) != 1:
         return
-    (side,) = unused
+    (side,), mm = unused, abs(layout.scale[0])
     spreads = [
-        [mm * _spread(raw.track(sensor, axis)) for axis in (*axes.values(), side)]
-        for sensor in sensors
+        [mm * _spread(raw.track(sensor, axis)) for axis in (forwards, up, side)]
+        for sensor in layout.sensors
         if raw.has(sensor, side)
     ]
     moving = [sensor for sensor in spreads if max(sensor) > _MOVING_MM]
     if not moving:
         return
     *along, sideways = np.median(moving, axis=0)
-    for (key, axis), movement in zip(axes.items(), along, strict=True):
+    for key, axis, movement in zip(("forwards", "up"), layout.plane, along, strict=True):
         if sideways > max(_MOVING_MM, _MOST_SIDEWAYS * movement):
             raise Unreadable(
                 f"moves {movement:.1f} mm along ema.{key}={axis}, but {sideways:.1f} mm along the "

@@ -54,11 +54,22 @@ class EmaLayout:
             config.require(distinct, "ema.forwards and ema.up must be different axes.")
         if self.units is not None:
             config.require_choice("ema.units", self.units, MM_PER_UNIT)
-        config.require_within("ema.offset", self.offset or 0, -MAX_OFFSET, MAX_OFFSET)
+        config.require_within("ema.offset", self.offset, -MAX_OFFSET, MAX_OFFSET)
         config.require(
             self.rate is None or MIN_RATE <= self.rate <= MAX_RATE,
             f"ema.rate={self.rate} must be from {MIN_RATE} to {MAX_RATE} Hz.",
         )
+
+    @property
+    def plane(self) -> tuple[str, str]:
+        """The axes that point forwards and up; those of vtorch's own tables if left empty."""
+        return self.forwards or "+x", self.up or "+y"
+
+    @property
+    def scale(self) -> list[float]:
+        """The mm forwards, and the mm up, of one stored unit along each axis of `plane`."""
+        mm = MM_PER_UNIT[self.units or "mm"]
+        return [-mm if axis[0] == "-" else mm for axis in self.plane]
 
     def filled_from(self, known: "EmaLayout") -> "EmaLayout":
         """For `auto`, the `known` layout with the user's own values on top."""

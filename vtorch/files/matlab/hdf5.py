@@ -7,14 +7,14 @@ from typing import Any
 import h5py
 import numpy as np
 
-from vtorch.files.matlab.limits import Allowance
+from vtorch.files.reading import Quota
 
 
 def read_variables(data: bytes) -> dict[str, Any]:
-    allowance = Allowance()
+    quota = Quota()
     with h5py.File(io.BytesIO(data), "r") as file:
         return {
-            name: _value(item, allowance)
+            name: _value(item, quota)
             for name, item in _members(file).items()
             if not name.startswith("#")  # MATLAB's own bookkeeping
         }
@@ -25,35 +25,33 @@ def _members(group: h5py.Group) -> dict[str, Any]:
     return {n: group[n] for n in group if isinstance(group.get(n, getlink=True), h5py.HardLink)}
 
 
-def _value(item: Any, allowance: Allowance) -> Any:
-    allowance.take_array()
+def _value(item: Any, quota: Quota) -> Any:
+    quota.take_array()
     kind = item.attrs.get("MATLAB_class")
     if isinstance(item, h5py.Group):
-        return _records(item, allowance) if kind in (b"struct", "struct") else None
+        return _records(item, quota) if kind in (b"struct", "struct") else None
     if item.dtype.kind not in "fiu" or "MATLAB_empty" in item.attrs:
         return None
-    values = _array(item, allowance).T  # MATLAB stores by column
+    values = _array(item, quota).T  # MATLAB stores by column
     if kind in (b"char", "char"):
         return values.astype("<u2").tobytes().decode("utf-16-le", "replace")
     return values
 
 
-def _records(struct: h5py.Group, allowance: Allowance) -> list[dict[str, Any]]:
+def _records(struct: h5py.Group, quota: Quota) -> list[dict[str, Any]]:
     """A single struct holds its values. In a struct array, each field lists references to them."""
     fields = {}
     for name, field in _members(struct).items():
         listed = isinstance(field, h5py.Dataset) and "MATLAB_class" not in field.attrs
         if listed and h5py.check_ref_dtype(field.dtype):
-            fields[name] = [_value(struct[at], allowance) for at in _array(field, allowance).flat]
+            fields[name] = [_value(struct[at], quota) for at in _array(field, quota).flat]
         else:
-            fields[name] = [_value(field, allowance)]
+            fields[name] = [_value(field, quota)]
     return [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
 
 
-def _array(dataset: h5py.Dataset, allowance: Allowance) -> np.ndarray:
+def _array(dataset: h5py.Dataset, quota: Quota) -> np.ndarray:
     if dataset.external or dataset.is_virtual:
         raise ValueError("stored in another file")
-    allowance.take_bytes(
-        max(dataset.size, math.prod(dataset.chunks or ())) * dataset.dtype.itemsize
-    )
+    quota.take_bytes(max(dataset.size, math.prod(dataset.chunks or ())) * dataset.dtype.itemsize)
     return np.asarray(dataset[()])

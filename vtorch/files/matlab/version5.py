@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from vtorch.files.matlab.limits import MAX_ARRAYS, Allowance
+from vtorch.files.reading import MAX_ARRAYS, Quota
 
 _MATRIX, _COMPRESSED = 14, 15  # element types
 _STRUCT, _CHAR, _NUMERIC = 2, 4, range(6, 16)  # array classes
@@ -31,7 +31,7 @@ def read_variables(data: bytes) -> dict[str, Any]:
 class _Parser:
     def __init__(self, byte_order: str) -> None:
         self.byte_order = byte_order
-        self.allowance = Allowance()
+        self.quota = Quota()
 
     def variables(self, data: memoryview) -> Iterator[tuple[str, Any]]:
         for kind, body in self.elements(data):
@@ -46,7 +46,7 @@ class _Parser:
     def inflate(self, packed: memoryview) -> memoryview:
         tag = zlib.decompressobj().decompress(packed, 8)
         size = 8 + struct.unpack(self.byte_order + "II", tag)[1]
-        self.allowance.take_bytes(size)
+        self.quota.take_bytes(size)
         # Asking for a little more than there is makes zlib verify its checksum.
         return memoryview(zlib.decompressobj().decompress(packed, size + 8))
 
@@ -68,7 +68,7 @@ class _Parser:
         return np.frombuffer(body, self.byte_order + _DTYPES[kind])
 
     def array(self, body: memoryview) -> tuple[str, Any]:
-        self.allowance.take_array()
+        self.quota.take_array()
         if not body:
             return "", None
         parts = self.elements(body)

@@ -13,23 +13,22 @@ _DIRECTIONS = 20
 _WEIGHTS = (0.5, 2, 1, 1, 1, *[0.5] * 9)
 
 
-def outline(streams: Streams) -> Tensor:
+def coarse_features(streams: Streams) -> Tensor:
     """(N, 14) each frame's loudness, periodicity and broad spectrum."""
     loudness = streams["power"].clamp_min(1e-20).log()
     frames = torch.column_stack([loudness, streams["periodicity"], streams["mcep"][:, 1:13]])
     return frames.mul_(frames.new_tensor(_WEIGHTS))
 
 
-def sketches(streams: Streams) -> Batch:
-    """(N / 4, 14) the outline of each recording's speech, less its mean."""
+def pooled_speech(streams: Streams) -> Batch:
+    """(N / 4, 14) the coarse features of each recording's speech, less their mean."""
     power = streams.batch("power")
     loud = power.values >= QUIETEST * streams["level"]
     loud[power.starts] |= power.like(loud.float()).mean() == 0  # silence keeps one frame
     rows = power.like(loud).rows_where()
-    place = Batch.counting(rows.lengths, streams.device).values
-    pools = rows.neighbours(range(_POOLED_FRAMES), (place % _POOLED_FRAMES == 0).nonzero()[:, 0])
-    lengths = tuple(-(-length // _POOLED_FRAMES) for length in rows.lengths)
-    return Batch(outline(streams)[rows.values[pools]].mean(1), lengths).centred()
+    steps = rows.every(_POOLED_FRAMES)
+    pools = rows.values[rows.neighbours(range(_POOLED_FRAMES), steps.values)]
+    return steps.like(coarse_features(streams)[pools].mean(1)).centred()
 
 
 def whitening(rows: Tensor) -> Tensor:
@@ -39,7 +38,7 @@ def whitening(rows: Tensor) -> Tensor:
     return torch.linalg.cholesky(covariance).inverse().T
 
 
-def shared_axes(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+def canonical_axes(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """Canonical correlation analysis of matched rows; each axis is scaled by its correlation."""
     x_white, y_white = whitening(x), whitening(y)
     left, correlations, right = torch.linalg.svd(x_white.T @ (x.T @ y / len(x)) @ y_white)
