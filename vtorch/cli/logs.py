@@ -19,19 +19,22 @@ def progress_bar(steps: Iterable[T], label: str, total: int | None = None) -> It
 
 
 class Terminal(logging.StreamHandler):
-    """Of the messages that reading or converting logs for each file, shows the first few alike."""
+    """Shows what reading or converting logs for a file once, and only the first few alike.
+
+    A warning of conversion is shown for every file that it concerns.
+    """
 
     def __init__(self) -> None:
         super().__init__(sys.stderr)
         self._shown: dict[object, set[str]] = defaultdict(set)
 
     def emit(self, record: logging.LogRecord) -> None:
-        noted = record.name.startswith("vtorch.conversion") and record.levelno < logging.WARNING
-        if noted or record.name.startswith("vtorch.files"):
-            alike, message = self._shown[record.msg], record.getMessage()
-            if message in alike or len(alike) > MOST_ALIKE:
+        if record.name.startswith(("vtorch.conversion", "vtorch.features.tracks", "vtorch.files")):
+            capped = record.levelno < logging.WARNING or record.name.startswith("vtorch.files")
+            alike, message = self._shown[record.msg, capped], record.getMessage()
+            if message in alike or (capped and len(alike) > MOST_ALIKE):
                 return
             alike.add(message)
-            if len(alike) > MOST_ALIKE:
+            if capped and len(alike) > MOST_ALIKE:
                 record = logging.makeLogRecord({"msg": "... and more files like these."})
         super().emit(record)
