@@ -35,6 +35,7 @@ conv:
   step_ms: 20          # between the frames that a layer reads
   steps: null          # of each member's training; null grows with the data, from 500 for 50 sentences
   lookahead_ms: null   # as net.lookahead_ms
+  independent: false   # in speech to EMA, add a speaker-independent network for new voices
 
 tree:
   leaf: 100            # least frames in a leaf
@@ -64,7 +65,7 @@ align:
   features: mcep       # what DTW compares: mcep, or all (EMA too)
   normalise: true      # first align each recording less its mean, energy included
   realignments: 4
-  screen: true         # leave out pairs that are not the same sentence
+  screen: true         # leave out wrong pairs and files without speech; refuse two speakers or unrelated EMA
 
 cleanup:               # of EMA
   lowpass_hz: null

@@ -21,7 +21,12 @@ _COLOUR = 0.25  # of c1, and less of the rest
 
 def perturb_speaker(waves: Waves, measured: Streams, pitch: float, draws: torch.Generator) -> Waves:
     """`measured` is the analysis of `waves`, and `pitch` the speaker's mean log F0."""
-    mcep, count, device = measured.batch("mcep"), len(waves.lengths), measured.device
+    return waves.like(Mixed()(perturbed_streams(measured, pitch, draws), measured, waves))
+
+
+def perturbed_streams(measured: Streams, pitch: float, draws: torch.Generator) -> Streams:
+    """`mcep` and `f0`, with a random speaker for each recording."""
+    mcep, count, device = measured.batch("mcep"), len(measured.lengths), measured.device
     height, length = torch.rand(2, count, generator=draws, device="cpu").to(device)
     low, high = map(math.log, _PITCH_HZ)
     rise = low + (high - low) * height - pitch
@@ -30,4 +35,4 @@ def perturb_speaker(waves: Waves, measured: Streams, pitch: float, draws: torch.
     colours *= _COLOUR * torch.arange(len(warps[0]), device=device).clamp_min(1) ** -0.7
     changed = torch.cat([each @ warp for each, warp in zip(mcep.split(), warps, strict=True)])
     streams = {"mcep": changed + colours[mcep.owner], "f0": measured["f0"] * rise.exp()[mcep.owner]}
-    return waves.like(Mixed()(Streams(streams, mcep.lengths), measured, waves))
+    return Streams(streams, mcep.lengths)

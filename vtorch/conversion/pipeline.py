@@ -194,7 +194,7 @@ class Pipeline:
         if voice.task.makes_speech and (decibels := limit_peaks(samples, voice.grid.rate)):
             logger.info("%s: lowered by %.1f dB so as not to clip", name, -decibels)
         times = np.arange(len(frames["f0"])) * seconds
-        names = voice.target.track_names
+        names, speaker = voice.target.track_names, self.options.speaker or ""
         tracks, sds = frames.get("tracks"), frames.get("tracks_sd")
         ema, positions = None, frames.get("ema", tracks)
         if positions is not None and (layout := voice.target.profile.layout):
@@ -202,6 +202,12 @@ class Pipeline:
             delay = {"keep": 0, "repeat": 1, "delete": -1}[voice.settings.cleanup.first_frame]
             positions = positions.reshape(len(times), -1, 2).astype(float)
             ema = Articulation(layout.sensors, positions, times - delay * seconds)
+        if ema and tracks is not None and (own := voice.record.speakers.get(speaker)):
+            places = [ema.sensors.index(sensor) for sensor in own.sensors]
+            kept = [2 * place + axis for place in places for axis in (0, 1)]
+            ema = Articulation(own.sensors, ema.positions[:, places], ema.times)
+            names, tracks = [names[column] for column in kept], tracks[:, kept]
+            sds = sds if sds is None else sds[:, kept]
         return Conversion(
             Audio(samples, voice.grid.rate),
             frames["mcep"],

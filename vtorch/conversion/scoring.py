@@ -4,6 +4,8 @@ import logging
 from dataclasses import replace
 from functools import partial
 
+from torch import Tensor
+
 from vtorch.analysis.bandwidth import in_band
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
@@ -15,18 +17,24 @@ from vtorch.errors import DataError
 from vtorch.evaluate import EmaScore, Score
 from vtorch.evaluate.held_out import HeldOut
 from vtorch.evaluate.labelled import labels_of
-from vtorch.features.speaker import sensor_places
+from vtorch.features.speaker import in_sensor_order
 from vtorch.features.tracks import Track, doing_without
 from vtorch.prepare.screening import AnalysedSpeaker, ScreenedCorpus, screen_corpus
 from vtorch.rendering.settings import ConversionSettings
+from vtorch.rendering.tracks import training_moments
 from vtorch.settings import Generation
 from vtorch.settings.config import require
+from vtorch.voice.record import qualified
 from vtorch.voice.voice import Voice
 
 logger = logging.getLogger(__name__)
 
 _FRAMES_AT_ONCE = 16_000
 _PERTURBED = "from copies with speaker perturbation, reverberation and noise"
+_NORMALISED = (
+    "for a speaker who was not trained on, the predictions are centred, and the EMA is z-scored "
+    "and given the model's deviations, so the errors leave out the place and size of their head"
+)
 
 
 def score_voice(
@@ -46,12 +54,16 @@ def score_voice(
 
     sentences = tuple(sentence for each in scores for sentence in each.sentences)
     notes = [note for each in scores for note in each.notes]
-    if seen := [each.name for each in sentences if each.name in voice.record.trained_on]:
+    known, speakers = voice.record.seen, {pair.name: pair.target.speaker for pair in corpus.pairs}
+    trained = {name for name in speakers if qualified(speakers[name], name) in known}
+    trained.update(voice.record.trained_on)
+    if seen := [each.name for each in sentences if each.name in trained]:
         notes.append(
             f"Going by their names, the model trained on {len(seen)} of the {len(sentences)} "
             f"scored sentences ({some_of(seen, 3)}), which flatters its score. Score held-out ones."
         )
-    score = replace(scores[0], sentences=sentences, left_out=left_out, notes=tuple(notes))  # type: ignore[arg-type]
+    fullest = max(scores, key=lambda each: len(each.recipe))
+    score = replace(fullest, sentences=sentences, left_out=left_out, notes=tuple(notes))  # type: ignore[arg-type]
     for note in filter(None, [*notes, voice.task.measure.shortfall(score)]):
         logger.warning("%s", note)
     return score
@@ -71,7 +83,9 @@ def _as_trained(corpus: Corpus, voice: Voice) -> Corpus:
         any(pair.source.ema for pair in corpus.pairs),
         f"Scoring this model needs the source's EMA. {corpus.source.no_ema_reason}",
     )
-    if voice.record.speakers and corpus.source.layout:  # each has their own
+    # In speech to EMA, each of many speakers has their own layout, and so has a new one.
+    own, other = corpus.source.layout, corpus.source.name != voice.record.target.name
+    if task.many_speakers and other and own and {*own.sensors} & {*layout.sensors}:
         return corpus
     return replace(corpus, speakers=(replace(corpus.source, layout=layout), *corpus.speakers[1:]))
 
@@ -97,20 +111,45 @@ def _held_out(
     # Measured EMA is compared unfiltered, but shifted as the training data was.
     cleanup = replace(voice.settings.cleanup, lowpass_hz=None)
     target = screened.target.chosen(usable, screened.target.tracks(usable, cleanup))
-    if voice.record.speakers:
-        places = sensor_places(corpus.target, voice.target.feature.sensors)
-        target = target.adding(ema=target["ema"][:, places])
+    conditions = f"generation={generation}" + f"; {_PERTURBED}" * perturbed
     rendered = voice.render(source, ConversionSettings(generation=generation, speaker=name))
+    if voice.task.many_speakers:
+        ema = in_sensor_order(target["ema"], corpus.target, voice.target.feature.sensors)
+        if _is_new(voice, corpus, source, ema):
+            centred, ema = _normalised(voice, rendered["tracks"], ema.flatten(1))
+            rendered, conditions = rendered.adding(tracks=centred), f"{conditions}; {_NORMALISED}"
+        target = target.adding(ema=ema)
 
     names = [screened.names[index] for index in usable]
     groups = {pair.name: pair.group for pair in corpus.pairs}
     labels = partial(labels_of, screened.target, usable, screened.source, tier)
-    conditions = f"generation={generation}" + f"; {_PERTURBED}" * perturbed
     frames = source, rendered, target
     held_out = HeldOut(
         name, names, [groups[each] for each in names], *frames, labels, str(voice.grid), conditions
     )
     return held_out, left_out
+
+
+def _is_new(voice: Voice, corpus: Corpus, source: Streams, ema: Tensor) -> bool:
+    """Whether the model lacks that speaker's coordinates."""
+    name, record = corpus.target.name, voice.record
+    listed = corpus.pairs[0].name.startswith(f"{name}/")
+    if record.speakers or listed or name == record.target.name:
+        return name not in (*record.speakers, record.target.name)
+    # A lone speaker's other recordings may lie in a folder of another name.
+    mean, spread = training_moments(voice)
+    moved = ((ema.flatten(1).mean(0) - mean) / spread).abs().nanmean() > 1
+    other = voice.independent and voice.domain.new_speaker(voice.source, source).mean() > 0.5
+    return bool(moved or other)
+
+
+def _normalised(voice: Voice, tracks: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+    """Both (N, 2S) centred on the model's means; the truth also scaled to it, and (N, S, 2)."""
+    mean, spread = training_moments(voice)
+    if voice.target.deviation.shape == spread.shape:  # without the noise that `spread` allows for
+        spread = voice.target.deviation
+    scores = (truth - truth.mean(0)) / truth.std(0).clamp_min(1e-3)
+    return mean + tracks - tracks.mean(0), (mean + spread * scores).unflatten(1, (-1, 2))
 
 
 def _input_tracks(

@@ -50,10 +50,10 @@ class SentenceErrors:
             len(ours),
             predicted_mean=ours.mean(0).tolist(),
             predicted_variance=ours.var(0).tolist(),
-            measured_mean=theirs.mean(0).tolist(),
-            measured_variance=theirs.var(0).tolist(),
-            squared_error=np.square(ours - theirs).mean(0).tolist(),
-            squared_error_of_mean=np.square(mean.ravel() - theirs).mean(0).tolist(),
+            measured_mean=_listed(theirs.mean(0)),
+            measured_variance=_listed(theirs.var(0)),
+            squared_error=_listed(np.square(ours - theirs).mean(0)),
+            squared_error_of_mean=_listed(np.square(mean.ravel() - theirs).mean(0)),
             covered=None if covered is None else covered.tolist(),
             speaker=speaker,
         )
@@ -155,11 +155,16 @@ class EmaScore:
         return float(np.mean(known)) if known else np.nan
 
 
+def _listed(values: np.ndarray) -> list[Any]:
+    """As JSON holds them: with None for a sensor that the speaker lacks."""
+    return [None if np.isnan(value) else value for value in values.tolist()]
+
+
 def _figures(sentences: list[SentenceErrors]) -> np.ndarray:
     """(FIGURES, K) of one speaker's sentences."""
 
     def stacked(name: str) -> np.ndarray:
-        return np.array([getattr(each, name) for each in sentences])
+        return np.array([getattr(each, name) for each in sentences], float)
 
     def pooled(values: np.ndarray) -> np.ndarray:
         return np.average(values, 0, stacked("frames"))
@@ -176,4 +181,5 @@ def _figures(sentences: list[SentenceErrors]) -> np.ndarray:
     r = (covariance / np.where(ours > _STILL_MM, ours, np.inf) / theirs).clip(-1, 1)
     of_mean = np.sqrt(pooled(stacked("squared_error_of_mean")))
     covered = pooled(stacked("covered")) if all(s.covered for s in sentences) else np.nan * r
+    covered = np.where(np.isnan(squared), np.nan, covered)
     return np.array([r, np.sqrt(squared), of_mean, ours / theirs, covered])

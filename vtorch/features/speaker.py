@@ -56,12 +56,16 @@ class Profile:
     encoder_width: int = 0  # of the encoder's vectors, if there is one
 
 
-def sensor_places(speaker: Speaker, sensors: Sequence[str]) -> list[int]:
-    """Where those sensors are among the speaker's own."""
+def in_sensor_order(ema: Tensor, speaker: Speaker, sensors: Sequence[str]) -> Tensor:
+    """(N, len(sensors), 2) from the speaker's own (N, S, 2), with NaN for any that it lacks."""
     own = speaker.layout.sensors if speaker.layout else ()
-    if lacking := [name for name in sensors if name not in own]:
-        raise DataError(f"{speaker.name} has no sensor {lacking[0]}. Name it with ema.sensors.")
-    return [own.index(name) for name in sensors]
+    if {*own}.isdisjoint(sensors):
+        raise DataError(
+            f"{speaker.name} has none of the sensors {', '.join(sensors)}. "
+            "Name them with ema.sensors."
+        )
+    padded = torch.cat([ema, torch.full_like(ema[:, :1], torch.nan)], 1)
+    return padded[:, [own.index(name) if name in own else -1 for name in sensors]]
 
 
 def make_analyser(

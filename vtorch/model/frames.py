@@ -27,6 +27,7 @@ class AlignedFrames:
     mixture: "GMM | None" = None  # that made these matches, for a mapper to go on from
     # With an encoder and two speakers: the target's recordings, each paired with itself.
     self_paired: "AlignedFrames | None" = None
+    imputed: Tensor | None = None  # (Ny, Dy / 2) true for the statics that were not measured
 
     @classmethod
     def matched(cls, source: Tensor, target: Tensor) -> "AlignedFrames":
@@ -54,6 +55,12 @@ class AlignedFrames:
         """(matches, Dx) and (matches, Dy): the source's and the target's vectors."""
         source = self.source.values.index_select(0, self.source_rows[matches])
         return source, self.target.values.index_select(0, self.target_rows[matches])
+
+    def known(self, rows: Tensor) -> Tensor:
+        """(rows, Dy / 2) true where those of the target's frames were measured."""
+        if self.imputed is None:
+            return rows.new_ones(len(rows), self.target.values.shape[1] // 2, dtype=torch.bool)
+        return ~self.imputed[rows]
 
     def joint(self, matches: slice | Tensor) -> Tensor:
         """(matches, Dx + Dy) both vectors side by side."""

@@ -62,6 +62,7 @@ class ConvSettings(NetworkSettings):
     group = "conv"
     members: int
     step_ms: float
+    independent: bool
 
     def __post_init__(self) -> None:
         super().__post_init__()

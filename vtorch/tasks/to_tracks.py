@@ -23,14 +23,6 @@ class SpeechToTracks(Task):
     makes_speech = False
     columns: ClassVar[tuple[str, ...]]  # K names
     suffix = ".csv"
-    unused_options = (
-        *Task.unused_options,
-        "synthesis",
-        "pitch",
-        "pitch_shift",
-        "strength",
-        "speed",
-    )
 
     def tracks(self, streams: Streams) -> Tensor:
         """(N, K) what is to be predicted, in the measure's unit, from a recording's streams."""

@@ -12,9 +12,11 @@ from vtorch.analysis.cache import key_for
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.augmentation.copies import augmented_waves
+from vtorch.augmentation.speakers import perturbed_streams
 from vtorch.batch import Batch, spans
 from vtorch.model.frames import AlignedFrames
 from vtorch.prepare.screening import AnalysedSpeaker
+from vtorch.runtime import generator
 from vtorch.settings import Settings
 from vtorch.settings.code import code_digest
 from vtorch.training.matching import Vectors, simultaneous
@@ -24,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 _COPY_FRAMES = 36_000  # 3 minutes: of a larger corpus, each copy takes another share
 _FRAMES_AT_ONCE = 16_000
+_MCEP_COPIES = 3
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,14 @@ class Augmented:
         names = [name for name in parts[-1] if name in speaker.streams]  # a copy has no EMA
         acoustic = [Streams({name: each[name] for name in names}, each.lengths) for each in parts]
         return cls(Streams.joined(acoustic), originals)
+
+    @classmethod
+    def without_resynthesis(cls, chosen: Selection, seed: int) -> "Augmented":
+        """Speaker perturbation of the mel-cepstra themselves, for a mapper that reads no more."""
+        streams, pitch = chosen.streams, chosen.profile.pitch.mean
+        draws = [generator(seed, f"perturbed {number}") for number in range(_MCEP_COPIES)]
+        parts = [streams, *(streams.adding(**perturbed_streams(streams, pitch, d)) for d in draws)]
+        return cls(Streams.joined(parts), list(range(len(streams.lengths))) * len(parts))
 
     def self_paired(self, inputs: Vectors, target: Vectors, settings: Settings) -> AlignedFrames:
         """`inputs` are the vectors of `streams`, and `target` those of the recordings."""

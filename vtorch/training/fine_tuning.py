@@ -1,25 +1,53 @@
 """`init=`: going on from a saved model."""
 
+import re
+
+import torch
+from torch import Tensor
+
 from vtorch.corpus.names import some_of
 from vtorch.errors import DataError
+from vtorch.model.mappers.conv import Conv
+from vtorch.model.mappers.net import Net
 from vtorch.voice.voice import Voice
 
 # The speakers' own statistics are not among these: they are measured on the new recordings.
-_KEPT = "encoder", "source.content", "mapper", "vocoder", "enhancer"
+_KEPT = "encoder", "source.content", "mapper", "independent", "vocoder", "enhancer"
+# The networks' tensors whose rows are blocks, each with a row for every predicted column.
+_BY_OUTPUT = re.compile(r"(^|\.)(output[._]|shortcut\.|variances$|ridge$)")
 
 
 def start_from(voice: Voice, earlier: Voice) -> None:
-    """Give the untrained `voice` copies of what `earlier` learned, for the parts that both have."""
+    """Give the untrained `voice` copies of what `earlier` learned, for the parts that both have.
+
+    A network that predicts tracks may be given other ones, which are matched by name.
+    """
+    adapts = isinstance(voice.mapper, Conv | Net) and not voice.task.makes_speech
     for role in "source", "target":
         ours, theirs = (getattr(each, role).columns.statics for each in (voice, earlier))
-        if ours != theirs:
+        if ours != theirs and not (adapts and role == "target" and {*ours} & {*theirs}):
             differing = sorted({*ours} ^ {*theirs}) or ["their order"]
             raise DataError(
                 f"init=: the model's {role} and this corpus's differ in {some_of(differing)}. "
                 "List the model's sensors, in its order, as ema.sensors."
             )
+    if ours == theirs and hasattr(earlier, "calibration"):  # until there are new sentences for it
+        voice.calibration = earlier.calibration.clone()
     modules = [dict(each.named_modules()) for each in (voice, earlier)]
     for name in _KEPT:
         new, old = (each.get(name) for each in modules)
-        if new is not None and type(new) is type(old):
-            new.restore({key: each.clone() for key, each in old.state_dict().items()})  # type: ignore
+        if new is None or old is None or type(new) is not type(old):
+            continue
+        tensors = {key: each.clone() for key, each in old.state_dict().items()}
+        if ours != theirs and name in ("mapper", "independent"):
+            for key in filter(_BY_OUTPUT.search, tensors):
+                fresh = float(key.endswith(("scale", "variances")))
+                tensors[key] = _reordered(tensors[key], theirs, ours, fresh)
+        new.restore(tensors)
+
+
+def _reordered(rows: Tensor, old: list[str], new: list[str], fresh: float) -> Tensor:
+    """(blocks * len(new), ...) from (blocks * len(old), ...), with `fresh` for a new name."""
+    blocks = rows.unflatten(0, (-1, len(old)))
+    blocks = torch.cat([blocks, torch.full_like(blocks[:, :1], fresh)], 1)
+    return blocks[:, [old.index(name) if name in old else -1 for name in new]].flatten(0, 1)

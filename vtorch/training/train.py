@@ -21,7 +21,7 @@ from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
 from vtorch.tasks import task_of
 from vtorch.training.augmentation import Augmented
-from vtorch.training.calibration import calibrate
+from vtorch.training.calibration import calibrate, calibrate_for_new_speakers
 from vtorch.training.fine_tuning import start_from
 from vtorch.training.matching import Vectors, by_content, simultaneous
 from vtorch.training.speakers import pooled
@@ -65,6 +65,10 @@ def train(
             TrainingSet.of(speaker, task, workspace, encoder) for speaker in corpus.by_speaker()
         ]
         data = pooled(corpus, each)
+    if start:
+        data = replace(
+            data, record=replace(data.record, inherited=tuple(sorted(start.record.seen)))
+        )
     for name, reason in data.record.left_out.items():
         logger.warning("Left out %s: %s.", name, reason)
     for note in data.record.notes:
@@ -74,17 +78,17 @@ def train(
         voice = _untrained(settings, data.record, encoder, start, workspace.device)
         # A user's vocoder may draw from torch's own generator, so it follows the mapper.
         built_in = settings.synthesis in parts.BUILT_IN["synthesis"]
-        shared = None if start else settings.seed
+        cache_seed = None if start else settings.seed
         fit_vocoder = partial(
             learn_from_waves, voice.vocoder, data.all_of_target, workspace, "vocoder"
         )
         jobs = [partial(_fit_mapping, voice, data, start, workspace)]
         if voice.vocoder.learns() and built_in:
-            jobs.append(partial(fit_vocoder, shared))
+            jobs.append(partial(fit_vocoder, cache_seed))
         if voice.enhancer:
             jobs.append(
                 partial(
-                    learn_from_waves, voice.enhancer, data.source, workspace, "enhancer", shared
+                    learn_from_waves, voice.enhancer, data.source, workspace, "enhancer", cache_seed
                 )
             )
         side_by_side(jobs, workspace.device)
@@ -136,11 +140,44 @@ def _fit_mapping(
         with workspace.timing("variance"):
             _fit_variance(voice, data.source.streams, data.target.streams)
         return
-    with workspace.timing("calibration"):
+
+    def untrained(start: Voice | None = None) -> Voice:
         # One member of an ensemble errs a little more than all, and costs less.
         settings = voice.settings if start else voice.settings.changed({"conv.members": 1})
         second = _untrained(settings, voice.record, None, start, workspace.device)
-        calibrate(voice, second, data, frames)
+        second.source, second.target = voice.source, voice.target
+        return second
+
+    varied = frames
+    if voice.independent:
+        with workspace.timing("fitting"):
+            logger.info("Fitting the speaker-independent mapper")
+            if not voice.source.content:  # an encoder's features gain nothing from these copies
+                copies = Augmented.without_resynthesis(data.source, voice.settings.seed)
+                varied = _self_paired(voice, copies, data)
+            voice.independent.learn(varied)
+            voice.domain.fit_speakers(voice.source, data.source.streams)
+    with workspace.timing("calibration"):
+        calibrate(voice, untrained(start), data, frames)
+        if voice.independent and voice.record.speakers:
+            calibrate_for_new_speakers(voice, untrained, data, varied)
+
+
+def _self_paired(voice: Voice, copies: Augmented, data: TrainingSet) -> AlignedFrames:
+    """The target's recordings and any copies of them, each frame with the original's."""
+    streams = data.all_of_target.streams
+    inputs, outputs = Vectors.of(voice.source, copies.streams), Vectors.of(voice.target, streams)
+    return _masked(voice, copies.self_paired(inputs, outputs, voice.settings), streams)
+
+
+def _masked(voice: Voice, frames: AlignedFrames, target: Streams) -> AlignedFrames:
+    """With the columns of each sensor marked as imputed where the speaker lacks it."""
+    if "ema_known" not in target or target["ema_known"].all():
+        return frames
+    sensors, names = voice.target.feature.sensors, voice.target.feature.columns()
+    owners = [[name.rpartition("_")[0] == sensor for name in names] for sensor in sensors]
+    lacking = (~target["ema_known"]).float()
+    return replace(frames, imputed=lacking @ lacking.new_tensor(owners) > 0)
 
 
 def _matched(voice: Voice, data: TrainingSet, workspace: Workspace) -> AlignedFrames:
@@ -150,17 +187,14 @@ def _matched(voice: Voice, data: TrainingSet, workspace: Workspace) -> AlignedFr
         with workspace.timing("augmentation"):
             copies = Augmented.of(data.all_of_target, settings, workspace)
             content.fit(copies.streams)
-            spoken = Vectors.of(voice.target, data.all_of_target.streams)
-            self_paired = copies.self_paired(
-                Vectors.of(voice.source, copies.streams), spoken, settings
-            )
+            self_paired = _self_paired(voice, copies, data)
             del copies
         if data.corpus.alone:
             return self_paired
     source = Vectors.of(voice.source, data.source.streams, data.source.key)
     target = Vectors.of(voice.target, data.target.streams, data.target.key)
     if data.corpus.alone:
-        return simultaneous(source, target, settings)
+        return _masked(voice, simultaneous(source, target, settings), data.target.streams)
     if content and settings.matcher == "dtw":
         with workspace.timing("alignment"):
             return replace(by_content(source, target, content, settings), self_paired=self_paired)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from vtorch.analysis.level import active
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
 from vtorch.checks.ema_plausibility import EmaStatistics
+from vtorch.checks.speech import check_amount
 from vtorch.corpus import Corpus
 from vtorch.corpus.pairing import NotParallel
 from vtorch.encoder.encoder import STEP, Encoder
@@ -18,8 +18,7 @@ from vtorch.settings import CleanupSettings, Role
 from vtorch.tasks import Task
 from vtorch.voice.record import Record
 
-# For a voice from an encoder: less loses many words, and its file grows with more.
-_LEAST_SECONDS, _MOST_MINUTES = 8, 30
+_MOST_MINUTES = 30  # for a voice from an encoder, whose file grows with more
 
 
 @dataclass(frozen=True)
@@ -60,9 +59,9 @@ class Selection:
         ema = tuple(self.speaker.session.digests.values()), self.speaker.speaker.layout
         return self.speaker.key, ema, tuple(self.indices), self.streams.lengths
 
-    def seconds(self, speech_alone: bool = False) -> float:
-        frames = active(self.streams).sum() if speech_alone else sum(self.streams.lengths)
-        return float(frames) * self.speaker.analyser.grid.frame_seconds
+    @property
+    def speech_seconds(self) -> float:
+        return self.speaker.speech_seconds(self.indices)
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ class TrainingSet:
             left_out,
             tuple(notes),
             corpus.alone,
-            whole.seconds(speech_alone=True),
+            whole.speech_seconds,
         )
         return cls(corpus, source, target, whole, record)
 
@@ -124,9 +123,6 @@ def _thinned(screened: ScreenedCorpus, usable: list[int], notes: list[str]) -> l
 
 
 def _require_enough(target: Selection, corpus: Corpus) -> None:
-    if target.seconds() < _LEAST_SECONDS:
-        other = ", or hold none out with corpus.test=0" if corpus.others else ""
-        raise DataError(
-            f"{corpus.target.name}: has {target.seconds():.1f} s of recordings to train on, and a "
-            f"voice needs {_LEAST_SECONDS} s or more. Add recordings{other}."
-        )
+    for finding in check_amount(corpus.target.name, target.speech_seconds):
+        other = " Or hold none out, with corpus.test=0." if corpus.others else ""
+        raise DataError(f"{finding}{other}")

@@ -11,9 +11,9 @@ _MOST_FRAMES = 200_000  # 17 minutes
 
 
 def learn_from_waves(
-    part: Part, chosen: Selection, workspace: Workspace, stage: str, shared: object | None
+    part: Part, chosen: Selection, workspace: Workspace, stage: str, cache_seed: int | None
 ) -> None:
-    """With `shared`, which stands for the part's start, runs share the result through the cache."""
+    """With `cache_seed`, that of the part's first weights, runs share the result in the cache."""
     speaker, indices = chosen.speaker, chosen.indices
     some = indices[:: sum(chosen.streams.lengths) // _MOST_FRAMES + 1]
 
@@ -23,9 +23,9 @@ def learn_from_waves(
         return Streams(part.state_dict(), ())
 
     with workspace.timing(stage):
-        if shared is None:
+        if cache_seed is None:
             learn()
             return
         code = code_digest(type(part), learn_from_waves)
-        key = key_for(stage, part.settings, shared, speaker.key, some, code)
+        key = key_for(stage, part.settings, cache_seed, speaker.key, some, code)
         part.restore(dict(workspace.cache.fetch(key, learn).to(workspace.device)))

@@ -18,6 +18,7 @@ from vtorch.generate.mlpg import mlpg, smooth
 from vtorch.generate.variance import KINDS
 from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
+from vtorch.model.mappers.independent import SpeakerIndependent
 from vtorch.part import Part
 from vtorch.rendering.ema_to_speech import steady_level
 from vtorch.rendering.pace import Pace
@@ -44,6 +45,7 @@ class Voice(Part):
     steps: Tensor  # (K, 2) the source's and the target's frames that training matched
     step_counts: Tensor  # how many of those each sentence has
     calibration: Tensor  # for predicted tracks: from the mapper's deviations to true ones
+    new_speaker_std: Tensor  # their deviations for a new speaker, if it was trained on several
 
     def __init__(self, settings: Settings, record: Record) -> None:
         super().__init__(settings)
@@ -55,6 +57,8 @@ class Voice(Part):
         mapper = parts.named("mapper", settings.mapper)
         columns = self.source.columns, self.target.columns
         self.mapper: Mapper = mapper(mapper.own_settings(settings), *columns)
+        adds = settings.mapper == "conv" and settings.conv.independent and self.task.many_speakers
+        self.independent = SpeakerIndependent(settings.conv, *columns) if adds else None
         self.variance = KINDS[settings.gv]()
         vocoder = parts.named("synthesis", settings.synthesis)
         # Runs share these two, so their first weights must not depend on any other part.

@@ -5,6 +5,7 @@ frames that are whole steps apart, and training needs only one frame of each ste
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -21,17 +22,25 @@ from vtorch.settings import ConvSettings
 
 # Tuned by cross-validation on STEM-E2VA's training sentences.
 _DILATIONS = 4, 4, 8  # frames; a longer receptive field overfits the texts
-_POOLED_FRAMES = 128  # their mean tells the articulatory setting of a speaking style
 _CROPS, _CROP_FRAMES = 8, 256
-_STEPS_PER_ROOT_FRAME = 3
 _LEARNING_RATE, _WEIGHT_DECAY, _DROPOUT = 6e-3, 0.1, 0.2
-_NOISE = {"ema": 0.1, "encoder": 0.5}  # added to the inputs in training, in standard deviations
-_OTHER_NOISE, _OFFSET = 0.3, 0.1
+_FINE_TUNING_STEPS, _FINE_TUNING_RATE = 0.5, 0.7  # times those from scratch
+_EMA_NOISE = 0.1
 _OTHER_OUTPUTS = 0.1  # weight in the loss of all that is not the spectrum,
 _LIKELIHOOD = 0.01  # and of the errors' Laplace negative log likelihood
 
 
+class Recipe(NamedTuple):
+    pooled_frames: int = 128  # their mean tells the articulatory setting of a speaking style
+    steps: float = 3  # times the square root of the number of frames
+    # Standard deviations added in training, to each frame and to a whole crop:
+    noise: tuple[float, float] = 0.3, 0.1
+    encoder_noise: tuple[float, float] = 0.5, 0.0
+    squared: bool = False  # whether the loss is of squared errors, or of absolute ones
+
+
 class Conv(NeuralMapper):
+    recipe = Recipe()
     encoder_dimensions = 384
     settings: ConvSettings
 
@@ -45,8 +54,9 @@ class Conv(NeuralMapper):
         sizes = self.input_width, 2 * self.output_width, settings.units, dilations
         # Inputs and outputs are averaged over a step, which must then end at the present.
         self._smoothing = (self.step // 2,) * 2 if self.lookahead is None else (self.step - 1, 0)
+        pooling = self.recipe.pooled_frames
         self.members = nn.ModuleList(
-            Network(*sizes, lookahead=self.lookahead, pooling=_POOLED_FRAMES, normalised=True)
+            Network(*sizes, lookahead=self.lookahead, pooling=pooling, normalised=True)
             for _ in range(settings.members)
         )
 
@@ -60,12 +70,15 @@ class Conv(NeuralMapper):
         for inputs in self._inputs(source):
             if known is not None:
                 inputs.values.mul_(known[: self.input_width])
-            outputs = torch.stack([member(inputs) for member in self.members]).mean(0)
-            parts.append(inputs.like(outputs).moving_average(*self._smoothing))
+            parts.append(inputs.like(self._outputs(inputs)).moving_average(*self._smoothing))
         scores, log_errors = torch.cat(parts).chunk(2, 1)
         means = source.like(self.output_mean + scores * self.output_scale).with_deltas()
         variances = torch.pi / 2 * (log_errors.clamp(-5, 3).exp() * self.output_scale).square()
         return Prediction(means, source.like(variances.repeat(1, 2)))
+
+    def _outputs(self, inputs: Batch) -> Tensor:
+        """(N, 2 * output_width) z-scores, and the logs of their expected errors."""
+        return torch.stack([member(inputs) for member in self.members]).mean(0)
 
     def _inputs(self, source: Batch) -> Iterator[Batch]:
         """(N, input_width) z-scored means over a step, some sentences at a time."""
@@ -79,7 +92,9 @@ class Conv(NeuralMapper):
         self, member: nn.Module, inputs: Tensor, frames: AlignedFrames, draws: torch.Generator
     ) -> None:
         device, length = frames.weight.device, _CROP_FRAMES // self.step
-        steps = self.settings.steps or round(_STEPS_PER_ROOT_FRAME * len(frames) ** 0.5)
+        recipe = self.recipe
+        share, rate = (_FINE_TUNING_STEPS, _FINE_TUNING_RATE) if self.fine_tuning else (1, 1)
+        steps = self.settings.steps or round(share * recipe.steps * len(frames) ** 0.5)
         source, targets = frames.source, frames.target.values[:, : self.output_width]
         partners = frames.source_rows.new_full((len(inputs),), -1)
         partners.scatter_reduce_(0, frames.source_rows, frames.target_rows, "amax")
@@ -87,10 +102,9 @@ class Conv(NeuralMapper):
         centres = frames.source_rows[places.to(device)]
         offsets = range(-length // 2 * self.step, length // 2 * self.step, self.step)[:length]
 
-        strength = torch.full_like(self.input_mean, _OTHER_NOISE)
-        for stream, size in _NOISE.items():
-            strength.masked_fill_(self.input_mask(stream), size)
-        offset, ema = _OFFSET * ~self.input_mask("encoder"), self.input_mask("ema")
+        encoder, ema = self.input_mask("encoder"), self.input_mask("ema")
+        strength, offset = map(torch.where, [encoder] * 2, recipe.encoder_noise, recipe.noise)
+        strength.masked_fill_(ema, _EMA_NOISE)
         # One crop lacks its EMA, so that it can be missing.
         seen = ~(ema & ~ema.all() & (torch.arange(_CROPS, device=device) == 0)[:, None, None])
         spectrum = self.outputs.mask("mcep", device=device)
@@ -107,10 +121,14 @@ class Conv(NeuralMapper):
             batch = Batch(crops.flatten(0, 1), (length,) * _CROPS)
             scores, log_errors = member(batch, self.step, dropout.draw()).chunk(2, 1)
             error = scores - (targets[partners[rows]] - self.output_mean) / self.output_scale
-            each = (error * (spectrum * self.output_scale)).norm(dim=1) + error.abs() @ others
+            each = (error * (spectrum * self.output_scale)).norm(dim=1)
+            errors = error.square() if recipe.squared else error.abs()
             nll = (error.detach().abs() + 0.01) * (-log_errors).exp() + log_errors
+            if frames.imputed is not None:
+                known = frames.known(partners[rows])
+                errors, nll = errors * known, nll * known
             # A crop that runs off its sentence repeats the end frame, which counts once.
             counts = (partners[rows] >= 0) & (rows != rows.roll(1))
-            return ((each + _LIKELIHOOD * nll.mean(1)) * counts).mean()
+            return ((each + errors @ others + _LIKELIHOOD * nll.mean(1)) * counts).mean()
 
-        optimise(member, loss, steps, _LEARNING_RATE, _WEIGHT_DECAY)
+        optimise(member, loss, steps, rate * _LEARNING_RATE, _WEIGHT_DECAY)

@@ -29,7 +29,8 @@ class NeuralMapper(Mapper):
         return None if milliseconds is None else int(milliseconds / (1000 * FRAME_SECONDS))
 
     def fit(self, frames: AlignedFrames) -> None:
-        if not hasattr(self, "input_mean"):
+        self.fine_tuning = hasattr(self, "input_mean")
+        if not self.fine_tuning:
             self.fit_statistics(frames)
         self.fit_weights(frames, generator(torch.initial_seed(), type(self).__name__))
 
