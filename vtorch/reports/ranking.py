@@ -1,6 +1,7 @@
 """Which settings score lowest, and their margin over the next lowest, for any task."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import comb
 
@@ -59,28 +60,41 @@ def margin(best: System, other: System) -> Estimate | None:
         return None
 
     def differences(dropped: set[str]) -> np.ndarray:
-        """(seeds,) without the sentences of some groups."""
+        """(seeds, 1) without the sentences of some groups."""
         kept = (
             replace(score, sentences=tuple(s for s in score.sentences if s.group not in dropped))
             for row in scores
             for score in row
         )
         figures = np.reshape([getattr(s, best[0].measure.figure) for s in kept], sides.shape)
-        return (figures[:, 1] - figures[:, 0]).mean(1)
+        return (figures[:, 1] - figures[:, 0]).mean(1, keepdims=True)
 
-    whole, fewest = differences(set()), min(len({g for _, g in own}) for own in tested)
-    if fewest < FEWEST_GROUPS:
-        return Estimate(float(whole.mean()), fewest, len(seeds), ())
     sizes = Counter(group for own in tested for _, group in own)
+    return jackknife(differences, sizes, min(len({g for _, g in own}) for own in tested))[0]
+
+
+def jackknife(
+    figures: Callable[[set[str]], np.ndarray], sizes: Counter[str], fewest: int
+) -> list[Estimate]:
+    """M estimates from `figures`, which gives (seeds, M) without the sentences of some groups.
+
+    `sizes` are the groups' numbers of sentences, and `fewest` the groups that any figure is from.
+    """
+    seeds = len(whole := figures(set()))
+    if fewest < FEWEST_GROUPS:
+        return [Estimate(mean, fewest, seeds, ()) for mean in whole.mean(0).tolist()]
     count = min(len(sizes), MOST_REPLICATES)
     blocks = [set(sorted(sizes)[start::count]) for start in range(count)]
-    replicates = np.array([differences(block).mean() for block in blocks])
+    replicates = np.array([figures(block).mean(0) for block in blocks])
     weights = np.array([sum(sizes[group] for group in block) for block in blocks])
     effective = weights.sum() ** 2 / (weights**2).sum()  # Kish's number of equal blocks
-    errors = [(np.sqrt((count - 1) * replicates.var()), effective - 1)]
-    if len(seeds) > 1:
-        errors.append((whole.std(ddof=1) / np.sqrt(len(seeds)), len(seeds) - 1))
-    return Estimate(float(whole.mean()), len(sizes), len(seeds), tuple(errors))
+    errors = [(np.sqrt((count - 1) * replicates.var(0)), effective - 1)]
+    if seeds > 1:
+        errors.append((whole.std(0, ddof=1) / np.sqrt(seeds), seeds - 1))
+    return [
+        Estimate(mean, len(sizes), seeds, tuple((each[at], df) for each, df in errors))
+        for at, mean in enumerate(whole.mean(0).tolist())
+    ]
 
 
 def _mean(system: System) -> float:

@@ -12,6 +12,7 @@ from vtorch.reports.exhibits import write_exhibits
 from vtorch.reports.findings import find
 from vtorch.reports.rendering import render
 from vtorch.reports.samples import LONGEST_CLIP_S, samples
+from vtorch.reports.sensors import SENSORS, by_sensor, sensors_csv
 from vtorch.reports.tables import csv_table, lay_out
 from vtorch.results.cells import Cell, Experiment, group_by, read_experiment
 from vtorch.results.store import PHONES
@@ -31,11 +32,16 @@ def write_report(folder: Path, causes: bool = True) -> str:
     else:
         (folder / PHONES).unlink(missing_ok=True)
 
+    if sensors := by_sensor(experiment) if experiment.leave_speaker_out else []:
+        write_csv(folder / SENSORS, *sensors_csv(sensors, experiment.cells[0].synthetic))
+    else:
+        (folder / SENSORS).unlink(missing_ok=True)
+
     breakdowns = best_of(breakdowns)
     compared = list(group_by(findings.comparisons.values(), lambda c: c.cell.heading).values())
     parts: dict[str, list] = {"mcd": tables, "differences": compared, "phones": breakdowns}
     shared = {"experiment": experiment, "findings": findings, "tables": tables}
-    shared |= {"breakdowns": breakdowns, "notes": _notes(experiment)}
+    shared |= {"breakdowns": breakdowns, "sensors": sensors, "notes": _notes(experiment)}
     page = render(
         "report.html",
         **shared,

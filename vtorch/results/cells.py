@@ -130,6 +130,7 @@ class Experiment:
     folds: int | None = None
     trained: int | None = None  # utterances for each model, where all have about as many
     notes: list[str] = field(default_factory=list)
+    leave_speaker_out: bool = False
     unscored: dict[str, str] = field(default_factory=dict)  # a sweep's folders with no score: why
     outdated: list[str] = field(default_factory=list)  # a sweep's folders from other code
 
@@ -180,6 +181,7 @@ def _read_study(folder: Path) -> Experiment:
             else:
                 cell.results[int(seed)] = [each for each in found if isinstance(each, Result)]
     design = {key: study[key] for key in ("title", "folds", "trained", "notes")}
+    design["leave_speaker_out"] = study.get("leave_speaker_out", False)
     return Experiment(folder, cells=cells, **design)
 
 

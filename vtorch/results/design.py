@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from vtorch.errors import SettingsError
-from vtorch.settings import Settings, config
-from vtorch.settings.config import build, merged, read_entry, require
+from vtorch.settings import Settings
+from vtorch.settings.config import build, dotted, merged, read_entry, require
 from vtorch.tasks import task_of
 
 MOST_RUNS = 20_000
@@ -57,6 +57,7 @@ class StudySettings:
     directions: Literal["both", "forward"] = "both"
     seeds: tuple[int, ...] = (0,)
     folds: int | None = None
+    leave_speaker_out: bool = False
 
     def __post_init__(self) -> None:
         require(bool(self.tables), "study.tables needs at least one table.")
@@ -134,10 +135,6 @@ def variants(study: StudySettings, changes: Mapping[str, Any]) -> list[Variant]:
 def canonical(settings: Settings) -> Settings:
     """`settings` less the EMA choices that a run on MCEPs alone ignores, to detect equal runs."""
     return settings.changed(MCEP_ONLY) if settings.feature == "mcep" else settings
-
-
-def dotted(values: Mapping[str, Any] | Settings) -> dict[str, Any]:
-    return values.dotted() if isinstance(values, Settings) else config.dotted(values)
 
 
 def as_typed(value: Any) -> str:

@@ -11,8 +11,8 @@ from vtorch.corpus import Corpus
 from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
 from vtorch.reports.report import write_report
-from vtorch.results.design import StudySettings, canonical, describe, dotted, variants
-from vtorch.results.store import MANIFEST, METRICS, read_manifest
+from vtorch.results.design import StudySettings, canonical, describe, variants
+from vtorch.results.store import MANIFEST, METRICS, key_of, read_manifest
 from vtorch.settings import Settings, parts
 from vtorch.settings.config import require
 from vtorch.study.jobs import Job, queue, require_finished
@@ -68,13 +68,13 @@ def plan_study(
 
     cells: list[dict[str, Any]] = []
     jobs: dict[tuple[str, Settings], Job] = {}
-    for direction in directions:
-        speakers = {"source": direction.source.name, "target": direction.target.name}
-        splits = Split.each(direction, study.folds)
+    designs = [Split.each(direction, study.folds) for direction in directions]
+    for splits in _speakers_left_out(corpus, designs[0]) if study.leave_speaker_out else designs:
         require(
-            all(split.test.pairs for split in splits),
+            bool(splits) and all(split.test.pairs for split in splits),
             "A study needs test sentences. Set corpus.test or study.folds.",
         )
+        speakers = {"source": splits[0].train.source.name, "target": splits[0].test.target.name}
         for variant in planned:
             keys: dict[int, list[str]] = {seed: [] for seed in study.seeds}
             settings = canonical(variant.settings)
@@ -84,6 +84,7 @@ def plan_study(
                     # A seed for each fold keeps the models' luck independent, as intervals assume.
                     own = _without_vocoder(replace(settings, seed=seed * len(splits) + fold))
                     samples = int((fold, seed) == (0, study.seeds[0]))
+                    samples *= not study.leave_speaker_out  # who has no coordinates to plot in
                     run = Run(own.values(), split, code_of(own), out, None, samples, tier=tier)
                     keys[seed].append(run.key)
                     name = f"{cell}, {' to '.join(speakers.values())}, seed {seed}"
@@ -91,7 +92,7 @@ def plan_study(
                     runs = jobs.setdefault((split.digest, _training(own)), Job(name, [])).runs
                     if run not in runs:
                         runs.append(run)
-            as_run = dotted(_without_vocoder(variant.settings))
+            as_run = _without_vocoder(variant.settings).dotted()
             cells.append(asdict(variant) | speakers | {"settings": as_run, "keys": keys})
 
     manifest = {
@@ -101,12 +102,31 @@ def plan_study(
         "corpus": corpus.name,
         "synthetic": corpus.synthetic,
         "folds": study.folds,
+        "leave_speaker_out": study.leave_speaker_out,
         "trained": round(sum(len(split.train.pairs) for split in splits) / len(splits)),
         "notes": corpus.notes,
         "cells": cells,
     }
     write_atomically(out / MANIFEST, json.dumps(manifest, default=str))
     return queue(list(jobs.values()))
+
+
+def _speakers_left_out(corpus: Corpus, splits: list[Split]) -> list[list[Split]]:
+    """For each speaker, the splits that test them on a model of the others' training texts."""
+    require(
+        len(corpus.by_speaker()) > 1,
+        "Leaving each speaker out takes task=speech_to_ema and a list of speakers, such as "
+        "'corpus.target=[ann,bob,cat]'.",
+    )
+    names = [speaker.name for speaker in corpus.speakers]
+    return [
+        [
+            Split(split.train.of_speakers({*names} - {name}), test, key_of(split.digest, name))
+            for split in splits
+            if (test := split.test.of_speakers([name])).pairs
+        ]
+        for name in names
+    ]
 
 
 def _without_vocoder(settings: Settings) -> Settings:
