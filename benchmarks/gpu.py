@@ -14,7 +14,6 @@ from benchmarks.report import Check, Solo
 from benchmarks.systems import convert_folder
 from benchmarks.timing import time_call
 from vtorch import Converter, Settings, Workspace, open_corpus, train
-from vtorch.conversion.inputs import read_input
 from vtorch.conversion.pipeline import Pipeline
 from vtorch.corpus import Corpus, find_recordings
 from vtorch.corpus.demo import write_demo_corpus
@@ -74,9 +73,7 @@ def _study(bench: Bench) -> Solo:
 
 def _conversions(bench: Bench, converter: Converter, folder: Path) -> Iterator[Solo]:
     pipeline = Pipeline(converter.voice, ConversionSettings(), converter.device)
-    inputs = [
-        read_input(converter.voice, each, pipeline.options) for each in find_recordings(folder)
-    ]
+    inputs = [pipeline.reader.recording(each) for each in find_recordings(folder)]
     seconds, out = audio_seconds(folder), bench.folder()
     timing = bench.time(lambda: pipeline.convert([copy(each) for each in inputs]))
     speed = seconds / timing.seconds

@@ -1,6 +1,8 @@
+import gc
 import os
 import sys
-from functools import cache
+from functools import cache, wraps
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -29,30 +31,38 @@ settings.load_profile("seeded")
 
 DEVICES = ["cpu", *[pytest.param("cuda", marks=pytest.mark.cuda)] * torch.cuda.is_available()]
 
-FACTORIES = {
+FACTORIES = [
     *("tensor", "as_tensor", "asarray", "empty", "zeros", "ones", "full", "eye"),
     *("arange", "linspace", "logspace", "tril_indices", "triu_indices"),
-    *("rand", "randn", "randint", "randperm", "fft_fftfreq", "fft_rfftfreq"),
+    *("rand", "randn", "randint", "randperm", "fft.fftfreq", "fft.rfftfreq"),
     *("blackman_window", "hamming_window", "hann_window", "kaiser_window"),
-}
+]
 
 
-class RequireDevice(torch.overrides.TorchFunctionMode):
+def requiring_device(factory):
     """Fails where vtorch makes a tensor without `device=`, which would mix devices on a GPU."""
 
-    def __torch_function__(self, func, types, args=(), kwargs=None):
-        kwargs = kwargs or {}
-        if func.__name__ in FACTORIES and kwargs.get("device") is None:
-            caller = sys._getframe(1).f_globals["__name__"]
-            assert not caller.startswith("vtorch."), f"{caller}: {func.__name__} needs device="
-        return func(*args, **kwargs)
+    @wraps(factory)
+    def checked(*args, **kwargs):
+        caller = sys._getframe(1).f_globals["__name__"]
+        wrong = kwargs.get("device") is None and caller.startswith("vtorch.")
+        assert not wrong, f"{caller}: {factory.__name__} needs device="
+        return factory(*args, **kwargs)
+
+    return checked
 
 
 @pytest.fixture(params=DEVICES)
-def device(request):
+def device(request, monkeypatch):
     """Each device that there is; `pytest -m cuda` runs the GPU cases alone."""
-    with RequireDevice():
-        yield torch.device(request.param)
+    for name in FACTORIES:
+        monkeypatch.setattr(f"torch.{name}", requiring_device(attrgetter(name)(torch)))
+    return torch.device(request.param)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # torch's many objects would make every collection slow
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

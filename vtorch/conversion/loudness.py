@@ -81,8 +81,8 @@ def _k_weighting(rate: int, device: torch.device) -> Tensor:
 
 
 def _gated(blocks: Tensor) -> float:
-    heard = blocks[_lufs(blocks) > _ABSOLUTE_GATE]
-    return float(_lufs(heard[_lufs(heard) > _lufs(heard.mean()) + _RELATIVE_GATE].mean()))
+    audible = blocks[_lufs(blocks) > _ABSOLUTE_GATE]
+    return float(_lufs(audible[_lufs(audible) > _lufs(audible.mean()) + _RELATIVE_GATE].mean()))
 
 
 def _lufs(power: Tensor) -> Tensor:

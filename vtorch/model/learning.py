@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from vtorch.progress import progress
 
@@ -43,19 +44,24 @@ def optimise(
         for name, each in module.named_parameters()
         if orthogonal and "hidden" in name and each.dim() == 2
     }
-    others = [each for each in module.parameters() if each not in matrices]
-    optimiser = torch.optim.AdamW(others, 0, _BETAS, 1e-9, weight_decay, fused=True)
+    others = [each for each in module.parameters() if each.requires_grad and each not in matrices]
+    moments = [[torch.zeros_like(each) for each in others] for _ in _BETAS]
+    counts = [each.new_zeros(()) for each in others]
+    fixed = {"beta1": _BETAS[0], "beta2": _BETAS[1], "eps": 1e-9, "weight_decay": weight_decay}
     module.train()
     for step in progress.get()(range(steps), f"Training {type(module).__name__}"):
-        share = min((step + 1) / (_WARM_UP * steps), 1 - step / steps)
-        optimiser.param_groups[0]["lr"] = share * learning_rate
+        rate = learning_rate * min((step + 1) / (_WARM_UP * steps), 1 - step / steps)
         with torch.enable_grad():
             loss(step).backward()
-        optimiser.step()
         with torch.no_grad():
+            # torch.optim's class would first import the compiler, which takes seconds.
+            grads = [torch.zeros_like(p) if p.grad is None else p.grad for p in others]
+            state = others, grads, *moments, [], counts
+            adamw(*state, fused=True, amsgrad=False, maximize=False, lr=rate, **fixed)  # type: ignore
             for weight, momentum in matrices.items():
-                _muon_step(weight, momentum, share * learning_rate, weight_decay)
-        module.zero_grad()
+                _muon_step(weight, momentum, rate, weight_decay)
+        for each in *others, *matrices:
+            each.grad = None
     module.eval()
 
 

@@ -1,1 +1,1 @@
-"""From a corpus to a voice: analyse, judge, match frames, and fit each part."""
+"""From a corpus to a voice: analyse, screen, match frames, and fit each part."""
