@@ -57,6 +57,7 @@ def mentioned(page):
 
 def check_settings(command, *words):
     """All that the command checks before it opens any data."""
+    words = [word for word in words if not word.startswith("init=")]  # that would open a model
     config = compose(parse_arguments(command, words))
     grid = config.sweeper == "basic"
     for _, values in islice(config.combinations(), 2) if grid else [("", config.values)]:
@@ -153,6 +154,7 @@ def test_the_settings_that_messages_advise_exist():
         name = path.relative_to(PACKAGE).as_posix()
         readers = [c for part in AUDIENCES if name.startswith(part) for c in AUDIENCES[part]]
         for key, of_training in advised(path):
+            key = "shift" if key.startswith("shift.") else key  # which takes any coordinate
             if key not in anywhere:
                 wrong.append(f"{name}: {key}=")
             elif not (of_training and key in known["train"]):

@@ -1,5 +1,6 @@
 """The task that docs/architecture.md adds works with no other edit."""
 
+import importlib
 import re
 import shutil
 import subprocess
@@ -13,8 +14,15 @@ from vtorch import tasks
 from vtorch.cli import run
 from vtorch.corpus import write_demo_corpus
 from vtorch.settings import config
+from vtorch.study import hydra_adapter
 
 ROOT = Path(__file__).parents[1]
+
+
+def _forget_configs():
+    config.entries.cache_clear()
+    for each in vars(hydra_adapter).values():
+        getattr(each, "cache_clear", lambda: None)()
 
 
 @pytest.fixture
@@ -22,6 +30,7 @@ def added(tmp_path, monkeypatch):
     """The page's two files, in folders that stand in for vtorch/tasks/ and conf/."""
     page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
     blocks = dict(re.findall(r"```(python|yaml)\n(.*?)```", page, re.DOTALL))
+    importlib.import_module("vtorch.cli.train")  # so that each module has its own name for conf/
     conf = shutil.copytree(config.CONF, tmp_path / "conf")
     (conf / "task/speech_to_pitch.yaml").write_text(blocks["yaml"])
     (tmp_path / "speech_to_pitch.py").write_text(blocks["python"])
@@ -30,9 +39,9 @@ def added(tmp_path, monkeypatch):
         if name.startswith("vtorch") and "CONF" in vars(module):
             monkeypatch.setattr(module, "CONF", conf)
     monkeypatch.chdir(tmp_path)
-    config.entries.cache_clear()
+    _forget_configs()
     yield
-    config.entries.cache_clear()
+    _forget_configs()
     sys.modules.pop("vtorch.tasks.speech_to_pitch", None)
 
 

@@ -27,7 +27,7 @@ class Ridge:
 
 @register("tilt")
 class Tilt:
-    kind, uses_ema = "feature", False
+    kind, uses_ema, uses_mcep = "feature", False, True
 
 @register("buzz")
 class Buzz:
@@ -37,7 +37,7 @@ class Buzz:
 REPORTING = """
 import vtorch
 
-def train(corpus, settings, workspace):
+def train(corpus, settings, workspace, init):
     raise ValueError(settings.own["ridge"].penalty)
 
 vtorch.train = train

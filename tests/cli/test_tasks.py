@@ -52,7 +52,7 @@ def test_from_speech_to_ema_and_back(vtorch, alone, speakers, metrics):
     for path in speakers[0].glob("*.wav"):
         made = soundfile.info(Path("heard", path.name))
         assert made.duration == pytest.approx(soundfile.info(path).duration, abs=0.01)
-    assert "predicts none" in vtorch(*words, "save_ema=true").err
+    assert "needs a model that predicts the target's EMA" in vtorch(*words, "save_ema=true").err
 
     # Edited copies: one beside its original, and one that a spreadsheet has renamed.
     audio = min(speakers[1].glob("*.wav"))

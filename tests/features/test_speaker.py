@@ -8,6 +8,7 @@ from vtorch.analysis.streams import Streams
 from vtorch.features.pitch import Pitch
 from vtorch.features.speaker import Profile, SpeakerModel
 from vtorch.files.ema import EmaLayout
+from vtorch.tasks import task_of
 
 F0 = [100, 110, 0, 0, 140, 130]
 PROFILE = Profile("anna", Pitch(4.8, 0.2), 8000, None, EmaLayout(sensors=("tt", "ll")))
@@ -15,7 +16,7 @@ PROFILE = Profile("anna", Pitch(4.8, 0.2), 8000, None, EmaLayout(sensors=("tt", 
 
 def fit(streams, feature="emamcep", **changes):
     settings = Settings.create(analysis="baseline", feature=feature, **changes)
-    (speaker := SpeakerModel(settings, "source", PROFILE)).fit(streams)
+    (speaker := SpeakerModel(task_of(settings), "source", PROFILE)).fit(streams)
     return speaker
 
 

@@ -74,10 +74,12 @@ class Workspace:
         extractors = [type(each) for each in (analyser, *vars(analyser).values()) if callable(each)]
         method = key_for(analyser, machine, code_digest(analyse_each, *extractors))
         keys = [key_for(method, attempt(file_digest, r.audio), r.channel) for r in recordings]
-        key = key_for(keys)
+        key, by_key = key_for(keys), defaultdict(list)
+        for own, recording in zip(keys, recordings, strict=True):
+            by_key[own].append(recording)
 
         def fetch() -> Streams:
-            entries = self._entries(dict(zip(keys, recordings, strict=True)), analyser, key)
+            entries = self._entries(by_key, analyser, key)
             each = [entries[own] for own in keys]
             joined = {name: np.concatenate([own[name] for own in each]) for name in sorted(each[0])}
             tensors = {name: torch.from_numpy(values) for name, values in joined.items()}
@@ -91,7 +93,7 @@ class Workspace:
         return on_tape([read_sentence(each) for each in recordings], grid, self.device)
 
     def _entries(
-        self, recordings: dict[str, Recording], analyser: Analyser, lock: str
+        self, recordings: dict[str, list[Recording]], analyser: Analyser, lock: str
     ) -> dict[str, Arrays]:
         """By key. Those that the cache lacks are analysed together, and added to it."""
         found = {key: entry for key in recordings if (entry := self.cache.read(key))}
@@ -99,12 +101,14 @@ class Workspace:
             return found
         with self.cache.locked(lock):  # a sweep's jobs ask for the same recordings at once
             found |= {k: entry for k in recordings.keys() - found if (entry := self.cache.read(k))}
-            missing, problems = [key for key in recordings if key not in found], []
+            missing = [key for key in recordings if key not in found]
+            problems: list[Any] = []
 
             def readable() -> Iterator[Audio]:
                 for key in missing:
-                    if isinstance(audio := attempt(read_sentence, recordings[key]), DataError):
-                        problems.append(audio)
+                    if isinstance(audio := attempt(read_sentence, recordings[key][0]), DataError):
+                        # Files with the same bytes share a key, and each is to be named.
+                        problems.extend(attempt(read_sentence, each) for each in recordings[key])
                     elif not problems:
                         yield audio
 

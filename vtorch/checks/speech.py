@@ -19,7 +19,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import active, audible
@@ -93,7 +92,7 @@ def _scores(measured: Streams, grid: Grid) -> Batch:
     steps = frames.every(_STEP)
     rows = frames.neighbours(range(-_STEP, _STEP), steps.values)
     to_bands, to_cepstrum = _transforms(grid, measured.device)
-    bands = embedding_bag(rows, measured["mcep"], mode="mean") @ to_bands
+    bands = (measured["mcep"] @ to_bands)[rows].mean(1)
     bands = (bands - bands.amax(1, keepdim=True)).clamp_min(-60)
     cepstrum = bands @ to_cepstrum
     power = frames.values[rows]

@@ -6,7 +6,6 @@ from pathlib import Path
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values, listed, out_folder
 from vtorch.errors import SettingsError
-from vtorch.listening import ListeningSettings, report_listening_test, write_listening_test
 from vtorch.settings.config import require
 from vtorch.study.values import take
 
@@ -29,6 +28,9 @@ class Listening:
 
 def main(arguments: Arguments) -> None:
     values = command_values(arguments)
+
+    from vtorch.listening import ListeningSettings, report_listening_test, write_listening_test
+
     for name in "systems", "questions":
         if isinstance(typed := values[name], str):
             values[name] = [typed] if Path(typed).expanduser().exists() else listed(typed)

@@ -53,7 +53,7 @@ def read_header(path: Path) -> tuple[dict[str, Any], Settings]:
                 f"up to {FORMAT_VERSION}. Upgrade vtorch."
             )
         values = merged(header["voice"]["settings"], _IMPLIED.get(header["version"], {}))
-        for kind in parts.BUILT_IN.keys() & values.keys():
+        for kind in filter(values.__contains__, parts.BUILT_IN):
             if values[kind] not in parts.names(kind):
                 raise DataError(
                     f"{path}: uses {kind}={values[kind]}, which is not registered. Import the "
