@@ -9,7 +9,7 @@ from vtorch.batch import Batch
 from vtorch.rendering.timing import path_durations
 
 _MOST_STEPS = 6000  # of a side; a longer recording is aligned more coarsely
-_SMOOTHING_FRAMES = 4  # to either side; a raw path would freeze some frames and skip others
+_SMOOTHING_FRAMES = 6  # to either side; a raw path would freeze some frames and skip others
 _ENERGY_WEIGHT, _SLOPE_WEIGHT = 0.5, 3.0
 # A path's cost over that with the reference played backwards. Tuned on VCC 2016 and ARCTIC.
 _OTHER_SENTENCE = 0.9
