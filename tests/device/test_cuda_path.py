@@ -39,6 +39,7 @@ def commands(folder, device, name):
             f"{convert}/synthetic_low_001.wav out={out}/one",
             f"{convert} save_ema=true out={out}/all",
             f"{convert}/synthetic_low_001.wav without_ema=true synthesis=world out={out}/world",
+            f"{convert}/synthetic_low_001.wav timing=reference reference={high} strength=0.5 out={out}/timed",
             f"train {alone} task=speech_to_ema out={out}/inverse",
             f"train {alone} task=ema_to_speech gmm.M=2 synthesis=mixed out={out}/forward",
             f"study {corpus} study={folder}/small.yaml out={out}/study",
@@ -90,7 +91,7 @@ def test_the_ema_tasks(both, name, figure):
     assert gpu[figure] == pytest.approx(cpu[figure], abs=0.05)
 
 
-@pytest.mark.parametrize("name", ["all", "world"])
+@pytest.mark.parametrize("name", ["all", "world", "timed"])
 def test_conversion(both, name):
     """By their spectra, since the pulses' phase gathers any rounding of F0."""
     waves = (soundfile.read(out / name / "synthetic_low_001.wav")[0] for out in both)
@@ -111,13 +112,21 @@ def test_converting_more_files_asks_little_more_of_the_gpu(counts):
     assert eight["waits"] <= one["waits"] <= 25
 
 
-@pytest.mark.parametrize("fault", ["x + torch.ones(2)", "x.numpy()", "torch.ones(2)[:1] * x[1:]"])
-def test_the_pretence_fails_where_a_gpu_would(fault):
-    script = (
-        f"import runpy, torch; pretend = runpy.run_path({str(PRETEND)!r})\n"
-        "torch.cuda._lazy_init = lambda: None\n"
-        "with pretend['Calls'](), pretend['Kernels']():\n"
-        f"    x = torch.ones(2).to('cuda'); x.cpu().numpy(); print(x.device); {fault}"
-    )
-    done = in_pretence("-c", script)
-    assert done.stdout.strip() == "cuda:0" and "AssertionError" in done.stderr
+FAULTS = """
+import runpy, sys, torch
+pretend = runpy.run_path(sys.argv[1])
+torch.cuda._lazy_init = lambda: None
+with pretend["Calls"](), pretend["Kernels"]():
+    x = torch.ones(2).to("cuda")
+    x.cpu().numpy()
+    print(x.device)
+    for fault in "x + torch.ones(2)", "x.numpy()", "torch.ones(2)[:1] * x[1:]":
+        try:
+            eval(fault)
+        except AssertionError:
+            print("refused")
+"""
+
+
+def test_the_pretence_fails_where_a_gpu_would():
+    assert in_pretence("-c", FAULTS, PRETEND).stdout.split() == ["cuda:0", *["refused"] * 3]
