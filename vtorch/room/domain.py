@@ -31,7 +31,7 @@ _NEARBY_FRAMES, _NOVEL = 100, (1.2, 1.7)  # times the usual distance; tuned on S
 # Tuned on the training sentences of three STEM-E2VA speakers, in seven emotions.
 _BLOCK_FRAMES = 500  # of speech, about a sentence's
 _FEW_BLOCKS, _MOST_BLOCKS = 6, 512
-_NEW_SPEAKER = 1.6, 2.1  # times the usual distance from a block's mean to the nearest other
+_NEW_SPEAKER = 1.6, 2.0  # times the usual distance from a block's mean to the nearest other
 _HELD_VOWEL = 0.9  # periodicity, which noise and echo would lower
 
 
@@ -41,7 +41,7 @@ class DomainCheck(Part):
     exemplars: Tensor  # (K, order + 1)
     usual: Tensor  # (3,) over sentences: the median distance, its spread, and the loud frames
     voices: Tensor  # (K, order) mean mel-cepstra of blocks of the training speech
-    voice_scale: Tensor  # (order,) in whose units they are usually 1 from the nearest other
+    voice_axes: Tensor  # (order, order) on which they are usually 1 from the nearest other
 
     def fit(self, speaker: SpeakerModel, measured: Streams) -> None:
         if len(measured.lengths) < _LEAST_SENTENCES or "mcep" not in speaker.columns.streams:
@@ -90,18 +90,21 @@ class DomainCheck(Part):
         speech = _frames(speaker, measured).values[active(measured), :-1]
         count = max(2, len(speech) // _BLOCK_FRAMES)
         blocks = speech.tensor_split(count)[:: -(-count // _MOST_BLOCKS)]
-        self.voices, deviation = torch.stack([each.mean(0) for each in blocks]), speech.std(0)
-        scores = self.voices / deviation
-        apart = torch.cdist(scores, scores).fill_diagonal_(torch.inf)
-        unseen = 1 + (_FEW_BLOCKS / count) ** 2  # a few sentences show few of a speaker's styles
-        self.voice_scale = deviation * unseen * apart.amin(1).median().clamp_min(0.1)
+        # Whitened within blocks, so that what tells the training speakers apart is not scaled down.
+        within = torch.cat([each - each.mean(0) for each in blocks]).T.cov()
+        variances, axes = torch.linalg.eigh(within)
+        axes = axes * variances.clamp_min(1e-6).rsqrt() @ axes.T
+        means = torch.stack([each.mean(0) for each in blocks]) @ axes
+        apart = torch.cdist(means, means).fill_diagonal_(torch.inf).amin(1).median().clamp_min(0.1)
+        apart *= 1 + (_FEW_BLOCKS / count) ** 2  # a few sentences show few of a speaker's styles
+        self.voices, self.voice_axes = means / apart, axes / apart
 
     def new_speaker(self, speaker: SpeakerModel, measured: Streams) -> Tensor:
         """(N,) from 0 in a recording whose mean spectrum is like a training speaker's, to 1."""
         frames, (low, high) = _frames(speaker, measured), _NEW_SPEAKER
         speech = active(measured).float() * (1 - measured.get("non_speech", 0))
         means = frames.mean(speech[:, None])[:, :-1]
-        distances = torch.cdist(means / self.voice_scale, self.voices / self.voice_scale).amin(1)
+        distances = torch.cdist(means @ self.voice_axes, self.voices).amin(1)
         counts = frames.like(speech).mean() * frames.sizes
         distances = distances * (counts / _BLOCK_FRAMES).clamp_max(1).sqrt()  # a word tells less
         return ((distances - low) / (high - low)).clamp(0, 1)[frames.owner]
