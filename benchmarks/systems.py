@@ -50,7 +50,7 @@ def rows(bench: Bench) -> Iterator[Race | Solo]:
 
     for work, ours, audio, peer, target in (
         ("Train, `method=paper`", paper.training, paper.audio, "FestVox", 20),
-        ("Train, default method", default.training, default.audio, "FestVox", 2),
+        ("Train, default method", default.training, default.audio, "FestVox", 3.5),
         ("Train, default with `synthesis=mixed`", mixed.training, mixed.audio, "FestVox", 5),
         ("Train, default with `synthesis=mixed`", mixed.training, mixed.audio, "sprocket", 15),
         ("Train, `method=encoder`, target alone", encoder.training, encoder.audio, "FestVox", 1),

@@ -32,6 +32,7 @@ def commands(folder, device, name):
     small += " learned.steps=3 learned.units=16 room.steps=3"
     alone = f"{corpus} conv.steps=10 conv.units=8 conv.members=2"
     convert = f"convert model={folder}/cpu/run input={low}"  # one model, so that outputs compare
+    timed = f"timing=reference reference={high} strength=0.5"
     return [
         f"{command} device={device}"
         for command in (
@@ -39,7 +40,7 @@ def commands(folder, device, name):
             f"{convert}/synthetic_low_001.wav out={out}/one",
             f"{convert} save_ema=true out={out}/all",
             f"{convert}/synthetic_low_001.wav without_ema=true synthesis=world out={out}/world",
-            f"{convert}/synthetic_low_001.wav timing=reference reference={high} strength=0.5 out={out}/timed",
+            f"{convert}/synthetic_low_001.wav {timed} out={out}/timed",
             f"train {alone} task=speech_to_ema out={out}/inverse",
             f"train {alone} task=ema_to_speech gmm.M=2 synthesis=mixed out={out}/forward",
             f"study {corpus} study={folder}/small.yaml out={out}/study",
