@@ -23,12 +23,13 @@ study: |
   vtorch study study=ema corpus=stem_e2va corpus.root=DIR out=DIR
   vtorch study study=mine.yaml corpus=folders corpus.source=DIR corpus.target=DIR study.folds=4 out=DIR
 report: |
-  Write a sweep's or study's page, CSV, LaTeX tables and PDF figures.
+  Write a sweep's, study's or evaluation's page, CSV, LaTeX tables and PDF figures.
   vtorch report DIR
 evaluate: |
   Score any systems' converted audio or predicted EMA, and compare them.
   vtorch evaluate converted=DIR target=DIR
   vtorch evaluate 'converted=[DIR,DIR]' target=DIR out=SCORES
+  vtorch evaluate converted=DIR target=DIR source=DIR 'judges=[words,similarity,naturalness]'
 listen: |
   Write a listening test for a browser, or report on its answers.
   vtorch listen 'systems=[DIR,DIR]' target=DIR out=TEST

@@ -8,6 +8,7 @@ defaults:
   - corpus: demo
   - ema: auto
   - ema@target_ema: null
+  - judging
   - machine
   - _self_
   - hydra/quiet

@@ -7,6 +7,7 @@ defaults:
   - corpus: demo
   - ema: auto
   - ema@target_ema: null
+  - judging
   - machine
   - _self_
   - hydra/quiet

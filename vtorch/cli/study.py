@@ -6,6 +6,7 @@ from dataclasses import replace
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import compose, out_folder
 from vtorch.cli.report import print_report
+from vtorch.judges.settings import JudgeSettings
 from vtorch.results.design import StudySettings, variants
 from vtorch.settings import Settings
 from vtorch.settings.config import build, dotted
@@ -28,10 +29,11 @@ def main(arguments: Arguments) -> None:
     changes = {key: value for key, value in given.items() if key in arguments.keys}
     folder = out_folder(values["out"], config.hydra.sweep.dir, "study")
     check_launcher(config)
+    judging = take(JudgeSettings, values)
     needs = [task_of(variant.settings).pairs for variant in variants(study, changes)]
     pairs = min(needs, key=("required", "optional", "unused").index)
     corpus = take(Data, values).load(take(Machine, values), pairs)
-    jobs = plan_study(study, changes, corpus, folder, take_tier(values))
+    jobs = plan_study(study, changes, corpus, folder, take_tier(values), judging)
     logger.info("Study %s in %s: %d jobs to run", study.name, folder, len(jobs))
     launch(jobs, config, folder)
     print_report(folder)

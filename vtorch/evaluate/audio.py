@@ -77,8 +77,7 @@ def score_audio(
 ) -> dict[str, AudioScore]:
     """By system. `tier` is the setting `labels.tier`."""
     recordings = {name: pair.target for name, pair in test_set.tested.items()}
-    references, faults = analysed_each(recordings, workspace)
-    faults |= _without_speech(references, recordings)
+    references, faults = with_speech(recordings, workspace)
     for name in (name for name, streams in references.items() if streams["cut_off"].any()):
         faults[name] = f"{recordings[name].audio} is cut off"
     names = test_set.usable(faults)
@@ -130,7 +129,27 @@ def analysed_each(
     return {name: streams.part(slice(at, at + 1)) for at, name in enumerate(recordings)}, {}
 
 
-def _without_speech(streams: dict[str, Streams], files: dict[str, Recording]) -> dict[str, str]:
+def with_speech(
+    files: Mapping[str, Recording], workspace: Workspace
+) -> tuple[dict[str, Streams], dict[str, str]]:
+    """As `analysed_each`, but a recording without speech is a problem too."""
+    streams, faults = analysed_each(files, workspace)
+    faults |= _without_speech(streams, files)
+    return {name: each for name, each in streams.items() if name not in faults}, faults
+
+
+def same_sentences(outputs: dict[str, Streams], references: dict[str, Streams]) -> bool:
+    """Whether most of those that share a name are of one sentence."""
+    names = [name for name in outputs if name in references]
+    return 2 * len(_other_sentences(names, outputs, references)) < len(names)
+
+
+def _other_sentences(names: list[str], *sides: dict[str, Streams]) -> list[str]:
+    joined = (Streams.joined([side[name] for name in names]) for side in sides)
+    return [names[index] for index in screen(*joined).wrong] if names else []
+
+
+def _without_speech(streams: dict[str, Streams], files: Mapping[str, Recording]) -> dict[str, str]:
     spoken = holds_speech(Streams.joined([*streams.values()]), GRID) if streams else []
     silent = (name for name, holds in zip(streams, spoken, strict=True) if not holds)
     return {name: f"{files[name].audio} holds no speech" for name in silent}
@@ -140,11 +159,8 @@ def _failures(
     outputs: dict[str, Streams], references: dict[str, Streams], files: dict[str, Recording]
 ) -> dict[str, str]:
     failed = _without_speech(outputs, files)
-    if names := [name for name in outputs if name not in failed]:
-        sides = (Streams.joined([side[name] for name in names]) for side in (outputs, references))
-        for index in screen(*sides).wrong:
-            failed[names[index]] = f"{files[names[index]].audio} {_OTHER_SENTENCE}"
-    return failed
+    wrong = _other_sentences([name for name in outputs if name not in failed], outputs, references)
+    return failed | {name: f"{files[name].audio} {_OTHER_SENTENCE}" for name in wrong}
 
 
 def _score(

@@ -1,12 +1,16 @@
 """The test set on which several systems' files are scored, which is the same for all of them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
-from vtorch.corpus import Pair
+from vtorch.corpus import Pair, Recording, pair_recordings
 from vtorch.corpus.names import natural_order
-from vtorch.errors import DataError
+from vtorch.corpus.pairing import NotParallel
+from vtorch.corpus.splits import grouped
+from vtorch.errors import DataError, SettingsError
 
 NO_FILE = "the system has no such file"
 UNTESTED = "no system has it"
@@ -45,3 +49,28 @@ class EvaluationSet:
             raise DataError(f"{system}: none of its files can be scored. {min(why.values())}")
         lacking = {name: why.get(name, NO_FILE) for name in names if name not in usable}
         return lacking | self.untested
+
+
+def matched(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
+    """Each of `names` that pairs with one of `others`, as files of those names would."""
+    try:
+        pairs, _ = pair_recordings(_as_files(names), _as_files(others))
+    except NotParallel:
+        return {}
+    return {pair.source.name: pair.target.name for pair in pairs}
+
+
+def groups_of(names: Mapping[str, str], pattern: str | None) -> dict[str, str]:
+    """Each name replaced by its part that the setting `group` matches."""
+    pairs = list(map(Pair.alone, _as_files(names.values())))
+    try:
+        found = [pair.group for pair in grouped(pairs, pattern)] if pattern else names.values()
+    except re.error as error:
+        raise SettingsError(f"group={pattern} is not a regular expression ({error}).") from error
+    except SettingsError as error:
+        raise SettingsError(str(error).removeprefix("corpus.")) from error
+    return dict(zip(names, found, strict=True))
+
+
+def _as_files(names: Iterable[str]) -> list[Recording]:
+    return [Recording(name, Path(f"{name}.wav")) for name in names]

@@ -3,6 +3,7 @@
 import json
 import logging
 import platform
+import tempfile
 import time
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -24,21 +25,27 @@ from vtorch.files.ema import read_ema
 from vtorch.files.labels import find_labels
 from vtorch.files.reading import file_digest
 from vtorch.files.tables import write_csv
+from vtorch.judges.scores import SOURCE, TARGET
+from vtorch.judges.settings import JudgeSettings
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.reports.figures import prediction_picture
 from vtorch.results.store import (
     CONFIG,
+    FAILURE,
     FINISHED,
     METRICS,
     MODEL,
     PENDING,
     PHONES,
+    QUEUED,
     SAMPLES,
     Store,
     key_of,
+    read_json,
 )
 from vtorch.settings import Settings, parts
 from vtorch.settings.code import LIBRARIES, code_digest
+from vtorch.settings.config import require
 from vtorch.tasks import task_of
 
 if TYPE_CHECKING:
@@ -83,6 +90,14 @@ class Run:
     samples: int = 3  # test sentences to convert
     init: Path | None = None  # the model file to go on from
     tier: str | None = None  # of the TextGrids, to score by phone
+    judging: JudgeSettings = JudgeSettings()  # noqa: RUF009 (it is frozen)
+
+    def __post_init__(self) -> None:
+        require(
+            not self.judging.judges
+            or (task_of(self.settings).makes_speech and bool(self.split.test.pairs)),
+            "judges= needs a task that makes speech, and held-out sentences (corpus.test).",
+        )
 
     @property
     def settings(self) -> Settings:
@@ -100,6 +115,11 @@ class Run:
         fetches = settings.uses_encoder and not self.init
         return weights_digest(str(settings.encoder.name)) if fetches else None
 
+    @cached_property
+    def judging_key(self) -> str | None:
+        """Apart from `key`, so that other judges don't need the model to be trained again."""
+        return self.judging.digest()
+
     @property
     def store(self) -> Store:
         return Store(self.folder, "" if self.config else self.key)
@@ -109,7 +129,8 @@ class Run:
         if isinstance(result := self.store.read(), str):
             return result
         whole = not self.config or self.store.path(MODEL).exists()
-        return FINISHED if whole and result.metrics["key"] == self.key else PENDING
+        judged = self.judging_key in (None, result.metrics.get("judged", {}).get("key"))
+        return FINISHED if whole and judged and result.metrics["key"] == self.key else PENDING
 
     def execute(self, workspace: "Workspace", converter: "Converter | None" = None) -> "Converter":
         """Fill the store, which the caller has claimed. A `converter` saves training one."""
@@ -118,6 +139,51 @@ class Run:
                 "The code here is not that with which the run was planned. Give every machine "
                 "the same vtorch, libraries and plugins, and start the command again."
             )
+        if self._lacks_only_judging():
+            converter = vtorch.Converter.load(self.store.path(MODEL), workspace.device)
+        else:
+            converter = self._train_and_score(workspace, converter)
+        if self.judging.judges and not self.store.path(FAILURE).exists():
+            self.store.queue(self.code)  # so that a failure from here on is recorded
+            metrics = read_json(self.store.path(METRICS))
+            metrics["judged"] = self._judge(converter, workspace)
+            write_atomically(self.store.path(METRICS), json.dumps(metrics, indent=1))
+            self.store.path(QUEUED).unlink()
+        return converter
+
+    def _lacks_only_judging(self) -> bool:
+        old = attempt(read_json, self.store.path(METRICS))
+        if not (self.judging.judges and self.store.path(MODEL).exists() and isinstance(old, dict)):
+            return False
+        same_model = old.get("key") == self.key and not old["unscored"]
+        return same_model and old.get("judged", {}).get("key") != self.judging_key
+
+    def _judge(self, converter: "Converter", workspace: "Workspace") -> dict[str, Any]:
+        """Convert every test sentence to audio, as `vtorch convert` would, and judge that."""
+        from vtorch.judges.judging import judge_files
+
+        pairs, outputs = self.split.test.pairs, {}
+        sides = {TARGET: {p.name: p.target for p in pairs}, SOURCE: {p.name: p.source for p in pairs}}
+        conversions = converter.convert_all([pair.source for pair in pairs], self._options)
+        with tempfile.TemporaryDirectory() as folder:
+            for pair, (_, conversion) in zip(pairs, conversions, strict=True):
+                if not isinstance(conversion, DataError):
+                    conversion.save(file := Path(folder, f"{pair.name}.wav"))
+                    outputs[pair.name] = Recording(pair.name, file)
+            voice, groups = [p.target for p in pairs], {p.name: p.group for p in pairs}
+            found = judge_files({"the run": outputs} | sides, voice, groups, self.judging, workspace)
+        notes = [note.replace(f"{folder}/", "") for note in found.notes]
+        if self.split.test.alone and task_of(self.settings).reads_audio:
+            notes.append("The corpus has no source, so the target's own speech was converted.")
+        files = [each._asdict() for each in found.files]
+        return {"key": self.judging_key, "files": files, "notes": notes}
+
+    @property
+    def _options(self) -> ConversionSettings:
+        settings = self.settings
+        return ConversionSettings(generation=settings.generation, synthesis=settings.synthesis)
+
+    def _train_and_score(self, workspace: "Workspace", converter: "Converter | None") -> "Converter":
         start, spent = time.perf_counter(), dict(workspace.seconds)
         converter = converter or vtorch.train(self.split.train, self.settings, workspace, self.init)
         metrics = self._record(converter)
@@ -219,9 +285,7 @@ class Run:
     def _sample(self, converter: "Converter", names: list[str], folder: Path) -> dict[str, str]:
         """Convert the test sentences `names`, and return the first one's name and files."""
         pairs = {pair.source: pair for pair in self._test(converter).pairs if pair.name in names}
-        settings = self.settings
-        options = ConversionSettings(generation=settings.generation, synthesis=settings.synthesis)
-        samples, many = {}, converter.voice.record.speakers
+        options, samples, many = self._options, {}, converter.voice.record.speakers
         for source, conversion in converter.convert_all(list(pairs), options):
             if many:  # in their own coordinates, to be plotted with their own tracks
                 [(_, conversion)] = converter.convert_all(

@@ -12,6 +12,7 @@ import yaml
 
 from vtorch.errors import TrainingError
 from vtorch.files.atomic import write_atomically
+from vtorch.judges.settings import JudgeSettings
 from vtorch.results.store import FINISHED, METRICS, SWEEP_CODE, key_of, read_json, read_sweep_code
 from vtorch.settings.config import require
 from vtorch.settings.parts import load_plugins
@@ -46,7 +47,8 @@ def plan_run(values: Mapping[str, Any], folder: Path, splits: Splits) -> Run:
     task.check_corpus(splits[key].train)
     config = yaml.safe_dump(dict(values), sort_keys=False, allow_unicode=True)
     run = Run(settings.values(), splits[key], code_of(settings), folder, config)
-    return replace(run, init=init, tier=take_tier(values))
+    (judging := take(JudgeSettings, values)).digest()  # here, as workers may have no network
+    return replace(run, init=init, tier=take_tier(values), judging=judging)
 
 
 def run_grid(config: Config, folder: Path, overwrite: bool) -> list[Job]:

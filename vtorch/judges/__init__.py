@@ -1,0 +1,1 @@
+"""Word errors, speaker similarity and naturalness, as pretrained models estimate them."""
