@@ -1,27 +1,30 @@
 """`vtorch evaluate`: any systems' audio or EMA against the target speaker's recordings."""
 
 import logging
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values, listed, out_folder
+from vtorch.cli.report import print_report
 from vtorch.corpus import Pair, Recording, find_movements, find_recordings, pair_recordings
 from vtorch.corpus.folders import is_synthetic
 from vtorch.corpus.names import some_of
-from vtorch.corpus.splits import grouped
-from vtorch.errors import DataError, SettingsError, attempt
-from vtorch.evaluate.evaluation_set import NO_FILE, UNTESTED, EvaluationSet
+from vtorch.errors import DataError, attempt
+from vtorch.evaluate.evaluation_set import NO_FILE, UNTESTED, EvaluationSet, groups_of
 from vtorch.evaluate.statistics import FEWEST_GROUPS
 from vtorch.evaluate.systems import TABLES, audio_tables, contrasts, ema_tables
 from vtorch.files.audio import has_embedded_audio
 from vtorch.files.ema import EMA_SUFFIXES, EmaLayout
 from vtorch.files.labels import LabelSettings
 from vtorch.files.tables import write_csv
+from vtorch.judges.scores import Observation
+from vtorch.judges.settings import JudgeSettings
+from vtorch.reports.judged import JUDGED_TABLES
 from vtorch.reports.tables import aligned, interval_text
+from vtorch.results.observations import EVALUATION, save_evaluation
 from vtorch.settings.config import require
 from vtorch.study.values import Machine, take
 
@@ -36,6 +39,7 @@ logger = logging.getLogger(__name__)
 class Evaluation:
     converted: tuple[Path, ...]
     target: Path
+    source: Path | None
     group: str | None
     out: str | None
     overwrite: bool
@@ -55,43 +59,72 @@ def main(arguments: Arguments) -> None:
         values["converted"] = [typed] if Path(typed).expanduser().exists() else listed(typed)
     asked, machine = take(Evaluation, values), take(Machine, values)
     out = out_folder(asked.out, "", "evaluate")
-    for name in TABLES:
+    judging = take(JudgeSettings, values)
+    for name in (*TABLES, *JUDGED_TABLES, EVALUATION):
         require(
             asked.overwrite or not (out / name).exists(),
             f"{out}: already holds {name}. Choose another out=, or add overwrite=true.",
         )
+    require(
+        (out / EVALUATION).exists() or not (out / "report.html").exists(),
+        f"{out}: holds the report of something else. Choose another out=.",
+    )
     found = {str(folder): _outputs(folder) for folder in asked.converted}
     of_ema = [system for system, (each, *_) in found.items() if _is_ema(each)]
     if 0 < len(of_ema) < len(found):
         raise DataError(
             f"{of_ema[0]}: holds EMA, and other folders audio. Score one kind at a time."
         )
-    references = _references(asked, bool(of_ema))
-    systems = {
-        system: _pairs(system, own, references, asked.group) for system, own in found.items()
-    }
-    test_set = EvaluationSet(systems, [each.name for each in references])
+    require(not (of_ema and judging.judges), "judges= needs audio, and these folders hold EMA.")
     target = f"{asked.target}{' (synthetic speech)' if is_synthetic(asked.target) else ''}"
+    files: list[Observation] = []
+    notes, tables, parallel, workspace = [], {}, True, machine.workspace()
+    if judging.judges:
+        from vtorch.judges.judging import judge
 
-    if of_ema:
+        options = {"group": asked.group, "workspace": workspace, **asdict(judging)}
+        judged = judge(found, asked.target, asked.source, **options)
+        files, notes, parallel = judged.files, judged.notes, judged.parallel
+    if not parallel:
+        notes.append(f"There is no MCD, as {asked.target} doesn't hold the converted sentences.")
+    elif of_ema:
         from vtorch.evaluate.ema_files import score_ema
 
-        errors = score_ema(test_set, asked.ema, machine.workspace())
+        errors = score_ema(_test_set(asked, found, True), asked.ema, workspace)
         _print(errors, target, "a still track")
         tables = ema_tables(errors)
     else:
         from vtorch.evaluate.audio import score_audio
 
-        scores = score_audio(test_set, machine.workspace(), asked.labels.tier)
+        scores = score_audio(_test_set(asked, found, False), workspace, asked.labels.tier)
         _print(scores, target, "silence")
         _print_differences(scores)
-        tables = audio_tables(scores)
+        tables, files = audio_tables(scores), files + list(_distortions(scores))
     for name in TABLES:
         if rows := tables.get(name):
             write_csv(out / name, [*rows[0]], ([row.get(key) for key in rows[0]] for row in rows))
         else:
             (out / name).unlink(missing_ok=True)
-    print(f"Wrote {', '.join(tables)} in {out}")
+    save_evaluation(out, [each._replace(pair=target) for each in files], notes)
+    if judging.judges or (out / "report.html").exists():  # which must not outlive its figures
+        print_report(out)
+    if tables:
+        print(f"Wrote {', '.join(tables)} in {out}")
+
+
+def _test_set(asked: Evaluation, found: dict[str, list[Recording]], of_ema: bool) -> EvaluationSet:
+    references = _references(asked, of_ema)
+    systems = {name: _pairs(name, own, references, asked.group) for name, own in found.items()}
+    return EvaluationSet(systems, [each.name for each in references])
+
+
+def _distortions(scores: Mapping[str, "AudioScore"]) -> Iterator[Observation]:
+    for system, score in scores.items():
+        for s in score.sentences:
+            failed = score.missing.get(s.name, "")
+            yield Observation(
+                system, s.name, s.group, "mcd", "of the audio", s.mcd, s.steps, failed
+            )
 
 
 def _outputs(path: Path) -> list[Recording]:
@@ -128,13 +161,10 @@ def _pairs(
         logger.warning(
             "Not scored in %s, having no recording of the target: %s.", folder, some_of(names, 50)
         )
-    pairs = [Pair(p.target.name, p.target.name, p.source, references[p.target]) for p in pairs]
-    try:
-        return grouped(pairs, group) if group else pairs
-    except re.error as error:
-        raise SettingsError(f"group={group} is not a regular expression ({error}).") from error
-    except SettingsError as error:
-        raise SettingsError(str(error).removeprefix("corpus.")) from error
+    groups = groups_of({p.target.name: p.target.name for p in pairs}, group)
+    return [
+        Pair(p.target.name, groups[p.target.name], p.source, references[p.target]) for p in pairs
+    ]
 
 
 def _print(scores: Mapping[str, "SystemScore"], target: str, stand_in: str) -> None:

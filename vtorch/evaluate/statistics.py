@@ -22,7 +22,7 @@ class Term(NamedTuple):
     seed: int  # from 0
     fold: int
     group: str
-    steps: int
+    steps: float  # its weight
     mcd: float
 
 

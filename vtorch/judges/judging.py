@@ -3,7 +3,6 @@
 An output that is missing, unreadable or without speech gets the worst value of each figure.
 """
 
-import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,11 +25,10 @@ from vtorch.judges.models import LOADERS, read_wave
 from vtorch.judges.scores import RECORDINGS, SOURCE, TARGET, Mean, Observation, summarise
 from vtorch.judges.settings import Judge, JudgeSettings
 from vtorch.judges.words import read_texts, words
+from vtorch.progress import progress
 from vtorch.runtime import full_precision
 from vtorch.settings.code import code_digest
 from vtorch.settings.config import build, require
-
-logger = logging.getLogger(__name__)
 
 WORST = {"words": 100.0, "similarity": 0.0, "naturalness": 1.0}
 _MOST_UNPAIRED = 50  # of the target's recordings, to stand for their voice
@@ -140,12 +138,12 @@ def _outputs(
     """The model is loaded only if the cache lacks some file's output."""
     device, load, model, found = workspace.device, LOADERS[kind], None, {}
     method = key_for(kind, settings.model_digest(kind), code_digest(load), device.type)
-    for side, name, recording in ((s, n, each) for s in sides for n, each in sides[s].items()):
+    files = [(side, name, each) for side, own in sides.items() for name, each in own.items()]
+    for index in progress.get()(range(len(files)), f"Judging {kind}"):
+        side, name, recording = files[index]
         key = key_for(method, file_digest(recording.audio), recording.channel)
         if not (entry := workspace.cache.read(key)):
-            if not model:
-                logger.info("Judging %s with %s", kind, settings.title(kind))
-                model = load(settings, device)
+            model = model or load(settings, device)
             with torch.no_grad():
                 entry = {"output": model(read_wave(recording, device))}
             workspace.cache.write(key, entry)

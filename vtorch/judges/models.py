@@ -40,7 +40,9 @@ def recogniser(settings: JudgeSettings, device: torch.device) -> Model:
         whisper = read_config(folder, name)["model_type"] == "whisper"
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     model, inputs = _pretrained(settings, "words", "SpeechSeq2Seq" if whisper else "CTC", device)
-    known = [tag[2:-2] for tag in getattr(model.generation_config, "lang_to_id", ())] if whisper else []
+    known = (
+        [tag[2:-2] for tag in getattr(model.generation_config, "lang_to_id", ())] if whisper else []
+    )
     require(
         settings.language in (None, *known),
         f"language={settings.language}: {name} takes {', '.join(sorted(known)) or 'no language'}.",

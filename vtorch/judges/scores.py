@@ -3,6 +3,7 @@
 A figure is a weighted mean within each pair of speakers, then a mean over seeds and over pairs.
 """
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import combinations
@@ -11,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vtorch.evaluate import crossed
-from vtorch.evaluate.statistics import FEWEST_GROUPS, Estimate
+from vtorch.evaluate.statistics import FEWEST_GROUPS, Term, pooled
 
 RECORDINGS = TARGET, SOURCE = "target's recordings", "source's recordings"
 MOST_COMPARED = 6  # with more systems, each is compared with the first alone
-Runs = dict[tuple[str, int | None], dict[tuple[str, str], float]]  # by pair, seed; group, file
 
 
 class Observation(NamedTuple):
@@ -50,84 +50,72 @@ class Mean(NamedTuple):
     failed: int  # of the system's files
 
 
+Runs = dict[str, dict[int | None, list[Observation]]]  # by pair and seed; in the order of files
+
+
 def summarise(observations: Iterable[Observation]) -> list[Mean]:
     """Each system's means, and the differences of those that were tested on the same files."""
-    series: dict[tuple[str, str], dict[str, list[Observation]]] = {}
+    series: dict[tuple[str, str], dict[str, Runs]] = defaultdict(dict)
     for each in observations:
-        series.setdefault((each.figure, each.model), defaultdict(list))[each.system].append(each)
+        runs = series[each.figure, each.model].setdefault(each.system, {})
+        insort(runs.setdefault(each.pair, {}).setdefault(each.seed, []), each)
     return [mean for systems in series.values() for mean in _means(systems)]
 
 
-def _means(systems: dict[str, list[Observation]]) -> Iterator[Mean]:
+def _means(systems: dict[str, Runs]) -> Iterator[Mean]:
     names = [name for name in systems if name not in RECORDINGS]
     compared = list(combinations(names, 2))[: len(names) - 1 if names[MOST_COMPARED:] else None]
     compared += [(TARGET, name) for name in names if TARGET in systems]
-    runs = {name: _linearised(own) for name, own in systems.items()}
     for baseline, name in [*(("", name) for name in systems), *compared]:
-        if own := _minus(runs[name], runs[baseline]) if baseline else runs[name]:
-            first, failed = systems[name][0], sum(bool(each.failed) for each in systems[name])
-            value, low, high, pairs, sentences = _estimate(own)
-            if first.figure == "words" and not baseline and low < 0:
-                low = 0.0
-            figure = first.figure, first.model
-            yield Mean(name, baseline, *figure, value, low, high, pairs, sentences, failed)
+        sides = [systems[each] for each in (name, baseline) if each]
+        if not (pairs := _matching(sides)):
+            continue
+        files = [each for seeds in pairs for own, *_ in seeds for each in own]
+        value, low, high = _estimate(pairs)
+        if files[0].figure == "words" and not baseline and low < 0:
+            low = 0.0
+        counts = len(pairs), len({o.group for o in files}), sum(bool(o.failed) for o in files)
+        yield Mean(name, baseline, files[0].figure, files[0].model, value, low, high, *counts)
 
 
-def _linearised(observations: list[Observation]) -> Runs:
-    """Values whose plain mean is each run's weighted one, with its variance (Taylor's method).
+def _matching(sides: list[Runs]) -> list[list[list[list[Observation]]]]:
+    """[pair][seed][side][file], with as many seeds in each pair; empty if the files differ."""
+    pairs = []
+    for pair, seeds in sides[0].items():
+        own = [side.get(pair, {}) for side in sides]  # the recordings have no seed, and match any
+        runs = [[side.get(seed) or side.get(None, []) for side in own] for seed in seeds]
+        if runs := list(filter(all, runs)):
+            pairs.append(runs)
+    if any(len({tuple(o.file for o in side) for side in run}) > 1 for p in pairs for run in p):
+        return []
+    return [runs[: min(map(len, pairs))] for runs in pairs]
 
-    Two systems' can then be subtracted file by file, although their weights differ.
+
+def _estimate(pairs: list[list[list[list[Observation]]]]) -> tuple[float, float, float]:
+    """The first side's figure, minus any second's, and its 95% interval.
+
+    Pairs and sentences are crossed random factors. Too few pairs for that are taken as fixed, and
+    the interval is that of any other comparison: over sentences and seeds.
     """
-    runs = defaultdict(list)
-    for each in observations:
-        runs[each.pair, each.seed].append(each)
-    found: Runs = {}
-    for run, own in runs.items():
-        values, weights = np.array([(each.value, each.weight) for each in own], float).T
-        mean = np.average(values, weights=weights)
-        linear = mean + (values - mean) * weights / weights.mean()
-        found[run] = {(each.group, each.file): z for each, z in zip(own, linear, strict=True)}
-    return found
-
-
-def _minus(runs: Runs, baseline: Runs) -> Runs:
-    """Over the runs that both have; none if their files differ. Recordings match any seed."""
-    found = {}
-    for (pair, seed), own in runs.items():
-        if theirs := baseline.get((pair, seed)) or baseline.get((pair, None)):
-            if own.keys() != theirs.keys():
-                return {}
-            found[pair, seed] = {file: own[file] - theirs[file] for file in own}
-    return found
-
-
-def _estimate(runs: Runs) -> tuple[float, float, float, int, int]:
-    """The mean, its interval, and the numbers of pairs and of sentences.
-
-    Pairs and sentences are crossed random factors. Too few pairs for that are taken as fixed:
-    the errors are then those of the sentences (cluster-robust) and of the seeds.
-    """
-    means = {run: np.mean([*own.values()]) for run, own in runs.items()}
-    seeds: dict[str, list[float]] = defaultdict(list)
-    for (pair, _), mean in means.items():
-        seeds[pair].append(float(mean))
-    rows = (
-        (run[0], group, value, value - means[run], 1 / len(own) / len(seeds[run[0]]) / len(seeds))
-        for run, own in runs.items()
-        for (group, _), value in own.items()
-    )
-    pairs, groups, values, residuals, weights = map(np.array, zip(*rows, strict=True))
-    codes, interval = np.unique(groups, return_inverse=True)[1], None
-    value, count = float(weights @ values), int(codes.max()) + 1
-    if count >= FEWEST_GROUPS and len(seeds) >= crossed.FEWEST_LEVELS:
-        interval = crossed.mean(values, pairs, groups, weights)[1:3]
-    elif count >= FEWEST_GROUPS and np.ptp(values):
-        size = 1 / (np.bincount(codes, weights) ** 2).sum()  # Kish's number of equal groups
-        variance = (np.bincount(codes, weights * residuals) ** 2).sum() * size / (size - 1)
-        errors = [(variance**0.5, size - 1)]
-        if repeated := [own for own in seeds.values() if own[1:]]:
-            variance = sum(np.var(own, ddof=1) / len(own) for own in repeated) / len(seeds) ** 2
-            errors.append((variance**0.5, sum(len(own) - 1 for own in repeated)))
-        interval = Estimate(value, count, 1, tuple(errors)).interval()
-    low, high = map(float, interval or (np.nan, np.nan))
-    return value, low, high, len(seeds), count
+    cells, terms = [], defaultdict(list)
+    for pair, runs in enumerate(pairs):
+        for side, own in enumerate(zip(*runs, strict=True)):
+            means = [
+                np.average([o.value for o in run], weights=[o.weight for o in run]) for run in own
+            ]
+            for seed, (run, mean) in enumerate(zip(own, means, strict=True)):
+                total = sum(each.weight for each in run)
+                for each in run:
+                    # Linearised, a weighted mean is a plain one with the same variance.
+                    linear = mean + (each.value - mean) * each.weight * len(run) / total
+                    cells.append((pair, each.group, (1 - 2 * side) * linear, 1 / len(run)))
+                    about_pair = each.value - np.mean(means)
+                    terms[side].append(Term(seed, 0, each.group, each.weight / total, about_pair))
+    rows, groups, values, weights = map(np.array, zip(*cells, strict=True))
+    estimate = crossed.mean(values * len(terms), rows, groups, weights)
+    value, low, high = map(float, estimate[:3])
+    if len(pairs) < crossed.FEWEST_LEVELS or len({*groups}) < FEWEST_GROUPS:
+        centred = pooled(*terms.values(), seeds=len(pairs[0]))
+        half = ((centred and centred.interval()) or (0, 0))[1]
+        low, high = (value - half, value + half) if half > 1e-9 else (np.nan, np.nan)
+    return value, low, high

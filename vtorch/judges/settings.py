@@ -77,7 +77,7 @@ def _download_preprocessor(name: str, revision: str) -> None:
     from huggingface_hub import snapshot_download
 
     try:  # the preprocessor's config comes last, so that it marks a whole download
-        for files in ["*token*.json", "generation_config.json", "vocab.json"], [_PREPROCESSOR]:
+        for files in ["*token*.json", "generation_*", "vocab.json", "merges.txt"], [_PREPROCESSOR]:
             snapshot_download(name, revision=revision, allow_patterns=files)
     except Exception as error:  # the hub's client raises those of several libraries
         raise DataError(f"{name}: can't be downloaded ({error}). Give its folder.") from error

@@ -16,7 +16,9 @@ def words(text: str) -> list[str]:
     """In lower case, and without punctuation but for apostrophes within a word."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     text = "".join(c if c == "'" or unicodedata.category(c)[0] in "LMN" else " " for c in text)
-    return [word for each in re.sub(_UNSPACED, r" \g<0> ", text).split() if (word := each.strip("'"))]
+    return [
+        word for each in re.sub(_UNSPACED, r" \g<0> ", text).split() if (word := each.strip("'"))
+    ]
 
 
 def read_texts(path: Path) -> dict[str, str]:
@@ -26,7 +28,7 @@ def read_texts(path: Path) -> dict[str, str]:
         cells = row[0].lstrip("( ").split(maxsplit=1) if len(row) == 1 else row
         if any(cells[2:]):
             raise DataError(
-                f"{path}: the row of {row[0]} has {len(row)} columns. Give a name, a tab and a text."
+                f"{path}: has {len(row)} columns at {row[0]}. Give a name, a tab and a text."
             )
         name, text, *_ = *cells, "", ""
         if (suffix := Path(name).suffix).lower() in AUDIO_SUFFIXES:

@@ -66,8 +66,12 @@ class Judged:
         apart = [(pair, m) for pair, own in self.means.items() if pair != _ALL for m in own]
         rows = {
             "Means": [(m.system, m) for m in overall if not m.baseline],
-            "Paired differences": [(f"{m.system} minus {m.baseline}", m) for m in overall if m.baseline],
-            "By pair of speakers": [(f"{pair}: {m.system}", m) for pair, m in apart if not m.baseline],
+            "Paired differences": [
+                (f"{m.system} minus {m.baseline}", m) for m in overall if m.baseline
+            ],
+            "By pair of speakers": [
+                (f"{pair}: {m.system}", m) for pair, m in apart if not m.baseline
+            ],
         }
         about = {"judged": self, "FEWEST_PAIRS": FEWEST_LEVELS}
         return [

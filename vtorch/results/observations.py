@@ -30,7 +30,8 @@ def of_runs(experiment: Experiment) -> Found:
             for each in own:
                 run = {} if each.system in RECORDINGS else {"system": cell.name, "seed": seed}
                 each = each._replace(pair=cell.heading, **run)
-                found[each._replace(value=0)] = each  # every run repeats the recordings'
+                # Every run repeats the recordings' figures.
+                found[each.pair, each.system, each.seed, each.file, each.model] = each
             notes += [f"{cell.name}, {cell.direction}: {note}" for note in judged["notes"]]
     return list(found.values()), list(dict.fromkeys(notes))
 
@@ -63,6 +64,6 @@ def of_evaluations(files: list[Path]) -> Found:
 def _short(folders: set[str]) -> dict[str, str]:
     """Without the parts that all share, which name the pair: `out/ann-bob/ours` is `ours`."""
     parts = [Path(folder).parts for folder in folders]
-    start, end = (len(commonprefix([each[::step] for each in parts])) for step in (1, -1))
+    start, end = (len(commonprefix([each[::step] for each in parts])) for step in (1, -1))  # noqa: RUF071
     kept = ("/".join(each[start : len(each) - end]) or "converted" for each in parts)
     return dict(zip(folders, kept, strict=True))

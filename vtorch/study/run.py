@@ -163,7 +163,10 @@ class Run:
         from vtorch.judges.judging import judge_files
 
         pairs, outputs = self.split.test.pairs, {}
-        sides = {TARGET: {p.name: p.target for p in pairs}, SOURCE: {p.name: p.source for p in pairs}}
+        sides = {
+            TARGET: {p.name: p.target for p in pairs},
+            SOURCE: {p.name: p.source for p in pairs},
+        }
         conversions = converter.convert_all([pair.source for pair in pairs], self._options)
         with tempfile.TemporaryDirectory() as folder:
             for pair, (_, conversion) in zip(pairs, conversions, strict=True):
@@ -171,7 +174,9 @@ class Run:
                     conversion.save(file := Path(folder, f"{pair.name}.wav"))
                     outputs[pair.name] = Recording(pair.name, file)
             voice, groups = [p.target for p in pairs], {p.name: p.group for p in pairs}
-            found = judge_files({"the run": outputs} | sides, voice, groups, self.judging, workspace)
+            found = judge_files(
+                {"the run": outputs} | sides, voice, groups, self.judging, workspace
+            )
         notes = [note.replace(f"{folder}/", "") for note in found.notes]
         if self.split.test.alone and task_of(self.settings).reads_audio:
             notes.append("The corpus has no source, so the target's own speech was converted.")
@@ -183,7 +188,9 @@ class Run:
         settings = self.settings
         return ConversionSettings(generation=settings.generation, synthesis=settings.synthesis)
 
-    def _train_and_score(self, workspace: "Workspace", converter: "Converter | None") -> "Converter":
+    def _train_and_score(
+        self, workspace: "Workspace", converter: "Converter | None"
+    ) -> "Converter":
         start, spent = time.perf_counter(), dict(workspace.seconds)
         converter = converter or vtorch.train(self.split.train, self.settings, workspace, self.init)
         metrics = self._record(converter)
