@@ -1,8 +1,8 @@
 """The README's table: python -m benchmarks.quality DATA OUT [key=value ...]
 
-DATA holds arctic/ and vcc/, each with train/SPEAKER, test/SPEAKER and test/prompts.tsv. Each pair of
-speakers is a sweep in the one folder OUT, so the last report is of them all, and a second run does
-only what has changed. Any settings go to `vtorch train`, in place of those below.
+DATA holds arctic/ and vcc/, each with train/SPEAKER, test/SPEAKER and test/prompts.tsv. All runs
+go in the folder OUT, so the last report is of every pair of speakers, and a second start does only
+what has changed. Any settings go to `vtorch train`, in place of those below.
 """
 
 import sys
@@ -15,15 +15,18 @@ PAIRS = {
     "vcc": list(product(["SF2", "SM2"], ["TF2", "TM2"])),
     "arctic": list(permutations(["bdl", "slt"])),
 }
-SETTINGS = {"method": "default,paper", "judges": "[words,similarity,naturalness]"}
+SWEEPS = [
+    {"judges": "[words,similarity,naturalness]"},
+    {"method": "default,paper", "analysis": "baseline", "generation": "mlpg"},  # the paper's MCD
+]
 
 
 def main(data: str, out: str, *words: str) -> int:
     given = dict(word.split("=", 1) for word in words)
     for corpus, pairs in PAIRS.items():
         texts = Path(data, corpus, "test", "prompts.tsv")
-        for pair in pairs:
-            settings = SETTINGS | {"corpus": "folders", "corpus.test": texts, "texts": texts}
+        for pair, sweep in product(pairs, SWEEPS):
+            settings = sweep | {"corpus": "folders", "corpus.test": texts, "texts": texts}
             for role, speaker in zip(("source", "target"), pair, strict=True):
                 settings[f"corpus.{role}"] = Path(data, corpus, "t*", speaker)  # train and test
                 settings[f"corpus.{role}_name"] = speaker

@@ -24,7 +24,7 @@ from vtorch.judges.scores import Observation
 from vtorch.judges.settings import JudgeSettings
 from vtorch.reports.judged import JUDGED_TABLES
 from vtorch.reports.tables import aligned, interval_text
-from vtorch.results.observations import EVALUATION, save_evaluation
+from vtorch.results.observations import EVALUATION, distortions, save_evaluation
 from vtorch.settings.config import require
 from vtorch.study.values import Machine, take
 
@@ -99,7 +99,8 @@ def main(arguments: Arguments) -> None:
         scores = score_audio(_test_set(asked, found, False), workspace, asked.labels.tier)
         _print(scores, target, "silence")
         _print_differences(scores)
-        tables, files = audio_tables(scores), files + list(_distortions(scores))
+        tables = audio_tables(scores)
+        files += (o for each in scores.items() for o in distortions(*each, "of the audio"))
     for name in TABLES:
         if rows := tables.get(name):
             write_csv(out / name, [*rows[0]], ([row.get(key) for key in rows[0]] for row in rows))
@@ -116,15 +117,6 @@ def _test_set(asked: Evaluation, found: dict[str, list[Recording]], of_ema: bool
     references = _references(asked, of_ema)
     systems = {name: _pairs(name, own, references, asked.group) for name, own in found.items()}
     return EvaluationSet(systems, [each.name for each in references])
-
-
-def _distortions(scores: Mapping[str, "AudioScore"]) -> Iterator[Observation]:
-    for system, score in scores.items():
-        for s in score.sentences:
-            failed = score.missing.get(s.name, "")
-            yield Observation(
-                system, s.name, s.group, "mcd", "of the audio", s.mcd, s.steps, failed
-            )
 
 
 def _outputs(path: Path) -> list[Recording]:

@@ -4,7 +4,7 @@ An output that is missing, unreadable or without speech gets the worst value of 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from vtorch.files.reading import file_digest
 from vtorch.judges.models import LOADERS, read_wave
 from vtorch.judges.scores import RECORDINGS, SOURCE, TARGET, Mean, Observation, summarise
 from vtorch.judges.settings import Judge, JudgeSettings
-from vtorch.judges.words import read_texts, words
+from vtorch.judges.words import words
 from vtorch.progress import progress
 from vtorch.runtime import full_precision
 from vtorch.settings.code import code_digest
@@ -63,16 +63,24 @@ def judge(
     settings = build(JudgeSettings, {"judges": tuple(WORST)} | keywords)
     given = converted if isinstance(converted, Mapping) else {str(converted): converted}
     sides: dict[str, Files] = {}
-    names: dict[str, str] = {}  # of the sentences: the first system's name, and the target's
+    aliases: list[dict[str, str]] = []  # from each system's names to each sentence's first name
+
+    def by_sentence(look_up: Callable[..., dict[str, str]], *where: Any) -> dict[str, str]:
+        """A system at a time, since names pair only if most of them share their affixes."""
+        return {own[name]: each for own in aliases for name, each in look_up(own, *where).items()}
+
     for system, found in given.items():
-        known = matched(own := _by_name(found), names)
-        sides[system] = {known.get(name, name): each for name, each in own.items()}
-        names |= {name: name for name in sides[system]}
-    voice = _by_name(target)
+        known = {
+            name: first for first, name in by_sentence(matched, own := _by_name(found)).items()
+        }
+        aliases.append({name: known.get(name, name) for name in own})
+        sides[system] = {aliases[-1][name]: each for name, each in own.items()}
+    names, voice = {name: name for own in sides.values() for name in own}, _by_name(target)
     for side, own in (TARGET, voice), (SOURCE, _by_name(source or [])):
-        sides[side] = {name: own[theirs] for name, theirs in matched(names, own).items()}
+        sides[side] = {name: own[theirs] for name, theirs in by_sentence(matched, own).items()}
     groups = groups_of(names | {name: each.name for name, each in sides[TARGET].items()}, group)
-    return judge_files(sides, [*voice.values()], groups, settings, workspace or Workspace())
+    texts, workspace = by_sentence(settings.texts_of), workspace or Workspace()
+    return judge_files(sides, [*voice.values()], groups, texts, settings, workspace)
 
 
 @full_precision()
@@ -80,6 +88,7 @@ def judge_files(
     sides: dict[str, Files],
     voice: Sequence[Recording],
     groups: Mapping[str, str],
+    texts: dict[str, str],
     settings: JudgeSettings,
     workspace: Workspace,
 ) -> Judgement:
@@ -88,11 +97,11 @@ def judge_files(
     Some of `voice` stand in for the target's files if those are of other sentences.
     """
     require(
-        "words" not in settings.judges or bool(settings.texts or sides[SOURCE]),
+        "words" not in settings.judges or bool(texts or sides[SOURCE]),
         "judges=[words] needs to know what was said. Give texts=LIST, or source=DIR with the "
         "recordings that were converted, under matching names.",
     )
-    settings.digest()  # refuses bad texts, or a model that can't be had, before any work
+    settings.digest()  # refuses a model that can't be had before any work
     streams, faults = {}, {}
     for side, files in sides.items():
         streams[side], faults[side] = with_speech(files, workspace)
@@ -121,7 +130,7 @@ def judge_files(
         ]
         if kind == "words":
             files = [each for each in files if parallel or each.system != TARGET]
-            found += _word_errors(files, outputs, settings.texts, notes)
+            found += _word_errors(files, outputs, texts, notes)
         else:
             values = _similarities(outputs) if kind == "similarity" else outputs
             found += (
@@ -152,22 +161,16 @@ def _outputs(
 
 
 def _word_errors(
-    files: list[Observation], outputs: Outputs, texts: Path | None, notes: list[str]
+    files: list[Observation], outputs: Outputs, texts: dict[str, str], notes: list[str]
 ) -> list[Observation]:
     """Substitutions, deletions and insertions, per hundred words of the text."""
     transcripts = {key: bytes(each).decode() for key, each in outputs.items()}
-    names = list(dict.fromkeys(each.file for each in files))
-    if texts:
-        listed, against = read_texts(texts), "the texts"
-        said = {name: listed[own] for name, own in matched(names, listed).items()}
-    else:
-        said = {name: each for (side, name), each in transcripts.items() if side == SOURCE}
-        files, against = [each for each in files if each.system != SOURCE], "its own of the source"
-    if lacking := [name for name in names if not words(said.get(name, ""))]:
-        cause = f"{texts or 'The source'} has no words for {some_of(lacking, 5)}"
-        if 2 * len(lacking) > len(names):
-            raise DataError(f"{cause}. Check that its names match those of the audio.")
-        notes.append(f"{cause}, so no system's word errors are counted there.")
+    said = texts or {name: each for (side, name), each in transcripts.items() if side == SOURCE}
+    against = "the texts" if texts else "those of the source"
+    files = [each for each in files if texts or each.system != SOURCE]
+    if lacking := sorted({each.file for each in files if not words(said.get(each.file, ""))}):
+        cause = "they have no text" if texts else "no words were recognised in a source for them"
+        notes.append(f"No system's word errors count in {some_of(lacking)}: {cause}.")
     found = []
     for each in (each for each in files if each.file not in lacking):
         text, transcript = said[each.file], transcripts.get((each.system, each.file), "")

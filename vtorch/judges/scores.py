@@ -100,17 +100,16 @@ def _estimate(pairs: list[list[list[list[Observation]]]]) -> tuple[float, float,
     cells, terms = [], defaultdict(list)
     for pair, runs in enumerate(pairs):
         for side, own in enumerate(zip(*runs, strict=True)):
-            means = [
-                np.average([o.value for o in run], weights=[o.weight for o in run]) for run in own
-            ]
-            for seed, (run, mean) in enumerate(zip(own, means, strict=True)):
-                total = sum(each.weight for each in run)
-                for each in run:
-                    # Linearised, a weighted mean is a plain one with the same variance.
-                    linear = mean + (each.value - mean) * each.weight * len(run) / total
-                    cells.append((pair, each.group, (1 - 2 * side) * linear, 1 / len(run)))
-                    about_pair = each.value - np.mean(means)
-                    terms[side].append(Term(seed, 0, each.group, each.weight / total, about_pair))
+            weights = np.array([[each.weight for each in run] for run in own])  # (seeds, files)
+            values = np.array([[each.value for each in run] for run in own])
+            means = np.average(values, 1, weights, keepdims=True)
+            # Linearised, a weighted mean is a plain one with the same variance.
+            linear = means + (values - means) * weights / weights.mean(1, keepdims=True)
+            shares, about_pair = weights / weights.sum(), values - means.mean()
+            for seed, file in np.ndindex(values.shape):
+                group, at = own[seed][file].group, (seed, file)
+                cells.append((pair, group, -linear[at] if side else linear[at], 1 / values.size))
+                terms[side].append(Term(seed, 0, group, shares[at], about_pair[at]))
     rows, groups, values, weights = map(np.array, zip(*cells, strict=True))
     estimate = crossed.mean(values * len(terms), rows, groups, weights)
     value, low, high = map(float, estimate[:3])

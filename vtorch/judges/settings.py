@@ -1,6 +1,6 @@
 """Which judges are asked for, and where their models lie. None of this loads torch."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 from vtorch.analysis.cache import key_for
+from vtorch.corpus.names import some_of
 from vtorch.encoder.fetching import fetched, weights_digest
 from vtorch.errors import DataError
+from vtorch.evaluate.evaluation_set import matched
 from vtorch.files.reading import file_digest
 from vtorch.judges.words import read_texts
 from vtorch.settings.config import require
@@ -53,12 +55,18 @@ class JudgeSettings:
             small_files = [file_digest(file) for file in sorted(folder.glob("*.json"))]
             return key_for(self.title(judge), weights_digest(name), small_files)
 
-    def digest(self) -> str | None:
-        """Of all that the figures depend on, but for the audio and the code."""
-        if not self.judges:
-            return None
-        texts = self.texts and "words" in self.judges and read_texts(self.texts)
-        return key_for([self.model_digest(judge) for judge in sorted(self.judges)], texts)
+    def texts_of(self, names: Collection[str]) -> dict[str, str]:
+        """The texts of those sentences that the list has, which must be most."""
+        if not (self.texts and "words" in self.judges):
+            return {}
+        listed = read_texts(self.texts)
+        if 2 * len(found := matched(names, listed)) < len(names):
+            lacking = some_of([name for name in names if name not in found], 5)
+            raise DataError(f"{self.texts}: has no text for {lacking}. Name each as its audio is.")
+        return {name: listed[own] for name, own in found.items()}
+
+    def digest(self) -> str:
+        return key_for([*map(self.model_digest, sorted(self.judges))])
 
     @contextmanager
     def folder(self, judge: Judge) -> Iterator[Path]:

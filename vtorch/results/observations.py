@@ -1,8 +1,10 @@
 """Single files' figures, as judged runs and `vtorch evaluate` store them."""
 
 import json
+from collections.abc import Iterator
 from os.path import commonprefix
 from pathlib import Path
+from typing import Any
 
 from vtorch.errors import DataError
 from vtorch.evaluate.evaluation_set import matched
@@ -16,17 +18,15 @@ Found = tuple[list[Observation], list[str]]  # and notes
 
 
 def of_runs(experiment: Experiment) -> Found:
-    """A judged cell is a system. It has its MCD too, if all were analysed alike."""
+    """Each cell is a system, with its MCD. There are none unless some cell was judged."""
     found, notes = {}, []
-    comparable = len({cell.basis for cell in experiment.finished}) == 1
-    for cell in experiment.finished:
+    if not any("judged" in result.metrics for result in experiment.results):
+        return [], []
+    for cell in (cell for cell in experiment.finished if cell.task.makes_speech):
         for seed, result in ((s, each) for s, folds in cell.results.items() for each in folds):
-            if not (judged := result.metrics.get("judged")):
-                continue
+            judged = result.metrics.get("judged", {"files": [], "notes": []})
             own = [Observation(**each) for each in judged["files"]]
-            recipe = f"of features before the vocoder, {cell.basis}"
-            for s in result.score.sentences if comparable else ():
-                own.append(Observation("", s.name, s.group, "mcd", recipe, s.mcd, s.steps))
+            own += distortions("", result.score, f"of features before the vocoder, {cell.basis}")
             for each in own:
                 run = {} if each.system in RECORDINGS else {"system": cell.name, "seed": seed}
                 each = each._replace(pair=cell.heading, **run)
@@ -34,6 +34,13 @@ def of_runs(experiment: Experiment) -> Found:
                 found[each.pair, each.system, each.seed, each.file, each.model] = each
             notes += [f"{cell.name}, {cell.direction}: {note}" for note in judged["notes"]]
     return list(found.values()), list(dict.fromkeys(notes))
+
+
+def distortions(system: str, score: Any, recipe: str) -> Iterator[Observation]:
+    """From a `Score` or an `AudioScore`."""
+    for s in score.sentences:
+        failed = getattr(score, "missing", {}).get(s.name, "")
+        yield Observation(system, s.name, s.group, "mcd", recipe, s.mcd, s.steps, failed)
 
 
 def save_evaluation(folder: Path, files: list[Observation], notes: list[str]) -> None:

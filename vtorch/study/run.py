@@ -94,7 +94,7 @@ class Run:
 
     def __post_init__(self) -> None:
         require(
-            not self.judging.judges
+            not self.judging_key
             or (task_of(self.settings).makes_speech and bool(self.split.test.pairs)),
             "judges= needs a task that makes speech, and held-out sentences (corpus.test).",
         )
@@ -117,8 +117,15 @@ class Run:
 
     @cached_property
     def judging_key(self) -> str | None:
-        """Apart from `key`, so that other judges don't need the model to be trained again."""
-        return self.judging.digest()
+        """Apart from `key`, so that other judges don't need the model to be trained again.
+
+        It fetches the judges' models as the run is planned, since workers may have no network.
+        """
+        return key_of(self._texts, self.judging.digest()) if self.judging.judges else None
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
+        return self.judging.texts_of([pair.name for pair in self.split.test.pairs])
 
     @property
     def store(self) -> Store:
@@ -175,7 +182,7 @@ class Run:
                     outputs[pair.name] = Recording(pair.name, file)
             voice, groups = [p.target for p in pairs], {p.name: p.group for p in pairs}
             found = judge_files(
-                {"the run": outputs} | sides, voice, groups, self.judging, workspace
+                {"the run": outputs} | sides, voice, groups, self._texts, self.judging, workspace
             )
         notes = [note.replace(f"{folder}/", "") for note in found.notes]
         if self.split.test.alone and task_of(self.settings).reads_audio:

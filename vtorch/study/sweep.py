@@ -47,8 +47,7 @@ def plan_run(values: Mapping[str, Any], folder: Path, splits: Splits) -> Run:
     task.check_corpus(splits[key].train)
     config = yaml.safe_dump(dict(values), sort_keys=False, allow_unicode=True)
     run = Run(settings.values(), splits[key], code_of(settings), folder, config)
-    (judging := take(JudgeSettings, values)).digest()  # here, as workers may have no network
-    return replace(run, init=init, tier=take_tier(values), judging=judging)
+    return replace(run, init=init, tier=take_tier(values), judging=take(JudgeSettings, values))
 
 
 def run_grid(config: Config, folder: Path, overwrite: bool) -> list[Job]:
