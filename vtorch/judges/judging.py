@@ -70,9 +70,8 @@ def judge(
         return {own[name]: each for own in aliases for name, each in look_up(own, *where).items()}
 
     for system, found in given.items():
-        known = {
-            name: first for first, name in by_sentence(matched, own := _by_name(found)).items()
-        }
+        own = _by_name(found)
+        known = {name: first for first, name in by_sentence(matched, own).items()}
         aliases.append({name: known.get(name, name) for name in own})
         sides[system] = {aliases[-1][name]: each for name, each in own.items()}
     names, voice = {name: name for own in sides.values() for name in own}, _by_name(target)
