@@ -102,8 +102,8 @@ def judge_files(
     )
     settings.digest()  # refuses a model that can't be had before any work
     streams, faults = {}, {}
-    for side, files in sides.items():
-        streams[side], faults[side] = with_speech(files, workspace)
+    for side, own in sides.items():
+        streams[side], faults[side] = with_speech(own, workspace)
     systems = [side for side in sides if side not in RECORDINGS]
     if not (parallel := any(same_sentences(streams[each], streams[TARGET]) for each in systems)):
         spread = voice[:: math.ceil(len(voice) / _MOST_UNPAIRED)]

@@ -38,7 +38,7 @@ def recogniser(settings: JudgeSettings, device: torch.device) -> Model:
 
     with settings.folder("words") as folder, _reading(name := settings.recogniser):
         whisper = read_config(folder, name)["model_type"] == "whisper"
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     model, inputs = _pretrained(settings, "words", "SpeechSeq2Seq" if whisper else "CTC", device)
     known = (
         [tag[2:-2] for tag in getattr(model.generation_config, "lang_to_id", ())] if whisper else []
@@ -57,7 +57,9 @@ def recogniser(settings: JudgeSettings, device: torch.device) -> Model:
             given = inputs(wave, truncation=False, padding="longest") if long else inputs(wave)
             with _reading(name):  # which also quietens `generate`
                 tokens = model.generate(**given, **options, return_timestamps=long)
-            text = tokenizer.decode(tokens[0], skip_special_tokens=True)
+            text = tokenizer.decode(
+                tokens[0], skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
         return np.frombuffer(text.strip().encode(), np.uint8)
 
     return transcribe
@@ -92,7 +94,7 @@ def _pretrained(
     """A transformers model with that head, and what turns a wave into its inputs."""
     import transformers
 
-    safely = {"local_files_only": True, "trust_remote_code": False}
+    safely: Any = {"local_files_only": True, "trust_remote_code": False}
     with settings.folder(judge) as folder:
         with _reading(name := settings.model(judge)):
             extractor = transformers.AutoFeatureExtractor.from_pretrained(folder, **safely)

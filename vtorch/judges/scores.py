@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vtorch.evaluate import crossed
 from vtorch.evaluate.statistics import FEWEST_GROUPS, Term, pooled
 
 RECORDINGS = TARGET, SOURCE = "target's recordings", "source's recordings"
@@ -97,6 +96,8 @@ def _estimate(pairs: list[list[list[list[Observation]]]]) -> tuple[float, float,
     Pairs and sentences are crossed random factors. Too few pairs for that are taken as fixed, and
     the interval is that of any other comparison: over sentences and seeds.
     """
+    from vtorch.evaluate import crossed  # SciPy is slow to import
+
     cells, terms = [], defaultdict(list)
     for pair, runs in enumerate(pairs):
         for side, own in enumerate(zip(*runs, strict=True)):

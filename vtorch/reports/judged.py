@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from vtorch.evaluate.crossed import FEWEST_LEVELS
 from vtorch.files.tables import write_csv
 from vtorch.judges.scores import RECORDINGS, Mean, Observation, summarise
 from vtorch.reports.rendering import render
@@ -54,7 +53,7 @@ class Judged:
     def columns(self) -> dict[tuple[str, str], str]:
         """A heading for each figure and model, numbered where a figure has several models."""
         used = sorted({(o.figure, o.model) for o in self.observations})
-        headings = {}
+        headings: dict[tuple[str, str], str] = {}
         for figure, (heading, _) in _FIGURES.items():
             own = [key for key in used if key[0] == figure]
             headings |= {key: heading + f" [{n}]" * (len(own) > 1) for n, key in enumerate(own, 1)}
@@ -62,7 +61,9 @@ class Judged:
 
     @cached_property
     def tables(self) -> list[JudgedTable]:
-        overall, *_ = self.means.values()
+        from vtorch.evaluate.crossed import FEWEST_LEVELS  # SciPy is slow to import
+
+        overall = self.means[_ALL]
         apart = [(pair, m) for pair, own in self.means.items() if pair != _ALL for m in own]
         rows = {
             "Means": [(m.system, m) for m in overall if not m.baseline],
@@ -92,7 +93,7 @@ class Judged:
     def write(self, folder: Path) -> None:
         """The CSV files. Without observations, those of an earlier report go."""
         means = [(pair, *each) for pair, own in self.means.items() for each in own]
-        contents = (("pair", *Mean._fields), means), (Observation._fields, self.observations)
+        contents: Any = (("pair", *Mean._fields), means), (Observation._fields, self.observations)
         for name, (header, rows) in zip(JUDGED_TABLES, contents, strict=True):
             if rows:
                 write_csv(folder / name, header, (map(_rounded, row) for row in rows))

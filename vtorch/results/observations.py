@@ -28,7 +28,7 @@ def of_runs(experiment: Experiment) -> Found:
             own = [Observation(**each) for each in judged["files"]]
             own += distortions("", result.score, f"of features before the vocoder, {cell.basis}")
             for each in own:
-                run = {} if each.system in RECORDINGS else {"system": cell.name, "seed": seed}
+                run: Any = {} if each.system in RECORDINGS else {"system": cell.name, "seed": seed}
                 each = each._replace(pair=cell.heading, **run)
                 # Every run repeats the recordings' figures.
                 found[each.pair, each.system, each.seed, each.file, each.model] = each

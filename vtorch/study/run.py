@@ -170,7 +170,7 @@ class Run:
         from vtorch.judges.judging import judge_files
 
         pairs, outputs = self.split.test.pairs, {}
-        sides = {
+        sides: dict[str, Any] = {
             TARGET: {p.name: p.target for p in pairs},
             SOURCE: {p.name: p.source for p in pairs},
         }
