@@ -88,6 +88,11 @@ def test_a_pair_that_a_system_lacks_is_left_out_of_every_mean():
     assert "lacks them: p2" in judged.tables[0].caption
 
 
+def test_a_figure_that_only_some_pairs_have_says_so():
+    files = observed("a", np.ones((3, 1, 2))) + observed("a", np.ones((2, 1, 2)), figure="words")
+    assert Judged(files, []).tables[0].lines[1] == ["a", "1.0 on 2 of the pairs", "1.00"]
+
+
 @pytest.mark.parametrize(
     ("pairs", "said"), [(3, "taken as fixed"), (4, "both sentences and pairs")]
 )

@@ -106,7 +106,7 @@ def main(arguments: Arguments) -> None:
             write_csv(out / name, [*rows[0]], ([row.get(key) for key in rows[0]] for row in rows))
         else:
             (out / name).unlink(missing_ok=True)
-    save_evaluation(out, [each._replace(pair=target) for each in files], notes)
+    save_evaluation(out, [each._replace(pair=f"conversion to {target}") for each in files], notes)
     if judging.judges or (out / "report.html").exists():  # which must not outlive its figures
         print_report(out)
     if tables:

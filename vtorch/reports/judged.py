@@ -82,9 +82,10 @@ class Judged:
         ]
 
     def _lines(self, named: list[tuple[str, Mean]]) -> list[list[str]]:
+        pairs = max(mean.pairs for _, mean in named)
         lines = [["", *self.columns.values()]]
         for name, own in group_by(named, lambda each: each[0]).items():
-            found = {(mean.figure, mean.model): _entry(mean) for _, mean in own}
+            found = {(mean.figure, mean.model): _entry(mean, pairs) for _, mean in own}
             failed = max(mean.failed for _, mean in own)
             name += f" ({failed} failed)" if failed and not own[0][1].baseline else ""
             lines.append([name, *(found.get(key, "") for key in self.columns)])
@@ -104,10 +105,12 @@ class Judged:
         return render("judged.txt", judged=self).strip()
 
 
-def _entry(mean: Mean) -> str:
+def _entry(mean: Mean, pairs: int) -> str:
     form = f"{'+' * bool(mean.baseline)}.{_FIGURES[mean.figure][1]}f"
     interval = "" if isnan(mean.low) else f" ({mean.low:{form}} to {mean.high:{form}})"
-    return f"{mean.value:{form}}{interval}"
+    return f"{mean.value:{form}}{interval}" + f" on {mean.pairs} of the pairs" * (
+        mean.pairs < pairs
+    )
 
 
 def _rounded(cell: object) -> object:
