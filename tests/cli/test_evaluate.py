@@ -100,7 +100,7 @@ def test_a_folder_whose_name_looks_like_a_list_is_one_system(vtorch, speakers):
     Path("[a,b]").symlink_to(speakers[0])
     assert vtorch("evaluate", "converted=[a,b]", f"target={speakers[1]}").status == 0
     written = {path.name for path in Path("runs").glob("*/*")}
-    assert written == {"systems.csv", "files.csv", "mcd_by_phone.csv"}
+    assert written == {"systems.csv", "files.csv", "mcd_by_phone.csv", "evaluation.json"}
 
 
 @pytest.mark.parametrize(
