@@ -11,22 +11,23 @@ from vtorch.reports.figures import Chart, difference_chart, phone_chart, score_c
 from vtorch.reports.findings import Findings
 from vtorch.reports.rendering import render
 
-_NUMBERED = re.compile(r"((mcd|differences|phones)-\d+)\.(tex|pdf|svg)|all\.tex")
+_NUMBERED = re.compile(r"((mcd|differences|phones|judges)-\d+)\.(tex|pdf|svg)|all\.tex")
 
 
 def write_exhibits(
-    folder: Path, parts: Mapping[str, Sequence[Any]], findings: Findings
+    folder: Path, parts: Mapping[str, Sequence[Any]], findings: Findings | None
 ) -> dict[str, Chart | None]:
     """Write the `parts` of each kind as `KIND-1` and so on, and return their charts by name.
 
     Those of an earlier report go, and the user's own files stay.
     """
     draw: dict[str, Callable[[Any], Chart | None]] = {
-        "mcd": partial(score_chart, findings=findings),
+        "mcd": lambda table: score_chart(table, findings) if findings else None,
         "differences": difference_chart,
         "phones": phone_chart,
+        "judges": lambda table: None,
     }
-    latex = partial(render, "latex.tex", subject=findings.subject)
+    latex = partial(render, "latex.tex", subject=findings and findings.subject)
     named = {f"{kind}-{n}": (kind, part) for kind in parts for n, part in enumerate(parts[kind], 1)}
     charts = {name: draw[kind](part) for name, (kind, part) in named.items()}
     files: dict[str, str | bytes] = {}

@@ -1,4 +1,4 @@
-"""Writing the report of a study or a sweep: its page, its CSV files and its exhibits."""
+"""The report of a study, a sweep or an evaluation: its page, its CSV files and its exhibits."""
 
 import time
 from importlib.metadata import version
@@ -8,14 +8,17 @@ from typing import Any
 from vtorch.files.atomic import write_atomically
 from vtorch.files.tables import write_csv
 from vtorch.reports.breakdown import best_of, break_down, phones_csv
+from vtorch.reports.evaluation import write_evaluation_report
 from vtorch.reports.exhibits import write_exhibits
 from vtorch.reports.findings import find
+from vtorch.reports.judged import Judged
 from vtorch.reports.rendering import render
 from vtorch.reports.samples import LONGEST_CLIP_S, samples
 from vtorch.reports.sensors import SENSORS, by_sensor, sensors_csv
 from vtorch.reports.tables import csv_table, lay_out
 from vtorch.results.cells import Cell, Experiment, group_by, read_experiment
-from vtorch.results.store import PHONES
+from vtorch.results.observations import EVALUATION, of_runs
+from vtorch.results.store import MANIFEST, PHONES, stores_in
 from vtorch.settings.config import CONF, entries
 
 
@@ -24,7 +27,13 @@ def write_report(folder: Path, causes: bool = True) -> str:
 
     Without `causes`, the text only counts the runs that failed.
     """
-    experiment = read_experiment(folder := Path(folder))
+    if (record := (folder := Path(folder)) / EVALUATION).exists():
+        return write_evaluation_report(folder, [record])
+    records = sorted(folder.glob(f"*/{EVALUATION}"))
+    if records and not ((folder / MANIFEST).exists() or stores_in(folder)):
+        return write_evaluation_report(folder, records)
+    experiment = read_experiment(folder)
+    (judged := Judged(*of_runs(experiment))).write(folder)
     findings, tables = find(experiment), lay_out(experiment)
     write_csv(folder / "results.csv", *csv_table(experiment, findings))
     if breakdowns := break_down(experiment, findings):
@@ -40,7 +49,8 @@ def write_report(folder: Path, causes: bool = True) -> str:
     breakdowns = best_of(breakdowns)
     compared = list(group_by(findings.comparisons.values(), lambda c: c.cell.heading).values())
     parts: dict[str, list] = {"mcd": tables, "differences": compared, "phones": breakdowns}
-    shared = {"experiment": experiment, "findings": findings, "tables": tables}
+    parts["judges"] = judged.tables
+    shared = {"experiment": experiment, "findings": findings, "tables": tables, "judged": judged}
     shared |= {"breakdowns": breakdowns, "sensors": sensors, "notes": _notes(experiment)}
     page = render(
         "report.html",

@@ -10,6 +10,7 @@ import vtorch
 from vtorch.corpus import Corpus
 from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
+from vtorch.judges.settings import JudgeSettings
 from vtorch.reports.report import write_report
 from vtorch.results.design import StudySettings, canonical, describe, variants
 from vtorch.results.store import MANIFEST, METRICS, key_of, read_manifest
@@ -27,12 +28,13 @@ def run_study(
     workspace: "vtorch.Workspace | None" = None,
     changes: Mapping[str, Any] | None = None,
     tier: str | None = None,
+    judging: JudgeSettings | None = None,
 ) -> str:
     """Run what is unfinished, one job at a time, write the report and return its summary.
 
     A failed job doesn't stop the others: the report shows it, and then TrainingError is raised.
     """
-    jobs = plan_study(study, changes or {}, corpus, out, tier)
+    jobs = plan_study(study, changes or {}, corpus, out, tier, judging)
     shared = workspace or vtorch.Workspace()
     for job in jobs:
         job.execute(lambda: shared)
@@ -47,6 +49,7 @@ def plan_study(
     corpus: Corpus,
     out: Path,
     tier: str | None = None,
+    judging: JudgeSettings | None = None,
 ) -> list[Job]:
     """Record the study's cells in `out`, and queue the jobs that have no result there yet.
 
@@ -66,6 +69,7 @@ def plan_study(
     names = sorted([corpus.source.name, corpus.target.name])
     _require_own_folder(out, study.name, names)
 
+    judging = judging or JudgeSettings()
     cells: list[dict[str, Any]] = []
     jobs: dict[tuple[str, Settings], Job] = {}
     designs = [Split.each(direction, study.folds) for direction in directions]
@@ -82,17 +86,19 @@ def plan_study(
             for fold, split in enumerate(splits):
                 for seed in study.seeds:
                     # A seed for each fold keeps the models' luck independent, as intervals assume.
-                    own = _without_vocoder(replace(settings, seed=seed * len(splits) + fold))
+                    own = _as_run(replace(settings, seed=seed * len(splits) + fold), judging)
                     samples = int((fold, seed) == (0, study.seeds[0]))
                     samples *= not study.leave_speaker_out  # who has no coordinates to plot in
-                    run = Run(own.values(), split, code_of(own), out, None, samples, tier=tier)
+                    run = Run(
+                        own.values(), split, code_of(own), out, None, samples, None, tier, judging
+                    )
                     keys[seed].append(run.key)
                     name = f"{cell}, {' to '.join(speakers.values())}, seed {seed}"
                     name += f", fold {fold + 1}" if study.folds else ""
                     runs = jobs.setdefault((split.digest, _training(own)), Job(name, [])).runs
                     if run not in runs:
                         runs.append(run)
-            as_run = _without_vocoder(variant.settings).dotted()
+            as_run = _as_run(variant.settings, judging).dotted()
             cells.append(asdict(variant) | speakers | {"settings": as_run, "keys": keys})
 
     manifest = {
@@ -129,15 +135,16 @@ def _speakers_left_out(corpus: Corpus, splits: list[Split]) -> list[list[Split]]
     ]
 
 
-def _without_vocoder(settings: Settings) -> Settings:
-    """A study keeps no model and scores features, so it trains no vocoder."""
-    synthesis = "mixed" if settings.synthesis == "learned" else settings.synthesis
-    return settings.changed({"synthesis": synthesis})
+def _as_run(settings: Settings, judging: JudgeSettings) -> Settings:
+    """A study keeps no model and scores features, so it trains a vocoder only for judges."""
+    unused = settings.synthesis == "learned" and not judging.judges
+    return settings.changed({"synthesis": "mixed"}) if unused else settings
 
 
 def _training(settings: Settings) -> Settings:
-    """Equal for runs that can share a model. A vocoder that isn't built in may need training."""
-    synthesis = "mlsa" if settings.synthesis in parts.BUILT_IN["synthesis"] else settings.synthesis
+    """Equal for runs that can share a model. A learned vocoder, or a user's, needs training."""
+    untrained = settings.synthesis in {*parts.BUILT_IN["synthesis"]} - {"learned"}
+    synthesis = "mlsa" if untrained else settings.synthesis
     return replace(settings, generation="means", synthesis=synthesis)
 
 
