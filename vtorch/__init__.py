@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from vtorch.conversion.converter import Converter
     from vtorch.errors import VtorchError
     from vtorch.gestures.measuring import measure
+    from vtorch.judges.judging import judge
     from vtorch.listening import ListeningSettings, report_listening_test, write_listening_test
     from vtorch.prepare.loading import open_corpus
     from vtorch.settings import Settings
@@ -25,6 +26,7 @@ __all__ = [
     "VtorchError",
     "Workspace",
     "compare",
+    "judge",
     "measure",
     "open_corpus",
     "register",
@@ -42,6 +44,7 @@ _MODULES = {
     "VtorchError": "errors",
     "Workspace": "analysis.workspace",
     "compare": "study",
+    "judge": "judges.judging",
     "measure": "gestures.measuring",
     "open_corpus": "prepare.loading",
     "register": "settings.registration",

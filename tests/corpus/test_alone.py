@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from vtorch import open_corpus
-from vtorch.corpus import find_movements, write_demo_corpus
+from vtorch.corpus import find_ema_files, write_demo_corpus
 from vtorch.errors import DataError
 from vtorch.files.audio import read_audio
 from vtorch.files.ema import Articulation, read_ema, write_ema_csv
@@ -112,9 +112,9 @@ def test_ema_files_are_found_with_or_without_audio(touch):
     folder = touch("predicted", ["b.wav", "c.wav"])
     for name in "a", "b":
         write_clock(folder / f"{name}.ema.csv", 1)
-    found = [(each.name, each.ema.name, each.audio) for each in find_movements(folder)]
+    found = [(each.name, each.ema.name, each.audio) for each in find_ema_files(folder)]
     assert found == [("a", "a.ema.csv", None), ("b", "b.ema.csv", folder / "b.wav")]
-    assert find_movements(folder / "*.csv") == find_movements(folder)
-    assert find_movements(folder / "b.ema.csv") == find_movements(folder / "b.wav")
+    assert find_ema_files(folder / "*.csv") == find_ema_files(folder)
+    assert find_ema_files(folder / "b.ema.csv") == find_ema_files(folder / "b.wav")
     with pytest.raises(DataError, match="holds no EMA files"):
-        find_movements(folder / "c.wav")
+        find_ema_files(folder / "c.wav")

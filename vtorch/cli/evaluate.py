@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import command_values, listed, out_folder
 from vtorch.cli.report import print_report
-from vtorch.corpus import Pair, Recording, find_movements, find_recordings, pair_recordings
+from vtorch.corpus import Pair, Recording, find_ema_files, find_recordings, pair_recordings
 from vtorch.corpus.folders import is_synthetic
 from vtorch.corpus.names import some_of
 from vtorch.errors import DataError, attempt
@@ -124,7 +124,7 @@ def _outputs(path: Path) -> list[Recording]:
     recordings = attempt(find_recordings, path)
     if not (isinstance(recordings, DataError) or _is_ema(recordings[0])):
         return recordings
-    if isinstance(movements := attempt(find_movements, path), DataError):
+    if isinstance(movements := attempt(find_ema_files, path), DataError):
         raise recordings if isinstance(recordings, DataError) else movements
     return [Recording(each.name, each.ema, each.ema) for each in movements]
 
@@ -135,7 +135,7 @@ def _references(asked: Evaluation, of_ema: bool) -> dict[Recording, Recording]:
         return {each: each for each in find_recordings(asked.target)}
     return {
         Recording(each.name, each.ema): Recording(each.name, each.audio or each.ema, each.ema)
-        for each in find_movements(asked.target, asked.ema.files)
+        for each in find_ema_files(asked.target, asked.ema.files)
     }
 
 

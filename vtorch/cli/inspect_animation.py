@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from vtorch.corpus import find_movements
+from vtorch.corpus import find_ema_files
 from vtorch.corpus.folders import is_synthetic
 from vtorch.corpus.names import some_of
 from vtorch.corpus.recordings import find_ema
@@ -90,7 +90,7 @@ def _chosen(request: "InspectRequest") -> tuple[str, Path | None, dict[str, Path
     if request.predicted and request.predicted.is_file() and len(names) == 1:
         predicted = {names[0]: request.predicted}
     elif request.predicted:
-        predicted = {each.name: each.ema for each in find_movements(request.predicted)}
+        predicted = {each.name: each.ema for each in find_ema_files(request.predicted)}
         if not predicted.keys() & names:
             raise DataError(
                 f"{request.predicted}: has no prediction for {some_of(names, 3)}. "

@@ -12,8 +12,11 @@ from vtorch.cli.compose import compose, out_folder
 from vtorch.cli.report import print_report
 from vtorch.corpus.parallel import CUTS
 from vtorch.errors import DataError
+from vtorch.reports.judged import Judged
 from vtorch.reports.report import remarks
 from vtorch.reports.tables import aligned
+from vtorch.results.cells import read_experiment
+from vtorch.results.observations import of_runs
 from vtorch.results.store import (
     CONFIG,
     FAILURE,
@@ -110,6 +113,8 @@ def _print_summary(
         print(f"{heading}:\n{aligned(rows)}\n  Recipe: {metrics['recipe']}")
         if run.store.path(PHONES).exists():
             print(f"  Each phone: {run.store.path(PHONES)}")
+    if "judged" in metrics:
+        print(Judged(*of_runs(read_experiment(run.folder))))
     if run.split.train.textgrids:
         print(f"To check the cuts, open the takes in Praat with {run.folder / CUTS}/*.TextGrid")
     verb = "listen to" if task.makes_speech else "see"

@@ -13,7 +13,7 @@ from vtorch.analysis.grid import Grid
 from vtorch.conversion.references import References, read_reference
 from vtorch.corpus import Recording
 from vtorch.errors import DataError
-from vtorch.features.tracks import Track, doing_without
+from vtorch.features.tracks import Track, audio_only_warning
 from vtorch.files.audio import MAX_SECONDS, MIN_SECONDS, Audio, has_embedded_audio, read_audio
 from vtorch.files.ema import Articulation, read_ema
 from vtorch.files.ema.layout import OWN_SUFFIX
@@ -149,7 +149,7 @@ class Reader:
                 "Mend the file, or train on its session."
             )
         if track.warning:
-            logger.warning("%s", doing_without(place, track))
+            logger.warning("%s", audio_only_warning(place, track))
         return track, audio
 
 

@@ -18,7 +18,7 @@ from vtorch.evaluate import EmaScore, Score
 from vtorch.evaluate.held_out import HeldOut
 from vtorch.evaluate.labelled import labels_of
 from vtorch.features.speaker import in_sensor_order
-from vtorch.features.tracks import Track, doing_without
+from vtorch.features.tracks import Track, audio_only_warning
 from vtorch.prepare.screening import AnalysedSpeaker, ScreenedCorpus, screen_corpus
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.rendering.tracks import training_moments
@@ -165,7 +165,7 @@ def _input_tracks(
         if track.warning and voice.needs_ema:
             left_out[screened.names[index]] = f"{file}: {track.warning}"
         elif track.warning:
-            logger.warning("%s", doing_without(str(file), track))
+            logger.warning("%s", audio_only_warning(str(file), track))
     return tracks
 
 

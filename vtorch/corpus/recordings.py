@@ -62,7 +62,7 @@ class EmaFile:
     audio: Path | None = None
 
 
-def find_movements(path: Path | str, ema_files: str | None = None) -> list[EmaFile]:
+def find_ema_files(path: Path | str, ema_files: str | None = None) -> list[EmaFile]:
     """The EMA files that a file, a folder or a pattern names, or else its recordings' EMA."""
     path, search = Path(path), EmaSearch(ema_files)
     with reading(path):

@@ -26,7 +26,7 @@ def read_pretrained(settings: EncoderSettings) -> tuple[dict[str, Any], dict[str
     from transformers import AutoConfig, AutoModel
 
     safely: Any = {"local_files_only": True, "trust_remote_code": False}
-    with _reading(name):
+    with quietly_reading(name):
         config = AutoConfig.from_pretrained(folder, **safely)
     require(
         depth <= config.num_hidden_layers,
@@ -42,7 +42,7 @@ def read_pretrained(settings: EncoderSettings) -> tuple[dict[str, Any], dict[str
         config.update({"mask_time_prob": 0.0, "mask_feature_prob": 0.0, "add_adapter": False})
     # Pickles give up their tensors alone, and the config can't name an attention kernel to fetch.
     safely |= {"weights_only": True, "attn_implementation": "eager", "output_loading_info": True}
-    with _reading(name):
+    with quietly_reading(name):
         model, report = AutoModel.from_pretrained(folder, config=config, **safely)
     if lacking := [key for key in report["missing_keys"] if not key.startswith("decoder.")]:
         raise encoder_error(name, f"its weights lack {min(lacking)}. Fetch them again.")
@@ -54,7 +54,7 @@ def read_pretrained(settings: EncoderSettings) -> tuple[dict[str, Any], dict[str
 
 
 @contextmanager
-def _reading(name: str) -> Iterator[None]:
+def quietly_reading(name: str) -> Iterator[None]:
     """Quietly, since transformers would list all the layers that are left out."""
     from transformers.utils import logging
 

@@ -12,7 +12,7 @@ from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.evaluate.distortion import compared, distortion, summaries
 from vtorch.evaluate.ema_score import EmaScore, SentenceErrors
-from vtorch.evaluate.labelled import Stretch, numbered, phone_scores
+from vtorch.evaluate.labelled import PhoneSpan, numbered, phone_scores
 from vtorch.evaluate.score import Score, SentenceScore
 from vtorch.features.speaker import SpeakerModel
 
@@ -27,7 +27,7 @@ class HeldOut:
     source: Streams
     rendered: Streams
     target: Streams
-    labels: Callable[[], tuple[list[list[Stretch]], list[str]]]  # the target's phones, and notes
+    labels: Callable[[], tuple[list[list[PhoneSpan]], list[str]]]  # the target's phones, and notes
     analysis: str  # for the recipe, as is the next
     conditions: str
 

@@ -18,7 +18,7 @@ from vtorch.evaluate.score import PhoneScore
 from vtorch.files.labels import find_labels, read_tier
 from vtorch.prepare.screening import AnalysedSpeaker
 
-Stretch = tuple[str, int, int]  # a phone, its first frame, and the frame after its last
+PhoneSpan = tuple[str, int, int]  # a phone, its first frame, and the frame after its last
 _OVERRUN_S = 0.1  # aligners round up
 
 
@@ -27,7 +27,7 @@ def labels_of(
     indices: Sequence[int],
     other: AnalysedSpeaker | None = None,
     tier: str | None = None,
-) -> tuple[list[list[Stretch]], list[str]]:
+) -> tuple[list[list[PhoneSpan]], list[str]]:
     """`read_phones` for some of a speaker's recordings."""
     audio = [target.recordings[index].audio for index in indices]
     lengths = [target.streams.lengths[index] for index in indices]
@@ -41,13 +41,13 @@ def read_phones(
     frame: float,
     tier: str | None = None,
     others: Sequence[Path] = (),
-) -> tuple[list[list[Stretch]], list[str]]:
+) -> tuple[list[list[PhoneSpan]], list[str]]:
     """The phones of recordings that last `lengths` frames of `frame` seconds, and notes on them.
 
     A label file that goes just as well with one of the `others`, another speaker's, is not used.
     """
     files, shared = find_labels(audio), set(find_labels(list(set(others) - set(audio))))
-    found: list[list[Stretch]] = [[] for _ in audio]
+    found: list[list[PhoneSpan]] = [[] for _ in audio]
     problems, tiers = [], set()
     for spans, length, path, file in zip(found, lengths, audio, files, strict=True):
         if file is None:
@@ -84,7 +84,7 @@ def numbered(streams: Streams) -> Streams:
 
 
 def phone_scores(
-    steps: Batch, rows: Tensor, lengths: Sequence[int], labels: Sequence[list[Stretch]]
+    steps: Batch, rows: Tensor, lengths: Sequence[int], labels: Sequence[list[PhoneSpan]]
 ) -> list[dict[str, PhoneScore]]:
     """For each sentence, from (K, 1) dB and the (K,) rows of the target's frames at those steps.
 

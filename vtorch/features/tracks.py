@@ -157,7 +157,7 @@ def with_tracks(streams: Streams, tracks: Sequence[Track]) -> Streams:
     return streams.adding(ema=positions, ema_trusted=trusted)
 
 
-def doing_without(name: Path | str, track: Track) -> str:
+def audio_only_warning(name: Path | str, track: Track) -> str:
     """What to tell of a track that is not wholly trusted."""
     extent = f"{1 - track.trusted.mean():.0%} of it" if track.trusted.any() else "all of it"
     return f"{name}: {track.warning}. The audio alone is used for {extent}."

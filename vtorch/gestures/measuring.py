@@ -14,7 +14,7 @@ from vtorch.checks.loose_sensors import faulty_in_session
 from vtorch.corpus.ema_search import is_kind
 from vtorch.corpus.folders import is_synthetic, speaker_names
 from vtorch.corpus.names import some_of
-from vtorch.corpus.recordings import base_folder, find_movements
+from vtorch.corpus.recordings import base_folder, find_ema_files
 from vtorch.errors import DataError, attempt, raise_together
 from vtorch.files.ema import Articulation, EmaLayout, read_ema
 from vtorch.files.ema.articulation import lips_among
@@ -84,7 +84,7 @@ def find_sources(input: Path | str | Articulation, settings: MeasureSettings) ->
         sources, beside = [Source("input", settings.speaker or "", input)], []
     else:
         path, palate = Path(input).expanduser(), settings.palate
-        found = find_movements(path, settings.ema.files)
+        found = find_ema_files(path, settings.ema.files)
         if palate:  # a trace may lie among the recordings
             pattern = str(palate.resolve()).replace("{speaker}", "*")
             found = [m for m in found if m.audio or not m.ema.resolve().match(pattern)]

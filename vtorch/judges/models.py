@@ -16,7 +16,7 @@ from torch import Tensor
 from vtorch.analysis.waveform import resample
 from vtorch.corpus import Recording
 from vtorch.encoder.fetching import encoder_error, read_config
-from vtorch.encoder.pretrained import _reading
+from vtorch.encoder.pretrained import quietly_reading
 from vtorch.files.audio import read_audio
 from vtorch.judges.settings import Judge, JudgeSettings
 from vtorch.settings.config import require
@@ -36,7 +36,7 @@ def recogniser(settings: JudgeSettings, device: torch.device) -> Model:
     """Gives the transcript's UTF-8 bytes, by greedy decoding with CTC or Whisper."""
     from transformers import AutoTokenizer
 
-    with settings.folder("words") as folder, _reading(name := settings.recogniser):
+    with settings.folder("words") as folder, quietly_reading(name := settings.recogniser):
         whisper = read_config(folder, name)["model_type"] == "whisper"
         tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     model, inputs = _pretrained(settings, "words", "SpeechSeq2Seq" if whisper else "CTC", device)
@@ -55,7 +55,7 @@ def recogniser(settings: JudgeSettings, device: torch.device) -> Model:
         else:
             long = len(wave) > 30 * RATE  # which Whisper takes a window at a time
             given = inputs(wave, truncation=False, padding="longest") if long else inputs(wave)
-            with _reading(name):  # which also quietens `generate`
+            with quietly_reading(name):  # which also quietens `generate`
                 tokens = model.generate(**given, **options, return_timestamps=long)
             text = tokenizer.decode(
                 tokens[0], skip_special_tokens=True, clean_up_tokenization_spaces=False
@@ -96,7 +96,7 @@ def _pretrained(
 
     safely: Any = {"local_files_only": True, "trust_remote_code": False}
     with settings.folder(judge) as folder:
-        with _reading(name := settings.model(judge)):
+        with quietly_reading(name := settings.model(judge)):
             extractor = transformers.AutoFeatureExtractor.from_pretrained(folder, **safely)
             # Pickles give up their tensors alone, and the config can't name a kernel to fetch.
             model, report = getattr(transformers, f"AutoModelFor{head}").from_pretrained(

@@ -121,7 +121,7 @@ class Settings:
         """The same under keys such as `gmm.M`."""
         return dotted(self.values())
 
-    def require_fitting(self, trained: "Settings") -> None:
+    def require_compatible(self, trained: "Settings") -> None:
         """Refuse settings that would change the meaning of a `trained` model's tensors."""
         ours, groups = self.dotted(), {"encoder", "learned", *self.mapper.split("_")}
         for key, value in trained.dotted().items():

@@ -37,7 +37,7 @@ def plan_run(values: Mapping[str, Any], folder: Path, splits: Splits) -> Run:
     task, init = task_of(settings), None
     if values["init"]:
         init = model_file(Path(values["init"]).expanduser()).absolute()
-        settings.require_fitting(stored_settings(init))
+        settings.require_compatible(stored_settings(init))
     if (key := (data, task.pairs)) not in splits:
         corpus = data.load(take(Machine, values), task.pairs)
         few = task.any_speaker and corpus.alone and len(corpus.pairs) < _FEW_RECORDINGS

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vtorch.corpus import Corpus, Recording, find_movements
+from vtorch.corpus import Corpus, Recording, find_ema_files
 from vtorch.evaluate.measures import MCD_FROM_EMA
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.settings import Role, Settings
@@ -47,7 +47,7 @@ class EmaToSpeech(ToSpeech):
 
     def find_inputs(self, path: Path | str, options: ConversionSettings) -> list[Recording]:
         """An EMA file that has no audio stands in the audio's place."""
-        found = find_movements(path, options.layout.files)
+        found = find_ema_files(path, options.layout.files)
         return [Recording(each.name, each.audio or each.ema, each.ema) for each in found]
 
     def render(self, voice: Voice, measured: Streams, options: ConversionSettings) -> Streams:

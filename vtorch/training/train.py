@@ -52,7 +52,7 @@ def train(
     start = earlier.voice if earlier else None
     settings = settings or (start.settings if start else Settings.create())
     if start:
-        settings.require_fitting(start.settings)
+        settings.require_compatible(start.settings)
     task = task_of(settings)
     task.check_corpus(corpus)
     if not corpus.pairs:
