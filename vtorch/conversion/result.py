@@ -12,6 +12,7 @@ from vtorch.conversion.output import OutputSettings
 from vtorch.errors import DataError
 from vtorch.files.audio import Audio, wav_bytes
 from vtorch.files.ema import Articulation, write_ema_csv
+from vtorch.files.figures import notebook_figure
 from vtorch.files.labels import read_tiers
 from vtorch.files.tables import write_csv
 from vtorch.files.textgrid_writing import Intervals, write_tiers
@@ -99,7 +100,7 @@ class Conversion:
 
     def plot(self) -> "Figure":
         """The spectrogram, F0 and any predicted EMA or other tracks."""
-        from vtorch.evaluate.plots import draw_spectrogram, draw_tracks, notebook_figure
+        from vtorch.evaluate.plots import draw_spectrogram, draw_tracks
 
         rows = 4 if self.ema else 2 + len(self.tracks)
         figure = notebook_figure(9, 2 * rows)

@@ -8,7 +8,6 @@ import numpy as np
 from vtorch.evaluate.ema_score import INTERVAL
 from vtorch.files.audio import Audio
 from vtorch.files.ema import Articulation
-from vtorch.files.figures import notebook_figure as notebook_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,6 +7,7 @@ import numpy as np
 
 from vtorch.corpus.names import some_of
 from vtorch.errors import DataError, SettingsError
+from vtorch.files.figures import notebook_figure
 from vtorch.model.gmm import FullGMM
 from vtorch.model.mappers.gmm import GMMMapper
 from vtorch.voice.voice import Voice
@@ -34,8 +35,6 @@ class Alignment:
         return cls(name, *(steps.numpy().T * voice.grid.frame_seconds))
 
     def plot(self) -> "Figure":
-        from vtorch.evaluate.plots import notebook_figure
-
         axes = (figure := notebook_figure(4.5, 4.5)).subplots()
         axes.plot(self.source_times, self.target_times)
         axes.set(xlabel="Source (s)", ylabel="Target (s)", aspect="equal")
