@@ -1,6 +1,8 @@
 # Each target first makes .venv and installs vtorch in it, if that has not been done.
 BIN := .venv/bin
-PYTHON ?= $(if $(wildcard .venv/.installed),$(BIN)/python,python3)
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell $(BIN)/python -V 2>&1 | grep -qF 'Python $(VERSION).' && echo $(BIN)/python \
+	|| command -v python$(VERSION) || echo python3)
 
 .PHONY: demo test lint install
 
@@ -17,11 +19,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# The versions are pyproject.toml's. A .venv of another Python is replaced.
+# A .venv of another Python is replaced.
 install:
-	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11, 4) <= sys.version_info < (3, 14))' || { \
-		echo "vtorch needs Python 3.11.4 to 3.13, and $(PYTHON) is: $$($(PYTHON) -V 2>&1)."; \
-		echo "Name another, as in: make $(MAKECMDGOALS) PYTHON=python3.13"; exit 1; } >&2
+	@$(PYTHON) -V 2>&1 | grep -qF 'Python $(VERSION).' || { \
+		echo "vtorch needs Python $(VERSION), and $(PYTHON) is: $$($(PYTHON) -V 2>&1)."; \
+		echo "Install it, or name it: make $(MAKECMDGOALS) PYTHON=/path/to/python$(VERSION)"; exit 1; } >&2
 	@[ "$$($(BIN)/python -V 2>&1)" = "$$($(PYTHON) -V)" ] || $(PYTHON) -m venv --clear .venv
 	@[ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv
 	@$(MAKE) --silent .venv/.installed

@@ -4,13 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -163,7 +160,9 @@ def _on_device(offsets: tuple[int, ...], device: torch.device) -> Tensor:
     return torch.tensor(offsets, device=device)
 
 
-def in_batches(items: Iterable[T], size: Callable[[T], float], limit: float) -> Iterator[list[T]]:
+def in_batches[T](
+    items: Iterable[T], size: Callable[[T], float], limit: float
+) -> Iterator[list[T]]:
     """Consecutive items whose sizes sum to at most `limit`; a larger item goes alone."""
     batch: list[T] = []
     total = 0.0

@@ -1,9 +1,7 @@
 """Errors that users can act on. Each message names the file, the cause and the remedy."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class VtorchError(Exception):
@@ -24,7 +22,7 @@ class TrainingError(VtorchError):
     """Data and settings that can't give a usable voice."""
 
 
-def attempt(function: Callable[..., T], *arguments: Any) -> T | DataError:
+def attempt[T](function: Callable[..., T], *arguments: Any) -> T | DataError:
     """The result, or the problem with one file, so that the other files can go on."""
     try:
         return function(*arguments)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +18,6 @@ from vtorch.settings.config import require_device
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 CPU = torch.device("cpu")
 
@@ -75,7 +74,7 @@ def batch_seconds(device: torch.device) -> float:
     return chunk_bytes(device) / 50_000
 
 
-def read_ahead(batches: Iterator[list[T]]) -> Iterator[list[T]]:
+def read_ahead[T](batches: Iterator[list[T]]) -> Iterator[list[T]]:
     """The same batches, each made in another thread while the one before is worked on."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, batches, None)

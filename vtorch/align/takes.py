@@ -102,7 +102,9 @@ class SpeechSteps:
                 found.append((begin, end))
                 continue
             room = np.minimum(np.arange(len(pauses)), np.arange(len(pauses))[::-1]) + 1
-            allowed = (room >= min(_SHORTEST_CUT, room.max())) | (pauses > _LONGEST_PAUSE_SECONDS)
+            allowed = (room >= room.max().clip(max=_SHORTEST_CUT)) | (
+                pauses > _LONGEST_PAUSE_SECONDS
+            )
             best = start + 1 + int(((pauses + 1e-6 * room) * allowed).argmax())  # ties: the middle
             waiting += [(best, stop), (start, best)]
         return found

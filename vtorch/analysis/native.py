@@ -8,9 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from threading import Lock
 from types import ModuleType
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _IMPORTING = Lock()
 
@@ -32,7 +29,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def on_all_cores(function: Callable[..., T], *arguments: Iterable) -> list[T]:
+def on_all_cores[T](function: Callable[..., T], *arguments: Iterable) -> list[T]:
     """`map` in threads, which is enough because pyworld releases Python's lock."""
     pool = ThreadPoolExecutor(cores())
     try:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,8 +26,6 @@ from vtorch.files.places import cache_folder
 from vtorch.files.reading import file_digest
 from vtorch.runtime import batch_seconds, full_precision, resolve_device
 from vtorch.settings.code import code_digest
-
-T = TypeVar("T")
 
 _REMEMBERED = 4  # results of each kind
 _MOST_REMEMBERED_RECORDINGS = 1000
@@ -55,7 +53,7 @@ class Workspace:
         with self._adding_time:
             self.seconds[stage] += time.perf_counter() - start
 
-    def remembered(self, kind: str, key: Hashable, compute: Callable[[], T]) -> T:
+    def remembered[T](self, kind: str, key: Hashable, compute: Callable[[], T]) -> T:
         """What `compute` gives, unless `key` is among the last few of its `kind`."""
         kept = self._memory[kind]
         kept[key] = kept.pop(key) if key in kept else compute()

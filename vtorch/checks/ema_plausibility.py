@@ -145,7 +145,7 @@ class EmaStatistics:
             cause = f"there is no movement in {_names(sensors, frozen.any(0))}{when}"
             cause += "" if edited else ", as when a sensor comes off or is lost"
         misread = mixed_up and bool(share > 1 - _MOSTLY)
-        return Verdict(implausible | throughout, cause, misread, far.any() or dead.any())
+        return Verdict(implausible | throughout, cause, misread, bool(far.any() or dead.any()))
 
     def _shifted(self, centres: np.ndarray, intact: np.ndarray) -> np.ndarray:
         """(blocks,) those in or after a window whose mean is out of place."""

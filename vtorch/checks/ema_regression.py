@@ -124,7 +124,7 @@ def _traces(covariances: np.ndarray) -> np.ndarray:
 
 def _at_lags(ema: np.ndarray, frames: int) -> np.ndarray:
     """(lags, E, frames) a view of the EMA beside so many frames of audio; zero where it lacks."""
-    padded = np.pad(ema, [(_LAGS[-1], frames + _LAGS[-1]), (0, 0)])
+    padded = np.pad(ema, {0: (int(_LAGS[-1]), frames + int(_LAGS[-1]))})
     return sliding_window_view(padded, frames, axis=0)[: len(_LAGS)]
 
 

@@ -4,14 +4,11 @@ import logging
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 MOST_ALIKE = 3
 
 
-def progress_bar(steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+def progress_bar[T](steps: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
     """Shown only in a terminal."""
     from tqdm import tqdm
 

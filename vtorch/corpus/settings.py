@@ -4,12 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from vtorch.corpus.names import groups_of
 from vtorch.settings.config import require
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -79,5 +76,5 @@ class CorpusSettings:
         return f"{self.url.rstrip('/')}/{file}"
 
 
-def _listed(value: T | tuple[T, ...] | None) -> list[T]:
+def _listed[T](value: T | tuple[T, ...] | None) -> list[T]:
     return list(value) if isinstance(value, tuple) else [] if value is None else [value]

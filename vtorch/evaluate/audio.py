@@ -20,7 +20,7 @@ from vtorch.corpus import Pair, Recording
 from vtorch.errors import DataError
 from vtorch.evaluate.distortion import compared, distortion, summaries
 from vtorch.evaluate.evaluation_set import EvaluationSet
-from vtorch.evaluate.labelled import Stretch, numbered, phone_scores, read_phones
+from vtorch.evaluate.labelled import PhoneSpan, numbered, phone_scores, read_phones
 from vtorch.evaluate.score import Scored
 from vtorch.runtime import full_precision
 
@@ -164,7 +164,7 @@ def _failures(
 
 
 def _score(
-    converted: Streams, target: Streams, pairs: list[Pair], labels: list[list[Stretch]]
+    converted: Streams, target: Streams, pairs: list[Pair], labels: list[list[PhoneSpan]]
 ) -> AudioScore:
     ours, theirs = (streams.where(speech(streams)) for streams in (converted, target))
     steps, paths = distortion(compared(ours), compared(theirs))

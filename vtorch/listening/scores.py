@@ -31,7 +31,7 @@ class Result(NamedTuple):
 def score(question: str, systems: Sequence[str], sittings: Sequence[Sitting]) -> list[Result]:
     """Every sitting must be finished, so that it has heard every system equally often."""
     rows = [(at, *r) for at, each in enumerate(sittings) for r in each.ratings if r[0] == question]
-    table = np.rec.fromrecords(rows, names=["listener", *Rating._fields])  # type: ignore
+    table = np.rec.fromrecords(rows, names=["listener", *Rating._fields])
     heard = [system for system in systems if system in table.system]
     means, comparisons = [], []
 

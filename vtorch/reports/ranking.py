@@ -88,7 +88,7 @@ def jackknife(
     replicates = np.array([figures(block).mean(0) for block in blocks])
     weights = np.array([sum(sizes[group] for group in block) for block in blocks])
     effective = weights.sum() ** 2 / (weights**2).sum()  # Kish's number of equal blocks
-    errors = [(np.sqrt((count - 1) * replicates.var(0)), effective - 1)]
+    errors = [(np.sqrt((count - 1) * replicates.var(0)), float(effective - 1))]
     if seeds > 1:
         errors.append((whole.std(0, ddof=1) / np.sqrt(seeds), seeds - 1))
     return [

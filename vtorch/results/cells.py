@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 from vtorch.errors import DataError
 from vtorch.evaluate.measures import Measure
@@ -15,9 +15,6 @@ from vtorch.results.store import MANIFEST, PENDING, Result, Store, key_of, read_
 from vtorch.settings.code import code_digest
 from vtorch.settings.config import dotted
 from vtorch.tasks import Task, task_named
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 
 
 @dataclass(eq=False)
@@ -148,7 +145,7 @@ class Experiment:
         return any(result.metrics["code"]["vtorch"] != code_digest() for result in self.results)
 
 
-def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+def group_by[T, K: Hashable](items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     """Items by key, in order of first appearance."""
     groups = defaultdict(list)
     for item in items:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import yaml
 
@@ -18,8 +18,6 @@ from vtorch.errors import SettingsError
 PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds conf/ inside the package; a checkout holds it beside the package.
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
-
-T = TypeVar("T")
 
 
 @cache
@@ -75,7 +73,7 @@ def dotted(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def build(kind: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
+def build[T](kind: type[T], values: Mapping[str, Any], prefix: str = "") -> T:
     """The dataclass `kind` from plain values, refusing unknown keys and values of a wrong type."""
     fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     for key in values.keys() - fields.keys():

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
 
 from vtorch.settings import parts
 from vtorch.settings.code import note_code
 from vtorch.settings.config import require
 from vtorch.settings.voice import Settings
 
-T = TypeVar("T", bound=type)
 
-
-def register(name: str) -> Callable[[T], T]:
+def register[T: type](name: str) -> Callable[[T], T]:
     """A class decorator that lets settings choose your part by `name`.
 
     The fields of a dataclass `Settings` within the class become the settings `name.FIELD`.

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import vtorch
 from vtorch.corpus import Corpus, CorpusSettings
@@ -18,7 +18,6 @@ from vtorch.settings.config import build, require_device
 from vtorch.settings.parts import load_plugins
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Data:
         return corpus
 
 
-def take(kind: type[T], values: Mapping[str, Any]) -> T:
+def take[T](kind: type[T], values: Mapping[str, Any]) -> T:
     """The dataclass `kind`, from those of `values` that are its fields."""
     names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     return build(kind, {key: value for key, value in values.items() if key in names})

@@ -158,7 +158,7 @@ def _recorded_sensors(raw: RawEma, forwards: str, up: str) -> tuple[str, ...]:
         sensor
         for sensor in raw.sensors
         if (raw.has(sensor, forwards) or raw.has(sensor, up))
-        and not np.isnan([raw.track(sensor, forwards), raw.track(sensor, up)]).all()
+        and not all(np.isnan(raw.track(sensor, axis)).all() for axis in (forwards, up))
     )
     if not sensors:
         raise Unreadable(
