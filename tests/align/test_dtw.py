@@ -27,7 +27,7 @@ def double_loop(x, y):
 
 
 def random_pairs(shapes):
-    rng = np.random.default_rng(shapes)
+    rng = np.random.default_rng(np.ravel(shapes))
     return [(rng.normal(size=(m, 4)), rng.normal(size=(n, 4))) for m, n in shapes]
 
 

@@ -1,3 +1,6 @@
+import copy
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -37,3 +40,20 @@ def test_an_orthogonal_step_moves_every_direction_about_equally(tensor, rng):
     left, _, right = np.linalg.svd(slope, full_matrices=False)
     moved = left.T @ (before - module.hidden.weight.detach().cpu().numpy()) @ right.T
     np.testing.assert_allclose(moved / (0.1 * 0.2 * 12**0.5), np.eye(6), atol=0.35)
+
+
+def test_replayed_steps_learn_what_plain_steps_do(tensor, rng):
+    inputs, goals = tensor(rng.normal(size=(20, 8, 5))), tensor(rng.normal(size=(20, 8, 3)))
+    plain = torch.nn.ModuleDict({"hidden": torch.nn.Linear(5, 3)}).to(inputs.device)
+    first, replayed = copy.deepcopy(plain), copy.deepcopy(plain)
+
+    def loss(module, x, y):
+        return (module.hidden(x) - y).square().mean()
+
+    def minibatch(step):
+        return inputs[step], goals[step]
+
+    optimise(plain, lambda step: loss(plain, *minibatch(step)), 20, 0.05, orthogonal=True)
+    optimise(replayed, partial(loss, replayed), 20, 0.05, orthogonal=True, minibatch=minibatch)
+    torch.testing.assert_close(replayed.state_dict(), plain.state_dict())
+    assert (plain.hidden.weight - first.hidden.weight).abs().max() > 0.05

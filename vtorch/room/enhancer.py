@@ -78,14 +78,16 @@ class Enhancer(Part):
         )
         along = torch.arange(_EXAMPLE_STEPS, device=device)
 
-        def loss(step: int) -> Tensor:
-            rows = (copies[step] * each + firsts[step] + along).flatten()
+        def minibatch(step: int) -> tuple[Tensor, ...]:
+            return ((copies[step] * each + firsts[step] + along).flatten(),)
+
+        def loss(rows: Tensor) -> Tensor:
             masked = self._masked(
                 observed[rows], Batch(inputs[rows], (_EXAMPLE_STEPS,) * _EXAMPLES)
             )
             return (masked - targets[rows]).abs().mean()
 
-        optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True)
+        optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
 
     def _masked(self, bands: Tensor, inputs: Batch) -> Tensor:
         """`bands` after a gentle correction, and a gate that can shut hard."""

@@ -87,8 +87,8 @@ class Learned(Vocoder):
         places, hiss = places.to(device), pieces_of(store.to(device), grid)
         glottal, recorded = pieces_of(glottal, grid), waves.tape.view(-1, grid.hop)
 
-        def loss(step: int) -> Tensor:
-            hops, noise = examples[step] + along, hiss[places[step] + along]
+        def loss(starts: Tensor, noise_starts: Tensor) -> Tensor:
+            hops, noise = starts + along, hiss[noise_starts + along]
             rows = waves.frame_of_hop[hops]
             noisy = inputs[rows] + _INPUT_NOISE * noise[2, ..., grid.hop :][..., : inputs.shape[1]]
             controls = self.net(Batch(noisy.flatten(0, 1), (len(along),) * _EXAMPLES))
@@ -100,7 +100,10 @@ class Learned(Vocoder):
             gain = streams["level"][rows[:, len(along) // 2, None]].rsqrt()
             return energy_distance(real * gain, made * gain, grid)
 
-        optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True)
+        def minibatch(step: int) -> tuple[Tensor, ...]:
+            return examples[step], places[step]
+
+        optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
 
     def _spectra(
         self,

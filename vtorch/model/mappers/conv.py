@@ -113,13 +113,13 @@ class Conv(NeuralMapper):
         dropout = Noise((len(_DILATIONS), _CROPS * length, self.settings.units), draws, device)
         dropout.store = (torch.special.ndtr(dropout.store) > _DROPOUT) / (1 - _DROPOUT)
 
-        def loss(step: int) -> Tensor:
-            rows = source.neighbours(offsets, centres[step]).flatten()
+        def loss(middles: Tensor, draw: Tensor, kept: Tensor) -> Tensor:
+            rows = source.neighbours(offsets, middles).flatten()
             crops = inputs.index_select(0, rows).view(_CROPS, length, -1)
-            constant, varying = noise.draw().tensor_split([1], 1)
+            constant, varying = draw.tensor_split([1], 1)
             crops.addcmul_(varying, strength).addcmul_(constant, offset).mul_(seen)
             batch = Batch(crops.flatten(0, 1), (length,) * _CROPS)
-            scores, log_errors = member(batch, self.step, dropout.draw()).chunk(2, 1)
+            scores, log_errors = member(batch, self.step, kept).chunk(2, 1)
             error = scores - (targets[partners[rows]] - self.output_mean) / self.output_scale
             each = (error * (spectrum * self.output_scale)).norm(dim=1)
             errors = error.square() if recipe.squared else error.abs()
@@ -131,4 +131,7 @@ class Conv(NeuralMapper):
             counts = (partners[rows] >= 0) & (rows != rows.roll(1))
             return ((each + errors @ others + _LIKELIHOOD * nll.mean(1)) * counts).mean()
 
-        optimise(member, loss, steps, rate * _LEARNING_RATE, _WEIGHT_DECAY)
+        def minibatch(step: int) -> tuple[Tensor, ...]:
+            return centres[step], noise.draw(), dropout.draw()
+
+        optimise(member, loss, steps, rate * _LEARNING_RATE, _WEIGHT_DECAY, minibatch=minibatch)

@@ -128,9 +128,9 @@ class Neighbours(NeuralMapper):
         spectrum = self.outputs.mask("mcep", device=device)
         strength = torch.where(self.input_mask("encoder"), _ENCODER_NOISE, _NOISE)
 
-        def loss(step: int) -> Tensor:
-            rows = (centres[step] + span - _CROP_STEPS // 2) % len(inputs)
-            constant, varying = noise.draw().tensor_split([1], 1)
+        def loss(middles: Tensor, draw: Tensor) -> Tensor:
+            rows = (middles + span - _CROP_STEPS // 2) % len(inputs)
+            constant, varying = draw.tensor_split([1], 1)
             crops = inputs[rows].addcmul_(varying, strength).add_(constant, alpha=_OFFSET)
             predicted = self._decode(Batch(crops.flatten(0, 1), (_CROP_STEPS,) * _CROPS))
             error = (predicted - outputs[rows.flatten()]).unflatten(1, (STEP, -1))
@@ -138,7 +138,10 @@ class Neighbours(NeuralMapper):
             each = (error * spectrum).norm(dim=2) + (error * ~spectrum).norm(dim=2)
             return (each * matched[rows].view(-1, 1)).mean()
 
-        optimise(self.decoder, loss, steps, _LEARNING_RATE, _WEIGHT_DECAY)
+        def minibatch(step: int) -> tuple[Tensor, ...]:
+            return centres[step], noise.draw()
+
+        optimise(self.decoder, loss, steps, _LEARNING_RATE, _WEIGHT_DECAY, minibatch=minibatch)
 
     def _decode(self, inputs: Batch) -> Tensor:
         """(S, 4 Dy / 2) less the mean."""

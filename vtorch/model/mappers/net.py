@@ -66,16 +66,19 @@ class Net(NeuralMapper):
         others = _OTHER_OUTPUTS * (1 - spectrum) / (1 - spectrum).sum().clamp_min(1)
         others = others / self.output_scale.view(2, -1)
 
-        def loss(step: int) -> Tensor:
-            inputs = self._context(frames.source, frames.source_rows[batches[step]])
-            constant, varying = noise.draw().tensor_split([1], 1)
+        def loss(batch: Tensor, draw: Tensor) -> Tensor:
+            inputs = self._context(frames.source, frames.source_rows[batch])
+            constant, varying = draw.tensor_split([1], 1)
             inputs.add_(varying, alpha=_NOISE).add_(constant, alpha=_OFFSET)
             predicted = self._predict(inputs.masked_fill_(hidden, 0))
-            error = predicted - frames.target.values[frames.target_rows[batches[step]]]
+            error = predicted - frames.target.values[frames.target_rows[batch]]
             error = error.unflatten(1, (2, -1))  # statics and deltas
             return 2 * (error * spectrum).norm(dim=2).mean() + (error.abs() * others).sum(2).mean()
 
-        optimise(self, loss, steps, self.settings.learning_rate, _WEIGHT_DECAY)
+        def minibatch(step: int) -> tuple[Tensor, ...]:
+            return batches[step], noise.draw()
+
+        optimise(self, loss, steps, self.settings.learning_rate, _WEIGHT_DECAY, minibatch=minibatch)
         sample = batches[:16].flatten()
         predicted = self._predict(self._context(frames.source, frames.source_rows[sample]))
         errors = predicted - frames.target.values[frames.target_rows[sample]]
