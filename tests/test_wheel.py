@@ -14,7 +14,7 @@ corpus = "corpus=folders corpus.source=synthetic_low corpus.target=synthetic_hig
 quick = "gmm.M=2 net.steps=20 learned.steps=2 room.steps=2"
 assert cli.run(f"train {corpus} {quick} out=run".split()) == 0
 assert cli.run("convert model=run input=synthetic_low out=converted".split()) == 0
-cli.main("report", "run")
+assert cli.run(["report", "run"]) == 0
 """
 
 

@@ -2,7 +2,6 @@ import pickle
 import struct
 import subprocess
 import sys
-import tracemalloc
 
 import av
 import numpy as np
@@ -202,18 +201,28 @@ def test_blocks_join_without_a_seam(sound, monkeypatch, format, subtype):
     np.testing.assert_allclose(read_audio(path).samples, soundfile.read(path)[0], atol=1e-5)
 
 
-def test_memory_is_the_mono_result(sound, monkeypatch):
-    path = sound(np.tile(TONE[:, None], (400, 2)))
-    monkeypatch.setattr(decoding, "BLOCK", 20_000)
-    tracemalloc.start()
-    samples = read_audio(path).samples
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1.2 * samples.nbytes
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_memory_is_the_mono_result(sound):
+    # tracemalloc would count an array twice while it is resized in place.
+    script = """
+import re, sys, pathlib
+from vtorch.files import audio, decoding
+def peak():
+    return 1024 * int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+decoding.BLOCK = 20_000
+audio.read_audio(pathlib.Path(sys.argv[1]))
+before = peak()
+size = audio.read_audio(pathlib.Path(sys.argv[2])).samples.nbytes
+print((peak() - before) / size)
+"""
+    short = sound(np.tile(TONE[:, None], (4, 2)))
+    short = short.rename(short.with_stem("short"))
+    command = [sys.executable, "-c", script, short, sound(np.tile(TONE[:, None], (1000, 2)))]
+    assert 0.8 < float(subprocess.check_output(command)) < 1.2
 
 
 def test_clipping_warns_but_a_normalised_peak_does_not(sound, caplog):
-    read_audio(sound(np.append(TONE, 1), "PCM_16"))
+    read_audio(sound(np.r_[TONE, 1], "PCM_16"))
     assert not caplog.records
     read_audio(sound((3 * TONE).clip(-1, 1), "PCM_16"))
     assert "clipped" in caplog.text
@@ -229,8 +238,8 @@ def test_floats_on_an_integer_scale_are_scaled_down(sound, caplog):
     [
         (TONE[:0], 16000, "too short"),
         (TONE[:799], 16000, "too short"),
-        (np.append(TONE, np.nan), 16000, "NaN"),
-        (np.append(TONE, -np.inf), 16000, "NaN or infinite"),
+        (np.r_[TONE, np.nan], 16000, "NaN"),
+        (np.r_[TONE, -np.inf], 16000, "NaN or infinite"),
         (TONE, 250, "rate of 250 Hz"),
         (np.zeros((900, 65)), 16000, "65 channels"),
     ],
@@ -301,7 +310,7 @@ def test_mview_audio(saved, matlab_bytes):
 
 def test_written_wav_is_exact_and_saturates(tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "BLOCK", 3000)
-    write_audio(tmp_path / "new" / "a.wav", Audio(np.append(TONE, [1.5, -1.5]), 16000))
+    write_audio(tmp_path / "new" / "a.wav", Audio(np.r_[TONE, [1.5, -1.5]], 16000))
     expected = np.append(PCM, [32767, -32768]).astype("<i2").tobytes()
     assert (tmp_path / "new" / "a.wav").read_bytes() == riff(expected, len(expected))
     assert wav_bytes(Audio(TONE, 16000)) == riff(PCM.tobytes(), 16000)
@@ -309,10 +318,10 @@ def test_written_wav_is_exact_and_saturates(tmp_path, monkeypatch):
 
 def test_nan_is_never_written(tmp_path):
     with pytest.raises(DataError, match="NaN"):
-        write_audio(tmp_path / "a.wav", Audio(np.append(TONE, np.nan), 16000))
+        write_audio(tmp_path / "a.wav", Audio(np.r_[TONE, np.nan], 16000))
     assert not list(tmp_path.iterdir())
     with pytest.raises(DataError, match="NaN"):
-        wav_bytes(Audio(np.append(TONE, np.inf), 16000))
+        wav_bytes(Audio(np.r_[TONE, np.inf], 16000))
 
 
 def test_full_disk_gives_one_error_and_keeps_the_old_file(saved, tmp_path):
@@ -359,7 +368,7 @@ def test_arrays(samples):
     ("samples", "rate", "cause"),
     [
         (TONE[:0], 16000, "too short"),
-        (np.append(TONE, np.nan), 16000, "NaN"),
+        (np.r_[TONE, np.nan], 16000, "NaN"),
         (TONE, 0, "rate of 0 Hz"),
         (TONE * 1j, 16000, "complex64"),
         (TONE[None, None], 16000, "shape"),

@@ -18,7 +18,8 @@ def files(folder, speaker, suffix="wav"):
 @pytest.mark.parametrize(
     "changes",
     [
-        *({"method": method} for method in entries("method")),
+        # That one would download its encoder; test_encoder.py trains it on a tiny one.
+        *({"method": method} for method in entries("method") if method != "encoder"),
         *({"method": "paper", "feature": feature, "gmm.M": 32} for feature in entries("feature")),
         *({"mapper": mapper, "feature": "emamcep"} for mapper in entries("mapper")),
         {"feature": "ema"},

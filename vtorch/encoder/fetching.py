@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -13,6 +14,10 @@ from vtorch.errors import DataError, SettingsError
 from vtorch.files.reading import file_digest
 
 logger = logging.getLogger(__name__)
+
+# Some mirrors advise a timeout of decades. The hub's client reads it on import, and overflows.
+if len(os.environ.get("HF_HUB_ETAG_TIMEOUT", "")) > 6:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "999999"
 
 FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm")
 _CONFIG, _WEIGHTS = "config.json", ("model.safetensors", "pytorch_model.bin")
