@@ -44,6 +44,7 @@ class Part(nn.Module):
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, Tensor) and not isinstance(value, nn.Parameter):
             self.__dict__.pop(name, None)
-            self.register_buffer(name, value.detach())
+            # As it will be when loaded, since a GPU's rounding depends on the layout.
+            self.register_buffer(name, value.detach().contiguous())
         else:
             super().__setattr__(name, value)

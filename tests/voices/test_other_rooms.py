@@ -10,7 +10,7 @@ from scipy import signal
 
 from vtorch import Converter, Workspace, train
 from vtorch.batch import Batch
-from vtorch.errors import SettingsError
+from vtorch.errors import DataError, SettingsError
 from vtorch.evaluate.distortion import distortion
 from vtorch.room.enhancer import Enhancer
 from vtorch.synthesize.learned import Learned
@@ -79,6 +79,14 @@ def test_what_is_beyond_the_model_is_converted_and_named(
     made = voices[1].convert(wav(samples, name="odd.wav"), force=True)
     assert len(made.audio.samples) == len(samples) and cause in made.doubt
     assert f"odd.wav: {made.doubt}" in caplog.text and "method=encoder" in caplog.text
+
+
+def test_what_would_be_garbled_is_refused_unless_forced(voices, sentence, wav):
+    own = soundfile.read(sentence)[0]
+    hall = in_room(own, 1.0, 2.5, -40)
+    with pytest.raises(DataError, match=r"hall.wav: .*echo.*method=encoder.*force=true"):
+        voices[1].convert(wav(0.5 * hall / abs(hall).max(), name="hall.wav"))
+    assert len(voices[1].convert(hall, rate=16000, force=True).audio.samples) == len(own)
 
 
 def test_the_score_is_of_the_frames_that_conversion_vocodes(voices, copy, opened):

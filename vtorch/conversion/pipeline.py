@@ -28,6 +28,7 @@ from vtorch.files.ema import Articulation
 from vtorch.rendering.ema_to_speech import steady_level
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.rendering.timing import retimed
+from vtorch.room.domain import GARBLED
 from vtorch.runtime import batch_seconds, full_precision, read_ahead, seeded
 from vtorch.settings.config import require, require_choice
 from vtorch.synthesize import Vocoder
@@ -47,6 +48,7 @@ class _Work:
     output: Joiner = field(default_factory=Joiner)
     holds_speech: bool = False
     warning: str | None = None  # why the first piece that is out of the model's domain is so
+    garbled: str | None = None  # the same for the first whose words would be lost
 
 
 class Pipeline:
@@ -148,9 +150,10 @@ class Pipeline:
             for (work, piece), speech, warning in zip(batch, spoken, warnings, strict=True):
                 work.holds_speech |= speech
                 place = f"from {piece.start * grid.frame_seconds:.0f} s, it " if piece.start else ""
-                work.warning = work.warning or (
-                    place + warning if warning and (speech or self.options.force) else None
-                )
+                if warning and (speech or self.options.force):
+                    work.warning = work.warning or place + warning
+                if warning in GARBLED and speech and voice.task.makes_speech:
+                    work.garbled = work.garbled or f"{place}{warning}"
         if tracks := [w.given.unedited.at(np.r_[p.frames]) for w, p in batch if w.given.unedited]:
             measured = measured.adding(reference_ema=with_tracks(measured, tracks)["ema"])
         if tracks := [w.given.track.at(np.r_[p.frames]) for w, p in batch if w.given.track]:
@@ -179,6 +182,8 @@ class Pipeline:
         voice, name, seconds = self.voice, work.given.name, self.voice.grid.frame_seconds
         if self.reader.has_audio and not (work.holds_speech or self.options.force):
             raise DataError(f"{no_speech(name)} To convert it anyway, set force=true.")
+        if work.garbled and not self.options.force:
+            raise DataError(f"{name}: {work.garbled}. To convert it anyway, set force=true.")
         frames, samples = work.output.joined()
         if work.given.timing and frames["other_sentence"].any() and not self.options.force:
             raise DataError(

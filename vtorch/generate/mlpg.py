@@ -34,9 +34,9 @@ def mlpg(means: Batch, variances: Batch) -> Batch:
     return means.like(solution.reshape(-1, width)[:frames])
 
 
-def smooth(trajectory: Batch) -> Batch:
-    """The [1, 2, 1] / 4 filter, which joins MLPG's even and odd frames."""
-    before, after = trajectory.neighbours([-1, 1]).unbind(1)
+def smooth(trajectory: Batch, stride: int = 1) -> Batch:
+    """The [1, 2, 1] / 4 filter, which joins MLPG's even and odd frames. `stride` dilates it."""
+    before, after = trajectory.neighbours([-stride, stride]).unbind(1)
     values = trajectory.values
     sides = values.index_select(0, before).add_(values.index_select(0, after))
     return trajectory.like(sides.add_(values, alpha=2).mul_(0.25))

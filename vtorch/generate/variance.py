@@ -9,6 +9,7 @@ from torch import Tensor
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.generate.mlpg import smooth
+from vtorch.generate.modulation import modulation_gains, post_filtered
 from vtorch.part import Part
 
 _LARGEST_STRETCH = 4.0
@@ -81,10 +82,12 @@ class DetailVariance(SpeechVariance):
     """The same, after mixing in a linear map of the source's mel-cepstra.
 
     That map is far from the target's voice, but keeps the phonetic detail that the mapper loses.
+    Last comes any modulation spectrum post-filter.
     """
 
     carried: Tensor  # (D, D)
     offset: Tensor  # (D,)
+    modulation: Tensor  # (bands, D) the post-filter's gains
 
     def fit(
         self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Streams | None = None
@@ -103,6 +106,25 @@ class DetailVariance(SpeechVariance):
         # New sentences come out flatter than those of training, above all in their formants.
         fine = torch.arange(len(self.stretch), device=speech.device) >= _COARSE_COEFFICIENTS
         self.stretch = self.stretch * torch.where(fine, _FINE_STRETCH, _COARSE_STRETCH)
+
+    def forward(self, trajectory: Batch, audible: Tensor, source: Streams | None = None) -> Batch:
+        restored = super().forward(trajectory, audible, source)
+        if not hasattr(self, "modulation"):
+            return restored
+        centred = restored.like(restored.values - self.centre)
+        return restored.like(self.centre + post_filtered(centred, self.modulation))
+
+    def fit_post_filter(
+        self,
+        converted: Batch,
+        speech: Tensor,
+        target: Batch,
+        spoken: Tensor,
+        source: Streams | None,
+    ) -> None:
+        """After `fit`. `spoken` marks the frames of speech in the `target`'s sentences."""
+        centred = converted.like(super().forward(converted, speech, source).values - self.centre)
+        self.modulation = modulation_gains(centred, speech, target, spoken)
 
     def _with_detail(self, trajectory: Batch, source: Streams | None) -> Tensor:
         frames = smooth(trajectory).values

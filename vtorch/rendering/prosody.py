@@ -13,6 +13,7 @@ from torch.nn.functional import softshrink
 from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
+from vtorch.generate.modulation import slow_part
 from vtorch.rendering.morphing import morphed
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.rendering.speech import Speech
@@ -43,7 +44,12 @@ def guided_by_source(
     shape = morphed(Batch(source["mcep"][:, 1:], source.lengths), predicted["mcep"], strength)
     energy = log_energy(source["mcep"], voice.grid)
     if "prosody" in predicted:
-        energy += min(strength, 1) * _energy_change(voice, source, predicted, energy)
+        change = _energy_change(voice, source, predicted, energy)
+        generation = options.generation or voice.settings.generation
+        if generation == "mlpg_gv" and hasattr(voice.variance, "modulation"):
+            # Bursts and onsets keep the source's own sharpness.
+            change = slow_part(Batch(change[:, None], source.lengths))[:, 0]
+        energy += min(strength, 1) * change
     f0 = source["f0"] if options.pitch == "melody" else _f0(voice, source, predicted, options)
     return Speech(shape, energy, f0)
 

@@ -14,6 +14,7 @@ from vtorch.runtime import chunks
 _ENCODER = "a voice trained with method=encoder takes any speaker, and worse rooms"
 _MUSIC = f"hardly sounds like speech: it may be music, or lost in noise or echo; {_ENCODER}"
 _ROOM = f"has so much noise or echo that words will be lost; {_ENCODER}"
+GARBLED = _MUSIC, _ROOM  # these are refused, and the next is only warned of
 _STRANGER = (
     "doesn't sound like {}: it may be song, for which pitch=melody keeps the tune, or another "
     f"speaker or microphone, and then {_ENCODER}"
@@ -26,7 +27,7 @@ _SENTENCES, _LEAST_SENTENCES = 100, 6
 _PITCH_WEIGHT = 0.12  # of a deviation, beside mel-cepstra
 _SPREADS, _LEAST_EXCESS = 4.5, 0.1  # past the usual distance
 _LEAST_FRAMES = 30
-_FALL_FRAMES, _LEAST_FALL_DB = 16, 2.8
+_FALL_FRAMES, _LEAST_FALL_DB = 16, 3.0
 _NEARBY_FRAMES, _NOVEL = 100, (1.2, 1.7)  # times the usual distance; tuned on STEM-E2VA
 # Tuned on the training sentences of three STEM-E2VA speakers, in seven emotions.
 _BLOCK_FRAMES = 500  # of speech, about a sentence's

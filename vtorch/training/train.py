@@ -10,12 +10,13 @@ import torch
 from vtorch.analysis import level
 from vtorch.analysis.streams import Streams
 from vtorch.analysis.workspace import Workspace
+from vtorch.batch import Batch
 from vtorch.conversion.converter import Converter
 from vtorch.corpus import Corpus
 from vtorch.encoder.encoder import Encoder
 from vtorch.encoder.fetching import weights_digest
 from vtorch.errors import DataError
-from vtorch.generate.variance import SentenceVariance
+from vtorch.generate.variance import DetailVariance, SentenceVariance
 from vtorch.model.frames import AlignedFrames
 from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
@@ -223,8 +224,11 @@ def _fit_variance(voice: Voice, source: Streams, target: Streams) -> None:
         source = Streams({name: target[name] for name in acoustic}, target.lengths)
     some = range(0, len(source.lengths), max(1, len(source.lengths) // _VARIANCE_SENTENCES))
     source, target = source.chosen(some), target.chosen(some)
-    converted, spoken = (
-        voice(source, "mlpg").batch("mlpg"),
-        target["mcep"][level.active(target), 1:],
-    )
-    voice.variance.fit(converted, level.active(source), spoken, voice.source.spectrum(source))
+    converted, speech = voice(source, "mlpg").batch("mlpg"), level.active(source)
+    recorded, spoken = Batch(target["mcep"][:, 1:], target.lengths), level.active(target)
+    spectrum = voice.source.spectrum(source)
+    voice.variance.fit(converted, speech, recorded.values[spoken], spectrum)
+    # An encoder's voice gains nothing by the post-filter, and EMA holds no quick movements.
+    maps_speech = spectrum and not (voice.task.any_speaker or voice.record.alone)
+    if isinstance(voice.variance, DetailVariance) and maps_speech:
+        voice.variance.fit_post_filter(converted, speech, recorded, spoken, spectrum)
