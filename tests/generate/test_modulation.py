@@ -39,6 +39,6 @@ def test_sequences_are_filtered_alone_and_gains_of_one_change_nothing(tensor, le
 @pytest.mark.parametrize(("hertz", "kept"), [(1, 1), (12, 0.47), (40, 0)])
 def test_the_slow_part_is_half_at_12_hz(tensor, hertz, kept):
     wave = np.sin(2 * np.pi * hertz * np.arange(2000) / 200)[:, None]
-    assert slow_part(Batch.of([tensor(wave)])).std().item() / wave.std() == pytest.approx(
+    assert slow_part(Batch.of([tensor(wave)]))[20:-20].std().item() / wave.std() == pytest.approx(
         kept, abs=0.04
     )

@@ -185,7 +185,7 @@ def test_a_speakers_own_recordings_keep_their_millimetres_under_any_name(
 def test_deviations_for_a_new_speaker_are_those_of_speakers_left_out(model, split, workspace):
     """Models of Ann and of Bob alone give the errors, by way of their scores."""
     voice = model("ann", "bob").voice
-    found = (voice.new_speaker_std / voice.target.deviation).view(4, 2)[1:].mean()
+    found = (voice.new_speaker_std / voice.target.deviation).view(4, 2)[1:].mean().item()
     scores = [model(a).score(split(b)[1], workspace) for a, b in [("ann", "bob"), ("bob", "ann")]]
     assert found == pytest.approx(np.mean([s.rmse / s.rmse_of_mean for s in scores]), rel=0.25)
 
