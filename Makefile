@@ -29,5 +29,5 @@ install:
 	@$(MAKE) --silent .venv/.installed
 
 .venv/.installed: pyproject.toml
-	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[dev,encoder,local,slurm]'
+	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[dev,encoder,live,local,slurm]'
 	touch $@

@@ -20,7 +20,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import articulation, gpu, interfaces, scale, systems
+from benchmarks import articulation, gpu, interfaces, live, scale, systems
 from benchmarks.bench import Bench
 from benchmarks.report import describe_machine, print_table
 from benchmarks.stages import dtw, em, mcep, mlpg, mlsa
@@ -28,7 +28,7 @@ from vtorch import VtorchError
 
 CPU_GROUPS = {"systems": systems, "mcep": mcep, "dtw": dtw, "em": em, "mlpg": mlpg, "mlsa": mlsa}
 GROUPS = CPU_GROUPS | {"articulation": articulation, "interfaces": interfaces}
-GROUPS |= {"scale": scale, "gpu": gpu}
+GROUPS |= {"live": live, "scale": scale, "gpu": gpu}
 
 
 def main() -> int:

@@ -9,6 +9,7 @@ train: |
   vtorch train task=speech_to_ema corpus=folders corpus.target=DIR ema=stem_e2va out=RUN
   vtorch train task=ema_to_speech corpus=mocha corpus.root=DIR corpus.target=fsew0 out=RUN
   vtorch train init=RUN corpus=folders corpus.source=DIR corpus.target=DIR out=NEW_RUN
+  vtorch train init=RUN live=true corpus=folders corpus.source=DIR corpus.target=DIR out=NEW_RUN
   vtorch train -m gmm.M=16,32,64 seed=0,1,2 launcher=local out=SWEEP
 convert: |
   Convert recordings, or EMA files, with a trained model.
@@ -17,6 +18,11 @@ convert: |
   vtorch convert model=SPEECH_TO_EMA_RUN input=DIR out=predicted save_sd=true
   vtorch convert model=RUN input=DIR timing=target pitch_strength=0,1 spectrum_strength=0,0.5,1
   vtorch convert model=RUN input=DIR strength=0,0.25,0.5,0.75,1 loudness=-23 out_rate=44100
+live: |
+  Convert from a microphone or a pipe as you speak, or list the sound devices.
+  vtorch live
+  vtorch live model=RUN microphone=USB headphones=USB record=DIR
+  vtorch live model=RUN input=- out=- rate=48000
 study: |
   Run a study's cells and write its report. Other settings change every cell.
   vtorch study study=paper out=DIR

@@ -7,6 +7,7 @@ input: ???             # a recording or EMA file, a folder of them, or a pattern
 out: converted         # the folder to write to; for one recording, a file such as a.wav will do
 overwrite: false       # replace earlier outputs; a recording given as input is never replaced
 
+live: false            # give what `vtorch live` would, less its delay, at the input's rate
 generation: null       # means, mlpg or mlpg_gv; null keeps the model's choice
 synthesis: null        # learned, mlsa, mixed, world or differential; null keeps the model's choice
 pitch: converted       # converted: into the target's range; melody: as it is, every interval kept

@@ -11,6 +11,7 @@ mapper: gmm_net
 generation: mlpg_gv    # means, mlpg or mlpg_gv (MLPG with global variance)
 gv: detail             # restore the variance of each sentence, of all speech, or that with the source's detail
 synthesis: learned     # learned, mlsa, mixed (MLSA with noise in the voice), world, or differential
+live: false            # also train the part that converts live; with init=, train that alone
 seed: 0
 
 gmm:
@@ -60,6 +61,11 @@ learned:               # the vocoder
 
 room:                  # speech enhancement, for input from other rooms and microphones
   steps: 1000          # of training; 0 does without it
+
+stream:                # the part that live=true adds
+  delay_ms: null       # from 20 to 80; null is 30 for speech and 80 for EMA
+  units: 128           # in each layer
+  steps: 1200          # of training
 
 align:
   features: mcep       # what DTW compares: mcep, or all (EMA too)

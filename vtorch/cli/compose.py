@@ -25,6 +25,7 @@ TEXT = {"model", "input", "converted", "target", "plot", "out", "cache", "device
 TEXT |= {"init", "prosody_from", "reference", "speaker", "palate", "labels.tier", "labels.files"}
 TEXT |= {"systems", "source", "questions", "instructions", "test", "results"}
 TEXT |= {"texts", "recogniser", "speaker_model", "hydra.run.dir", "hydra.sweep.dir"}
+TEXT |= {"microphone", "headphones", "record"}
 SWEPT_TEXT = {f"corpus.{key}" for key in ("source", "target", "root", "test", "group")}
 SWEPT_TEXT |= {"ema.files", "target_ema.files", "corpus.source_name", "corpus.target_name"}
 LISTED_TEXT = {"corpus.target", "corpus.target_name"}
@@ -49,7 +50,7 @@ def compose(arguments: Arguments) -> Config:
         kept = {
             k: v
             for k, v in stored_settings(Path(init).expanduser()).dotted().items()
-            if k not in typed
+            if k not in typed and k != "live"  # which would keep the voice from training on
         }
         add_entry("init_settings", "model", _nested(kept), "_global_")
         overrides.append("+init_settings=model")

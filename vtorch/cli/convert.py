@@ -90,6 +90,10 @@ def main(arguments: Arguments) -> None:
         "of the audio.",
     )
     require("feature" in task.streams("target") or not files.save_ema, NO_EMA)
+    require(
+        not (conditions[0].live and (files.save_sd or (files.save_ema and task.makes_speech))),
+        "live=true predicts no deviations, and a voice no EMA. Leave out save_sd and save_ema.",
+    )
     recordings = task.find_inputs(files.input, conditions[0])
     grid.require_within_limit(len(recordings))
     outputs = _planned(Outputs(files, audio, task, None, {}), grid, recordings, arguments)

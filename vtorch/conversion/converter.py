@@ -9,6 +9,7 @@ import torch
 
 from vtorch.analysis.workspace import Workspace
 from vtorch.conversion.inputs import articulation_of, as_array
+from vtorch.conversion.live import open_stream
 from vtorch.conversion.output import OutputSettings
 from vtorch.conversion.pipeline import Pipeline
 from vtorch.conversion.result import Conversion
@@ -18,6 +19,7 @@ from vtorch.errors import DataError, SettingsError
 from vtorch.evaluate import EmaScore, Score
 from vtorch.files.audio import audio_from_array
 from vtorch.files.ema import Articulation, EmaLayout
+from vtorch.live.stream import Stream
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.runtime import full_precision, resolve_device, seeded
 from vtorch.settings import Generation, Settings
@@ -124,6 +126,10 @@ class Converter:
         if isinstance(recordings, Path | str):
             recordings = self.voice.task.find_inputs(recordings, pipeline.options)
         return zip(recordings, pipeline.files(recordings), strict=True)
+
+    def stream(self, rate: int, pitch_shift: float = 0.0) -> Stream:
+        """A new stream for live conversion at `rate` Hz. The model needs `live=true`."""
+        return open_stream(self.voice, rate, pitch_shift)
 
     @full_precision()
     def score(

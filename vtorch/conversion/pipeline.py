@@ -16,6 +16,7 @@ from vtorch.analysis.waves import Waves
 from vtorch.batch import in_batches
 from vtorch.checks.speech import no_speech
 from vtorch.conversion.inputs import Input, Reader
+from vtorch.conversion.live import streamed
 from vtorch.conversion.peaks import limit_peaks
 from vtorch.conversion.pieces import Joiner, Piece, cut, whole_level
 from vtorch.conversion.result import Conversion
@@ -99,6 +100,9 @@ class Pipeline:
     @full_precision()
     def convert(self, inputs: Sequence[Input]) -> list[Conversion | DataError]:
         """The inputs lose their audio, so that an hour of it is not held twice."""
+        if self.options.live:
+            shift = self.options.pitch_shift
+            return [attempt(streamed, self.voice, each.name, each.audio, shift) for each in inputs]
         source, grid = self.voice.source, self.voice.grid
         waves = on_tape([given.audio for given in inputs], grid, self.device)
         waves, widths = in_band(waves, source.analyser.band)

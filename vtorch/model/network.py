@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm
 
@@ -41,10 +42,18 @@ class Network(nn.Module):
         nn.init.zeros_(self.output.weight)
         nn.init.zeros_(self.output.bias)
 
-    def forward(self, rows: Batch, stride: int = 1, dropout: Tensor | None = None) -> Tensor:
+    def forward(
+        self,
+        rows: Batch,
+        stride: int = 1,
+        dropout: Tensor | None = None,
+        past: list[Tensor] | None = None,
+    ) -> Tensor:
         """(N, outputs) from (N, inputs), whose rows are `stride` frames apart.
 
-        `dropout` (layers, N, units) multiplies the activations in training.
+        `dropout` (layers, N, units) multiplies the activations in training. With `past`, a list
+        that starts empty, a network without pooling takes one sequence a block at a time. The
+        future is then unknown, so a layer that would read it reads the present in its place.
         """
         hidden = self.input(rows.values)
         for number, (layer, taps) in enumerate(zip(self.hidden, self.taps, strict=True)):
@@ -54,11 +63,23 @@ class Network(nn.Module):
             if self.pooled and number == len(self.hidden) // 2:
                 before, after = (frames // stride for frames in self.pooled_frames)
                 hidden = hidden + self.pooled(rows.like(active).moving_average(before, after))
-            if len(taps) > 1:
+            if past is not None:
+                active = _continued(active, taps, past, number)
+            elif len(taps) > 1:
                 around = rows.neighbours([tap // stride for tap in taps]).flatten()
                 active = take_rows(active, around).view(len(hidden), -1)
             hidden = hidden + layer(active) if self.residual else layer(active)
         return self.output(gelu(hidden))
+
+
+def _continued(active: Tensor, taps: tuple[int, ...], past: list[Tensor], layer: int) -> Tensor:
+    """(N, taps * units) from a block's (N, units). `past` keeps the rows that the next needs."""
+    if layer == len(past):  # the first row is held, as at the start of a whole sequence
+        past.append(active[:1].expand(-taps[0], -1))
+    rows = torch.cat([past[layer], active])
+    past[layer] = rows[len(active) :]
+    starts = (min(tap, 0) - taps[0] for tap in taps)
+    return torch.cat([rows[start : start + len(active)] for start in starts], 1)
 
 
 def _taps(dilations: Sequence[int], lookahead: int | None) -> list[tuple[int, ...]]:

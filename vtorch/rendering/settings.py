@@ -1,6 +1,6 @@
 """What can change at conversion without training again."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal
 
@@ -8,11 +8,21 @@ from vtorch.files.ema import EmaLayout
 from vtorch.settings import Generation, parts
 from vtorch.settings.config import require, require_choice, require_within
 
+_LIVE = (
+    "live",
+    "pitch_shift",
+    "force",
+    "without_ema",
+    "channel",
+    "layout",
+)  # all that a stream heeds
+
 
 @dataclass(frozen=True)
 class ConversionSettings:
     """`None` keeps the model's choice."""
 
+    live: bool = False  # gives what a stream would, less its delay
     generation: Generation | None = None
     synthesis: str | None = None
     pitch: Literal["converted", "melody"] = "converted"
@@ -34,7 +44,7 @@ class ConversionSettings:
 
     @property
     def ignores_ema(self) -> bool:
-        return self.without_ema or self.layout.name == "none"
+        return self.live or self.without_ema or self.layout.name == "none"
 
     @property
     def changes_timing(self) -> bool:
@@ -45,6 +55,12 @@ class ConversionSettings:
         return self.strength if own is None else own
 
     def __post_init__(self) -> None:
+        for each in fields(self) if self.live else ():
+            value = getattr(self, each.name)
+            require(
+                each.name in _LIVE or value == each.default,
+                f"{each.name}={value} can't be done live. Leave it or live=true out.",
+            )
         if self.synthesis is not None:
             require_choice("synthesis", self.synthesis, parts.names("synthesis"))
         require_within("pitch_shift", self.pitch_shift, -24, 24)

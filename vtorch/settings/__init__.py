@@ -13,6 +13,7 @@ from vtorch.settings.groups import (
     NeighboursSettings,
     NetSettings,
     RoomSettings,
+    StreamSettings,
     Tracker,
     TreeSettings,
 )
@@ -35,6 +36,7 @@ __all__ = [
     "Role",
     "RoomSettings",
     "Settings",
+    "StreamSettings",
     "Tracker",
     "TreeSettings",
 ]

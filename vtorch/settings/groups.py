@@ -129,6 +129,18 @@ class RoomSettings:
 
 
 @dataclass(frozen=True)
+class StreamSettings:
+    delay_ms: float | None
+    units: int
+    steps: int
+
+    def __post_init__(self) -> None:
+        require_within("stream.delay_ms", self.delay_ms, 20, 80)
+        require_within("stream.units", self.units, 8, 2048)
+        require_within("stream.steps", self.steps, 1, 200_000)
+
+
+@dataclass(frozen=True)
 class AlignSettings:
     features: Literal["all", "mcep"]
     normalise: bool

@@ -32,6 +32,7 @@ from vtorch.settings.groups import (
     NeighboursSettings,
     NetSettings,
     RoomSettings,
+    StreamSettings,
     TreeSettings,
 )
 
@@ -60,6 +61,7 @@ class Settings:
     generation: Generation
     gv: Literal["sentence", "speech", "detail"]
     synthesis: str
+    live: bool
     seed: int
     gmm: GMMSettings
     net: NetSettings
@@ -69,6 +71,7 @@ class Settings:
     neighbours: NeighboursSettings
     learned: LearnedSettings
     room: RoomSettings
+    stream: StreamSettings
     align: AlignSettings
     cleanup: CleanupSettings
     f0: F0Settings
@@ -126,6 +129,11 @@ class Settings:
         ours, groups = self.dotted(), {"encoder", "learned", *self.mapper.split("_")}
         for key, value in trained.dotted().items():
             group, _, name = key.rpartition(".")
+            require(
+                not self.live or key == "live" or group == "stream" or ours.get(key) == value,
+                f"{key}={ours.get(key)} would change the voice, which init= with live=true keeps. "
+                "Leave it out, or first train on without live=true.",
+            )
             if name in _STRUCTURE and (not group or group in groups) and ours.get(key) != value:
                 raise SettingsError(
                     f"{key}={ours.get(key)} doesn't fit the model that init= names, which has "

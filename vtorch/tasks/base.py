@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from vtorch.corpus import Corpus, Recording, find_recordings
 from vtorch.evaluate.measures import Measure
 from vtorch.files.ema.layout import OWN_SUFFIX
+from vtorch.live import require_live
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.settings import Role, Settings
 from vtorch.settings.config import require
@@ -77,6 +78,8 @@ class Task:
 
     def check_options(self, options: ConversionSettings) -> None:
         """Refuse an option of conversion that would do nothing."""
+        if options.live:
+            require_live(self.settings)
         of_sound = [] if self.makes_speech else _OF_SOUND
         for name in *self.unused_options, *of_sound:
             value = getattr(options, name)
@@ -107,5 +110,7 @@ class Task:
             "encoder": settings.uses_encoder,
             "learned": self.makes_speech and settings.synthesis == "learned",
             "cleanup": settings.uses_ema,
+            "live": settings.live,
+            "stream": settings.live,
         }
         return {k: v for k, v in settings.dotted().items() if used.get(k.partition(".")[0], True)}

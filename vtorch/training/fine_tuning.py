@@ -1,5 +1,6 @@
 """`init=`: going on from a saved model."""
 
+import copy
 import re
 
 import torch
@@ -9,6 +10,8 @@ from vtorch.corpus.names import some_of
 from vtorch.errors import DataError
 from vtorch.model.mappers.conv import Conv
 from vtorch.model.mappers.net import Net
+from vtorch.settings import Settings
+from vtorch.tasks import task_of
 from vtorch.voice.voice import Voice
 
 # The speakers' own statistics are not among these: they are measured on the new recordings.
@@ -44,6 +47,14 @@ def start_from(voice: Voice, earlier: Voice) -> None:
                 fresh = float(key.endswith(("scale", "variances")))
                 tensors[key] = _reordered(tensors[key], theirs, ours, fresh)
         new.restore(tensors)
+
+
+def with_untrained_live_part(earlier: Voice, settings: Settings) -> Voice:
+    """A copy of `earlier` with the live part that `settings` describe, in place of its own."""
+    voice = copy.deepcopy(earlier)
+    voice.settings, voice.task = settings, task_of(settings)
+    voice.live = voice.new_live_part()
+    return voice
 
 
 def _reordered(rows: Tensor, old: list[str], new: list[str], fresh: float) -> Tensor:

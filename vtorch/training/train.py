@@ -23,7 +23,8 @@ from vtorch.settings import Settings, parts
 from vtorch.tasks import task_of
 from vtorch.training.augmentation import Augmented
 from vtorch.training.calibration import calibrate, calibrate_for_new_speakers
-from vtorch.training.fine_tuning import start_from
+from vtorch.training.distillation import distil, live_recordings
+from vtorch.training.fine_tuning import start_from, with_untrained_live_part
 from vtorch.training.matching import Vectors, by_content, simultaneous
 from vtorch.training.speakers import pooled
 from vtorch.training.threads import side_by_side
@@ -46,19 +47,37 @@ def train(
 ) -> Converter:
     """Learn a model from all of `corpus`. Split it first to keep sentences for scoring.
 
-    `init` is a model to go on from, which stays as it is. The settings are by default its own.
+    `init` is a model to go on from, which stays as it is. The settings are by default its own,
+    less `live`. With `live`, the new model has the voice of `init`, and only its live part learns.
     """
     workspace = workspace or Workspace()
     earlier = Converter.load(init, "cpu") if isinstance(init, Path | str) else init
     start = earlier.voice if earlier else None
-    settings = settings or (start.settings if start else Settings.create())
+    settings = settings or (replace(start.settings, live=False) if start else Settings.create())
     if start:
         settings.require_compatible(start.settings)
     task = task_of(settings)
     task.check_corpus(corpus)
     if not corpus.pairs:
         raise DataError("There are no sentences to train on. Hold fewer out.")
+    spoken = live_recordings(corpus, task) if settings.live else []
+    if start and settings.live:
+        voice = with_untrained_live_part(start, settings).to(workspace.device)
+    else:
+        voice = _trained(corpus, settings, workspace, start)
+    if start and start.live and not voice.live:
+        logger.warning("The new model has no live part. Add one with init= and live=true.")
+    if voice.live:
+        with seeded(settings.seed, workspace.device), workspace.timing("live"):
+            distil(voice, spoken, workspace)
+    return Converter(voice.eval(), workspace.device)
 
+
+def _trained(
+    corpus: Corpus, settings: Settings, workspace: Workspace, start: Voice | None
+) -> Voice:
+    """All but any live part."""
+    task = task_of(settings)
     encoder = start.encoder if start else _pretrained(settings, workspace)
     logger.info("Analysing %d %s", len(corpus.whole()), "recordings" if corpus.alone else "pairs")
     with workspace.timing("analysis"):
@@ -95,7 +114,7 @@ def train(
         side_by_side(jobs, workspace.device)
         if voice.vocoder.learns() and not built_in:
             fit_vocoder(None)
-    return Converter(voice.to(workspace.device).eval(), workspace.device)
+    return voice.to(workspace.device).eval()
 
 
 def _pretrained(settings: Settings, workspace: Workspace) -> Encoder | None:

@@ -16,6 +16,7 @@ from vtorch.errors import SettingsError
 from vtorch.features.speaker import SpeakerModel
 from vtorch.generate.mlpg import mlpg, smooth
 from vtorch.generate.variance import KINDS
+from vtorch.live.part import PROSODY, Live
 from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
 from vtorch.model.mappers.independent import SpeakerIndependent
@@ -32,6 +33,7 @@ from vtorch.runtime import CPU, seeded
 from vtorch.settings import Generation, Settings, parts
 from vtorch.settings.config import require, require_choice
 from vtorch.synthesize import Vocoder
+from vtorch.synthesize.learned import Learned
 from vtorch.tasks import task_of
 from vtorch.voice.record import Record
 
@@ -67,6 +69,23 @@ class Voice(Part):
         with seeded(settings.seed, CPU):
             self.enhancer = Enhancer(settings.room) if settings.room.steps else None
         self.domain, self.pace = DomainCheck(), Pace()
+        self.live = self.new_live_part() if settings.live else None
+
+    def new_live_part(self) -> Live:
+        speech = self.task.makes_speech
+        require(
+            self.task.reads_audio and not self.needs_ema,
+            f"live=true converts from a microphone alone, and feature={self.settings.feature} "
+            "needs EMA here. Leave one of them out.",
+        )
+        require(
+            isinstance(self.vocoder, Learned) or not speech,
+            f"live=true needs synthesis=learned, and not {self.settings.synthesis}. "
+            "Train the voice with that.",
+        )
+        outputs = PROSODY + self.grid.order if speech else len(self.target.track_names)
+        with seeded(self.settings.seed, CPU):
+            return Live(self.settings.stream, self.grid, outputs, speech)
 
     @property
     def needs_ema(self) -> str | None:

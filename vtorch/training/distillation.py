@@ -1,0 +1,199 @@
+"""`live=true`: the trained voice converts augmented copies of its source, for its student to learn.
+
+Copies differ by speed perturbation (Ko et al., 2015). The voice converts them as they are, and the
+student reads some of them in random rooms.
+"""
+
+import logging
+import math
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from vtorch.analysis.bandwidth import in_band
+from vtorch.analysis.f0 import bridged
+from vtorch.analysis.mcep import log_energy
+from vtorch.analysis.waveform import resample
+from vtorch.analysis.waves import Waves
+from vtorch.analysis.workspace import Workspace
+from vtorch.augmentation.rooms import in_rooms
+from vtorch.batch import Batch, in_batches
+from vtorch.corpus import Corpus, Recording
+from vtorch.errors import DataError
+from vtorch.live.part import ENERGY_CHANGE, PROSODY, Live
+from vtorch.rendering.settings import ConversionSettings
+from vtorch.runtime import batch_seconds, generator
+from vtorch.settings.config import require
+from vtorch.tasks import Task
+from vtorch.voice.voice import Voice
+
+logger = logging.getLogger(__name__)
+
+# Tuned on held-out training sentences of VCC 2016.
+_SPEEDS = 100, 94, 106, 97, 103  # per cent
+_COPIED_SECONDS = 900  # of all copies; a larger corpus has fewer
+_PIECE_SECONDS, _LEAST_SECONDS = 8, 2
+_HELD_OUT = 25  # one piece in so many
+_PAUSE_SECONDS, _PAUSE_EVERY = 1.0, 4  # of silence after one piece in so many, for a room to fill
+_ROOM_EVERY = 2
+_FAINT, _QUIETEST = -2.9, -6.0  # nepers from the speech level; a faint frame has half the weight
+_LEAST_WEIGHT = 0.1
+_PROSODY_WEIGHTS = 4.0, 1.0, 4.0, 2.0
+_MOST_STRETCH = 1.5
+_USEFUL = 0.9  # of the baseline's error
+
+_DB = 10 / math.log(10) * 2**0.5  # in mel-cepstral distortion
+_NOTE = "The live part"
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Batch  # (steps, FEATURES)
+    frames: Tensor  # (steps * HOPS, outputs) the teacher's
+    weights: Tensor  # of the same shape
+
+    @classmethod
+    def joined(cls, parts: list["Examples"]) -> "Examples":
+        return cls(
+            Batch.of([each for part in parts for each in part.features.split()]),
+            torch.cat([part.frames for part in parts]),
+            torch.cat([part.weights for part in parts]),
+        )
+
+
+def live_recordings(corpus: Corpus, task: Task) -> list[Recording]:
+    """The training recordings of the person who will speak, paired or not."""
+    unpaired = [p.source for p in corpus.singles if p.source.speaker != corpus.target.name]
+    paired = (
+        [] if corpus.alone and task.pairs != "unused" else [pair.source for pair in corpus.pairs]
+    )
+    require(
+        bool(paired or unpaired),
+        "live=true learns from the person who will speak. Give their recordings as corpus.source.",
+    )
+    return paired + unpaired
+
+
+def distil(voice: Voice, recordings: list[Recording], workspace: Workspace) -> None:
+    """Fit `voice.live`, and note in the voice's record how well it does on held-out speech."""
+    live, rate = voice.live, voice.grid.rate
+    assert live
+    logger.info("Training the live part, for a delay of %g ms", live.delay_ms)
+    pieces = _pieces(recordings, voice, workspace)
+    held_out = pieces[len(pieces) // 2 % _HELD_OUT :: _HELD_OUT]
+    del pieces[len(pieces) // 2 % _HELD_OUT :: _HELD_OUT]
+    copies = _SPEEDS[: max(1, round(_COPIED_SECONDS * rate / sum(map(len, pieces))))]
+    speeded = [resample(each, 100 * speed, 100 * 100, 16) for speed in copies for each in pieces]
+    taught = _examples(voice, live, speeded, augment=True)
+    weights = taught.weights * _importance(live, taught.frames)
+    live.student.learn(taught.features.values, taught.frames, weights, live.settings.steps)
+
+    error, baseline = _calibrate(live, _examples(voice, live, held_out, augment=False))
+    seconds, unit = sum(map(len, held_out)) / rate, voice.task.measure.unit
+    note = (
+        f"{_NOTE} has a delay of {live.delay_ms:g} ms. On {seconds:.0f} s of "
+        f"{recordings[0].speaker}'s speech that it did not learn from, it is {error:.2f} {unit} "
+        f"from the whole model's output, and a constant would be {baseline:.2f} {unit}."
+    )
+    if not error < _USEFUL * baseline:
+        note += " It has learned next to nothing. Raise stream.steps, or record more speech."
+        logger.warning("%s", note)
+    others = [each for each in voice.record.notes if not each.startswith(_NOTE)]
+    voice.record = replace(voice.record, notes=(*others, note))
+
+
+def _pieces(recordings: list[Recording], voice: Voice, workspace: Workspace) -> list[Tensor]:
+    """Of a few seconds each, and evenly spread if there are more than can be used."""
+    rate, pieces = voice.grid.rate, []
+    for recording in recordings:
+        [wave] = workspace.waves([recording], voice.grid).split()
+        pieces += wave.tensor_split(-(-len(wave) // (_PIECE_SECONDS * rate)))
+    seconds = sum(map(len, pieces)) / rate
+    if len(pieces) < 2 or seconds < _LEAST_SECONDS:
+        raise DataError(
+            f"{recordings[0].speaker}: {seconds:.1f} s of recordings is too little for live=true. "
+            "Record a few minutes."
+        )
+    return pieces[:: int(seconds // _COPIED_SECONDS) + 1]
+
+
+def _examples(voice: Voice, live: Live, pieces: list[Tensor], augment: bool) -> Examples:
+    grid, seed, parts = voice.grid, voice.settings.seed, []
+    limit = batch_seconds(pieces[0].device) * grid.rate
+    for number, some in enumerate(in_batches(pieces, len, limit)):
+        waves = Waves.of(some, grid)
+        frames, loudness = _taught(voice, waves)
+        heard = waves.split()
+        if augment:
+            pause = round(_PAUSE_SECONDS * grid.rate)
+            chosen = range(number % _ROOM_EVERY, len(heard), _ROOM_EVERY)
+            longer = [
+                pad(heard[at], (0, pause * (n % _PAUSE_EVERY == 0))) for n, at in enumerate(chosen)
+            ]
+            draws = [generator(seed, f"live room {number} {at}") for at in chosen]
+            rooms = in_rooms(Waves.of(longer, grid), draws).split() if longer else []
+            for at, wave in zip(chosen, rooms, strict=True):
+                heard[at] = wave
+        for each in zip(heard, frames.split(), loudness.split(), strict=True):
+            parts.append(_aligned(live, *each))
+    return Examples.joined(parts)
+
+
+def _taught(voice: Voice, waves: Waves) -> tuple[Batch, Batch]:
+    """(N, outputs) the voice's frames, with their own log energy first; and (N,) their weights."""
+    measured = voice.source.analyser.analyse(in_band(waves, voice.source.analyser.band)[0])
+    rendered = voice.render(measured, ConversionSettings())
+    if not voice.task.makes_speech:
+        return rendered.batch("tracks"), rendered.batch("muted").like(1 - rendered["muted"])
+    mcep, f0 = rendered["mcep"], rendered.batch("f0")
+    energy = log_energy(mcep, voice.grid)
+    relative = (energy - 0.5 * measured["level"].log()).clamp_min(_QUIETEST)
+    pitch = bridged(f0, math.exp(voice.target.pitch.mean)).log()
+    frames = torch.column_stack([energy, relative, pitch, (f0.values > 0).float(), mcep[:, 1:]])
+    return f0.like(frames), f0.like(torch.sigmoid(2 * (relative - _FAINT)))
+
+
+def _aligned(live: Live, wave: Tensor, frames: Tensor, weight: Tensor) -> Examples:
+    """One recording's steps, with the teacher's frames interpolated at their times."""
+    features, energy = live.read(live.from_silence(wave))
+    places = live.times(len(features), wave.device).flatten() / live.grid.hop
+    outside = (places < 0) | (places > len(frames) - 1)
+    places = places.clamp(0, len(frames) - 1)
+    before, after = places.floor().long(), places.ceil().long()
+    frames = frames[before].lerp(frames[after], places.frac()[:, None])
+    weights = (weight[before] * ~outside).clamp_min(_LEAST_WEIGHT)[:, None].repeat(1, len(frames.T))
+    if live.speech:
+        change, relative, _, voicing = frames[:, :PROSODY].unbind(1)  # these are views
+        change.sub_(energy).masked_fill_(outside, -math.inf).clamp_(*ENERGY_CHANGE)
+        relative.masked_fill_(outside, _QUIETEST)
+        voicing.masked_fill_(outside, 0)
+        weights[:, 0] = 1  # a pause's loudness matters, though its spectrum hardly does
+        weights[:, 2] *= voicing.clamp_min(_LEAST_WEIGHT)
+    return Examples(Batch.of([features]), frames, weights)
+
+
+def _importance(live: Live, frames: Tensor) -> Tensor:
+    """(outputs,) of z-scores' errors, so that a spectrum's is a distance in dB."""
+    spread = frames[:, PROSODY * live.speech :].std(0)
+    if not live.speech:
+        return torch.ones_like(spread)
+    return torch.cat([spread.new_tensor(_PROSODY_WEIGHTS), spread / spread.mean()])
+
+
+def _calibrate(live: Live, held_out: Examples) -> tuple[float, float]:
+    """Set the stretch. Returns the RMS distance from the teacher, and that of a constant."""
+    live.stretch = torch.ones_like(mean := live.student.mean)
+    shown = slice(PROSODY * live.speech, None)
+
+    def power(values: Tensor) -> Tensor:
+        return ((values.square() * held_out.weights).sum(0) / held_out.weights.sum(0))[shown]
+
+    spread = power(held_out.frames - mean)
+    if live.speech:
+        ratio = spread / (power(live(held_out.features) - mean) + 1e-12)
+        live.stretch[shown] = ratio.sqrt().clamp(1, _MOST_STRETCH)
+    both = torch.stack([power(held_out.frames - live(held_out.features)), spread])
+    error, baseline = (_DB * both.sum(1).sqrt() if live.speech else both.mean(1).sqrt()).tolist()
+    return error, baseline
