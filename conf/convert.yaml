@@ -22,12 +22,12 @@ speed: 1               # 2 halves the duration and 0.5 doubles it; the pitch sta
 prosody_from: null     # for EMA to speech: the unedited track or its audio, whose prosody is kept
 shift: null            # for EMA to speech: mm to add, as in shift.tongue_tip_y=[-3,0,3]
 speaker: null          # for a model of many speakers: whose mm to give; null is a mean speaker's
-force: false           # also convert what seems to hold no speech, or to have a wrong reference
+force: false           # also convert what seems to hold no speech, too much echo, or a wrong reference
 without_ema: false     # make a model trained with EMA do without it
 channel: null          # from 1; null finds the speech
 
 loudness: null         # level every file to this many LUFS, such as -23
-out_rate: null         # Hz; null is the model's rate
+out_rate: null         # Hz; null is the target's own with synthesis=learned, and else the model's
 out_format: wav        # wav or flac, of 16 bits; wav24 or flac24
 
 save_features: false   # also write <name>.mcep.npy: frames x coefficients, c0 first

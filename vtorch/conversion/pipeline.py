@@ -200,7 +200,11 @@ class Pipeline:
         if warning:
             logger.warning("%s: %s.", name, warning)
         _tell_of_muting(name, frames["muted"], frames["source_frame"] * seconds)
-        if voice.task.makes_speech and (decibels := limit_peaks(samples, voice.grid.rate)):
+        rate = voice.grid.rate
+        if voice.upper_band and self.vocoder is voice.vocoder:
+            samples = voice.upper_band(torch.from_numpy(samples)).numpy()
+            rate = voice.upper_band.out_rate
+        if voice.task.makes_speech and (decibels := limit_peaks(samples, rate)):
             logger.info("%s: lowered by %.1f dB so as not to clip", name, -decibels)
         times = np.arange(len(frames["f0"])) * seconds
         names, speaker = voice.target.track_names, self.options.speaker or ""
@@ -218,7 +222,7 @@ class Pipeline:
             names, tracks = [names[column] for column in kept], tracks[:, kept]
             sds = sds if sds is None else sds[:, kept]
         return Conversion(
-            Audio(samples, voice.grid.rate),
+            Audio(samples, rate),
             frames["mcep"],
             frames["f0"],
             times,

@@ -34,7 +34,7 @@ NO_SD = (
 
 @dataclass(frozen=True)
 class Conversion:
-    """At the model's rate. In Jupyter, it shows as a player."""
+    """At the model's rate, or at that of its upper band. In Jupyter, it shows as a player."""
 
     audio: Audio
     mcep: np.ndarray = field(repr=False)  # (T, order + 1), c0 first

@@ -29,7 +29,7 @@ from vtorch.training.matching import Vectors, by_content, simultaneous
 from vtorch.training.speakers import pooled
 from vtorch.training.threads import side_by_side
 from vtorch.training.training_set import TrainingSet
-from vtorch.training.waveforms import learn_from_waves
+from vtorch.training.waveforms import full_band, learn_from_waves, learn_upper_band
 from vtorch.voice.record import Record
 from vtorch.voice.voice import Voice
 
@@ -94,6 +94,10 @@ def _trained(
     for note in data.record.notes:
         logger.warning("%s", note)
 
+    extends = settings.synthesis == "learned" and task.makes_speech
+    out_rate, sounds = full_band(data.all_of_target) if extends else (None, [])
+    data = replace(data, record=replace(data.record, out_rate=out_rate))
+
     with seeded(settings.seed, workspace.device):
         voice = _untrained(settings, data.record, encoder, start, workspace.device)
         # A user's vocoder may draw from torch's own generator, so it follows the mapper.
@@ -111,6 +115,8 @@ def _trained(
                     learn_from_waves, voice.enhancer, data.source, workspace, "enhancer", cache_seed
                 )
             )
+        if voice.upper_band:
+            jobs.append(partial(learn_upper_band, voice.upper_band, sounds, workspace))
         side_by_side(jobs, workspace.device)
         if voice.vocoder.learns() and not built_in:
             fit_vocoder(None)

@@ -26,6 +26,7 @@ class Record:
     speech_seconds: float | None = None  # of the target's, less long stretches without speech
     speakers: dict[str, Normaliser] = field(default_factory=dict)  # by name, if there are many
     inherited: tuple[str, ...] = ()  # `seen` of the model that `init=` named
+    out_rate: int | None = None  # Hz, of the output, if that has an upper band
 
     @property
     def seen(self) -> set[str]:

@@ -34,6 +34,7 @@ from vtorch.settings import Generation, Settings, parts
 from vtorch.settings.config import require, require_choice
 from vtorch.synthesize import Vocoder
 from vtorch.synthesize.learned import Learned
+from vtorch.synthesize.upper_band import UpperBand
 from vtorch.tasks import task_of
 from vtorch.voice.record import Record
 
@@ -68,6 +69,9 @@ class Voice(Part):
             self.vocoder: Vocoder = vocoder(vocoder.own_settings(settings))
         with seeded(settings.seed, CPU):
             self.enhancer = Enhancer(settings.room) if settings.room.steps else None
+        with seeded(settings.seed, CPU):
+            rates = settings.rate, record.out_rate or 0
+            self.upper_band = UpperBand(*rates) if record.out_rate else None
         self.domain, self.pace = DomainCheck(), Pace()
         self.live = self.new_live_part() if settings.live else None
 
