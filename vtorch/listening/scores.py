@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,8 @@ class Result(NamedTuple):
 def score(question: str, systems: Sequence[str], sittings: Sequence[Sitting]) -> list[Result]:
     """Every sitting must be finished, so that it has heard every system equally often."""
     rows = [(at, *r) for at, each in enumerate(sittings) for r in each.ratings if r[0] == question]
-    table = np.rec.fromrecords(rows, names=["listener", *Rating._fields])
+    columns: Any = {"names": ["listener", *Rating._fields]}
+    table: Any = np.rec.fromrecords(rows, **columns)
     heard = [system for system in systems if system in table.system]
     means, comparisons = [], []
 

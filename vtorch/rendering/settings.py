@@ -37,9 +37,7 @@ class ConversionSettings:
     prosody_from: Path | None = None  # the unedited EMA or its audio, or a folder of either
     shift: dict[str, float] | None = None  # mm, added to EMA coordinates such as `tongue_tip_y`
     speaker: str | None = None  # whose coordinates a model of many speakers gives
-    force: bool = (
-        False  # converts despite no speech, too much echo or a wrong reference
-    )
+    force: bool = False  # converts despite no speech, too much echo or a wrong reference
     without_ema: bool = False  # makes an EMA model do without
     channel: int | None = None  # from 1; None finds the speech
     layout: EmaLayout = field(default_factory=EmaLayout)  # its values replace the model's
