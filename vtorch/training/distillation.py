@@ -18,7 +18,7 @@ from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.waveform import resample
 from vtorch.analysis.waves import Waves
 from vtorch.analysis.workspace import Workspace
-from vtorch.augmentation.rooms import in_rooms
+from vtorch.augmentation.rooms import add_rooms
 from vtorch.batch import Batch, in_batches
 from vtorch.corpus import Corpus, Recording
 from vtorch.errors import DataError
@@ -36,8 +36,9 @@ _SPEEDS = 100, 94, 106, 97, 103  # per cent
 _COPIED_SECONDS = 900  # of all copies; a larger corpus has fewer
 _PIECE_SECONDS, _LEAST_SECONDS = 8, 2
 _HELD_OUT = 25  # one piece in so many
-_PAUSE_SECONDS, _PAUSE_EVERY = 1.0, 4  # of silence after one piece in so many, for a room to fill
-_ROOM_EVERY = 2
+_IN_ROOMS, _WITH_GAPS = 0.35, 0.2  # shares of the pieces
+_PAUSE_SECONDS, _WITH_PAUSE = 1, 0.3  # after a share of those in rooms, for the noise to fill
+_GAP_SHARE = 0.25
 _FAINT, _QUIETEST = -2.9, -6.0  # nepers from the speech level; a faint frame has half the weight
 _LEAST_WEIGHT = 0.1
 _PROSODY_WEIGHTS = 4.0, 1.0, 4.0, 2.0
@@ -120,25 +121,27 @@ def _pieces(recordings: list[Recording], voice: Voice, workspace: Workspace) -> 
 
 
 def _examples(voice: Voice, live: Live, pieces: list[Tensor], augment: bool) -> Examples:
-    grid, seed, parts = voice.grid, voice.settings.seed, []
+    grid = voice.grid
+    parts: list[Examples] = []
     limit = batch_seconds(pieces[0].device) * grid.rate
-    for number, some in enumerate(in_batches(pieces, len, limit)):
-        waves = Waves.of(some, grid)
-        frames, loudness = _taught(voice, waves)
-        heard = waves.split()
-        if augment:
-            pause = round(_PAUSE_SECONDS * grid.rate)
-            chosen = range(number % _ROOM_EVERY, len(heard), _ROOM_EVERY)
-            longer = [
-                pad(heard[at], (0, pause * (n % _PAUSE_EVERY == 0))) for n, at in enumerate(chosen)
-            ]
-            draws = [generator(seed, f"live room {number} {at}") for at in chosen]
-            rooms = in_rooms(Waves.of(longer, grid), draws).split() if longer else []
-            for at, wave in zip(chosen, rooms, strict=True):
-                heard[at] = wave
-        for each in zip(heard, frames.split(), loudness.split(), strict=True):
-            parts.append(_aligned(live, *each))
+    for some in in_batches(pieces, len, limit):
+        frames, weights = _taught(voice, Waves.of(some, grid))
+        for wave, *taught in zip(some, frames.split(), weights.split(), strict=True):
+            draws = generator(voice.settings.seed, f"live {len(parts)}")
+            room, pause, gaps = torch.rand(3, generator=draws, device="cpu").tolist()
+            if augment and room < _IN_ROOMS:
+                wave = pad(wave, (0, _PAUSE_SECONDS * grid.rate * (pause < _WITH_PAUSE)))
+                [wave] = add_rooms(wave[None], grid.rate, [draws])
+            heard = _with_gaps(wave, grid.rate, draws) if augment and gaps < _WITH_GAPS else wave
+            parts.append(_aligned(live, wave, heard, *taught))
     return Examples.joined(parts)
+
+
+def _with_gaps(wave: Tensor, rate: int, draws: torch.Generator) -> Tensor:
+    """Time masking. Speech seldom starts at once, so without it a sudden onset would come late."""
+    period, start, depth = torch.rand(3, generator=draws, device="cpu").tolist()
+    cycles = torch.arange(len(wave), device=wave.device) / (rate * (0.5 + period / 2)) + start
+    return wave.where(cycles.frac() > _GAP_SHARE, wave * 1e-2 ** (1 + 2 * depth))
 
 
 def _taught(voice: Voice, waves: Waves) -> tuple[Batch, Batch]:
@@ -155,23 +158,24 @@ def _taught(voice: Voice, waves: Waves) -> tuple[Batch, Batch]:
     return f0.like(frames), f0.like(torch.sigmoid(2 * (relative - _FAINT)))
 
 
-def _aligned(live: Live, wave: Tensor, frames: Tensor, weight: Tensor) -> Examples:
-    """One recording's steps, with the teacher's frames interpolated at their times."""
-    features, energy = live.read(live.from_silence(wave))
+def _aligned(live: Live, wave: Tensor, heard: Tensor, frames: Tensor, weight: Tensor) -> Examples:
+    """The steps of `heard`, which is `wave` with any gaps, with the teacher's frames for each."""
+    features, heard_energy = live.read(live.from_silence(heard))
+    energy = heard_energy if heard is wave else live.read(live.from_silence(wave))[1]
     places = live.times(len(features), wave.device).flatten() / live.grid.hop
     outside = (places < 0) | (places > len(frames) - 1)
     places = places.clamp(0, len(frames) - 1)
     before, after = places.floor().long(), places.ceil().long()
+    pause = frames[frames[:, 0].argsort()[len(frames) // 20]]  # for speech, a quiet frame
     frames = frames[before].lerp(frames[after], places.frac()[:, None])
-    weights = (weight[before] * ~outside).clamp_min(_LEAST_WEIGHT)[:, None].repeat(1, len(frames.T))
+    weights = (weight[before] * ~outside).clamp_min(_LEAST_WEIGHT)[:, None].repeat(1, len(pause))
     if live.speech:
-        change, relative, _, voicing = frames[:, :PROSODY].unbind(1)  # these are views
-        change.sub_(energy).masked_fill_(outside, -math.inf).clamp_(*ENERGY_CHANGE)
-        relative.masked_fill_(outside, _QUIETEST)
-        voicing.masked_fill_(outside, 0)
+        frames = frames.where(~outside[:, None], pause)
+        frames[:, 0] = (frames[:, 0] - energy).clamp(*ENERGY_CHANGE)
         weights[:, 0] = 1  # a pause's loudness matters, though its spectrum hardly does
-        weights[:, 2] *= voicing.clamp_min(_LEAST_WEIGHT)
-    return Examples(Batch.of([features]), frames, weights)
+        weights[:, 2] *= frames[:, 3].clamp_min(_LEAST_WEIGHT)  # F0, by voicing
+    audible = heard_energy > energy + _FAINT
+    return Examples(Batch.of([features]), frames, weights * audible[:, None])
 
 
 def _importance(live: Live, frames: Tensor) -> Tensor:
