@@ -13,7 +13,7 @@ from vtorch.live.resampling import Resampler
 from vtorch.live.synthesis import Sounds, Synthesiser
 from vtorch.model.network import Network
 from vtorch.settings import LearnedSettings
-from vtorch.synthesize.learned import Learned, _inputs
+from vtorch.synthesize.learned import Learned
 
 RATES = st.sampled_from([16000, 22050, 44100, 48000, 96000])
 CUTS = st.lists(st.integers(0, 2000), max_size=8).map(sorted)
@@ -63,12 +63,12 @@ def test_gain_changes_only_the_first_feature(device, tensor, rng):
 
 def test_a_steady_vowel_has_its_harmonics_at_the_filters_gain(device, tensor):
     grid, vocoder = Grid("world", 16000), Learned(LearnedSettings(8, 1))
-    vocoder.mean, vocoder.scale = torch.zeros(1), torch.ones(1)
+    vocoder.mean = torch.zeros(1)
     vocoder.pulse_phase = torch.zeros(grid.fft_size // 2 + 1)
     synthesiser = Synthesiser(vocoder.to(device), grid, 0)
     mcep = np.zeros((110, 35))
     mcep[:, :3] = -2, 0.8, -0.4
-    frames = Sounds(*map(tensor, (mcep, [200.0] * 110, [True] * 110, [0.0] * 110)))
+    frames = Sounds(*map(tensor, (mcep, [200.0] * 110, [True] * 110, np.zeros((110, 128)))))
     wave = torch.cat([synthesiser(frames), synthesiser(frames)]).detach().cpu().numpy()[-16000:]
     harmonics = np.arange(200, 4000, 200)
     delay = np.exp(-2j * np.pi * harmonics / 16000)
@@ -77,10 +77,3 @@ def test_a_steady_vowel_has_its_harmonics_at_the_filters_gain(device, tensor):
     # A pulse train of unit power shares it among its 40 harmonics.
     amplitudes = abs(np.fft.rfft(wave))[harmonics] / 8000
     np.testing.assert_allclose(amplitudes, gains * (2 / 40) ** 0.5, rtol=0.04)
-
-
-def test_the_vocoders_network_reads_what_it_was_trained_on(tensor, rng):
-    mcep, f0 = tensor(rng.normal(0, 5, (20, 35))), tensor(rng.uniform(80, 300, 20))
-    level = tensor(rng.uniform(0.001, 1, 20))
-    found = Sounds(mcep, f0, f0 > 0, 0.5 * level.log()).network_inputs()
-    torch.testing.assert_close(found, _inputs(mcep, Batch.of([f0]), level))

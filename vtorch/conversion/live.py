@@ -38,7 +38,9 @@ def streamed(voice: Voice, name: str, audio: Audio, pitch_shift: float) -> Conve
     if stream.columns:
         times, tracks = output[:, 0], output[:, 1:]
         layout, nothing = voice.target.profile.layout, np.zeros((len(times), 0), np.float32)
-        ema = layout and Articulation(layout.sensors, tracks.reshape(len(times), -1, 2), times)
+        ema = None
+        if layout:
+            ema = Articulation(layout.sensors, tracks.reshape(len(times), -1, 2), times)
         named = dict(zip(stream.columns[1:], tracks.T, strict=True))
         return Conversion(audio, nothing, 0 * times, times, times, ema, named, synthetic=synthetic)
     times = stream.frame_times(0, sum(map(len, frames)))

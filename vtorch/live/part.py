@@ -18,9 +18,9 @@ from vtorch.live.synthesis import Sounds
 from vtorch.part import Part
 from vtorch.settings import StreamSettings
 
-# A frame of speech: the change in log energy from the input's, log energy from the speech level,
-# log F0 and voicing; and then c1 upwards.
-PROSODY = 4
+# A frame of speech has the change in log energy from the input's, log F0 and voicing. Then come
+# c1 upwards, and the vocoder's controls.
+PROSODY = 3
 
 # Tuned on held-out training sentences of VCC 2016.
 ENERGY_CHANGE = -5.0, 2.5  # nepers, from the input's energy to the output's
@@ -29,7 +29,7 @@ _F0_HZ = 40.0, 2000.0
 
 
 class Live(Part):
-    """A frame is `outputs` tracks or, for speech, prosody and a spectrum."""
+    """A frame has `outputs` values: tracks, or those of `speech`."""
 
     stretch: Tensor  # (outputs,) about the mean, which restores the variance that regression loses
     energy_windows: Tensor  # (span, HOPS) around each of a step's frames
@@ -37,6 +37,7 @@ class Live(Part):
     def __init__(self, settings: StreamSettings, grid: Grid, outputs: int, speech: bool) -> None:
         super().__init__(settings)
         self.grid, self.speech, self.step = grid, speech, HOPS * grid.hop
+        self.spectrum = slice(PROSODY, PROSODY + grid.order)  # of a frame of speech
         self.front_end = FrontEnd(grid)
         self.student = Student(FEATURES + HOPS, outputs, settings.units, lookahead=0)
         self.delay_ms = settings.delay_ms or (30 if speech else 80)
@@ -77,8 +78,8 @@ class Live(Part):
 
     def sounds(self, frames: Tensor, energy: Tensor, semitones: float) -> Sounds:
         """From frames of speech, and the input's log energy at each."""
-        change, relative, pitch, voicing = frames[:, :PROSODY].unbind(1)
-        energy = energy + change.clamp(*ENERGY_CHANGE)
-        mcep = with_energy(frames[:, PROSODY:], energy, self.grid)
+        change, pitch, voicing = frames[:, :PROSODY].unbind(1)
+        shape, controls = frames[:, self.spectrum], frames[:, self.spectrum.stop :]
+        mcep = with_energy(shape, energy + change.clamp(*ENERGY_CHANGE), self.grid)
         f0 = (pitch.exp() * 2 ** (semitones / 12)).clamp(*_F0_HZ)
-        return Sounds(mcep, f0, voicing > _VOICED, energy - relative)
+        return Sounds(mcep, f0, voicing > _VOICED, controls)

@@ -1,4 +1,7 @@
-"""The learned vocoder, a few frames at a time and with no look-ahead."""
+"""The learned vocoder, a few frames at a time.
+
+Its own network looks 35 ms ahead, so the student gives that network's controls in its place.
+"""
 
 from typing import NamedTuple
 
@@ -6,9 +9,8 @@ import torch
 from torch import Tensor
 
 from vtorch.analysis.grid import Grid
-from vtorch.batch import Batch
 from vtorch.runtime import generator
-from vtorch.synthesize.learned import _COEFFICIENTS, Learned
+from vtorch.synthesize.learned import Learned
 from vtorch.synthesize.mlsa import overlap_add
 
 
@@ -18,13 +20,7 @@ class Sounds(NamedTuple):
     mcep: Tensor  # (T, order + 1)
     f0: Tensor  # (T,) Hz, in unvoiced frames too
     voiced: Tensor  # (T,)
-    level: Tensor  # (T,) the speech level, as a log amplitude
-
-    def network_inputs(self) -> Tensor:
-        """As `Learned` makes them from whole recordings."""
-        energy = (self.mcep[:, 0] - self.level).clamp_min(-9)
-        others = torch.stack([energy, self.f0.log(), self.voiced.float()], 1)
-        return torch.cat([others, self.mcep[:, 1:_COEFFICIENTS]], 1)
+    controls: Tensor  # (T, C) of the sources' filters
 
 
 class Synthesiser:
@@ -33,19 +29,17 @@ class Synthesiser:
     def __init__(self, vocoder: Learned, grid: Grid, seed: int) -> None:
         self.vocoder, self.grid, self.draws = vocoder, grid, generator(seed, "live")
         self.phase = vocoder.mean.new_zeros((), dtype=torch.float64)  # in cycles
-        self.past: list[Tensor] = []  # the network's
         self.sources = vocoder.mean.new_zeros(3, grid.hop)
         self.tail = vocoder.mean.new_zeros(grid.fft_size - grid.hop)
 
     def __call__(self, sounds: Sounds) -> Tensor:
         """(T hop,) samples from T frames. Frame t is centred 1.5 hops after sample t hop."""
-        (mcep, f0, voiced, _), vocoder, grid = sounds, self.vocoder, self.grid
-        inputs = (sounds.network_inputs() - vocoder.mean) / vocoder.scale
-        controls, count = vocoder.net(Batch(inputs, (len(f0),)), past=self.past), len(f0) * grid.hop
+        (mcep, f0, voiced, controls), grid = sounds, self.grid
+        count = len(f0) * grid.hop
         sources = torch.cat([self.sources, self._sources(f0)], 1)
         pulses, aspiration, hiss = sources.unfold(1, 2 * grid.hop, grid.hop)
         pulses, aspiration = pulses * voiced[:, None], aspiration * voiced[:, None]
-        spectra = vocoder._spectra(pulses, aspiration, hiss, mcep, f0 * voiced, controls, grid)
+        spectra = self.vocoder._spectra(pulses, aspiration, hiss, mcep, f0 * voiced, controls, grid)
         samples = overlap_add(spectra, grid)
         samples[: len(self.tail)] += self.tail
         self.sources, self.tail = sources[:, count:], samples[count:]

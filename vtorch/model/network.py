@@ -52,8 +52,7 @@ class Network(nn.Module):
         """(N, outputs) from (N, inputs), whose rows are `stride` frames apart.
 
         `dropout` (layers, N, units) multiplies the activations in training. With `past`, a list
-        that starts empty, a network without pooling takes one sequence a block at a time. The
-        future is then unknown, so a layer that would read it reads the present in its place.
+        that starts empty, a causal network without pooling takes one sequence a block at a time.
         """
         hidden = self.input(rows.values)
         for number, (layer, taps) in enumerate(zip(self.hidden, self.taps, strict=True)):
@@ -78,7 +77,7 @@ def _continued(active: Tensor, taps: tuple[int, ...], past: list[Tensor], layer:
         past.append(active[:1].expand(-taps[0], -1))
     rows = torch.cat([past[layer], active])
     past[layer] = rows[len(active) :]
-    starts = (min(tap, 0) - taps[0] for tap in taps)
+    starts = (tap - taps[0] for tap in taps)
     return torch.cat([rows[start : start + len(active)] for start in starts], 1)
 
 

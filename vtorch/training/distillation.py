@@ -1,7 +1,7 @@
 """`live=true`: the trained voice converts augmented copies of its source, for its student to learn.
 
 Copies differ by speed perturbation (Ko et al., 2015). The voice converts them as they are, and the
-student reads some of them in random rooms.
+student reads some of them in random rooms, or with gaps.
 """
 
 import logging
@@ -26,27 +26,39 @@ from vtorch.live.part import ENERGY_CHANGE, PROSODY, Live
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.runtime import batch_seconds, generator
 from vtorch.settings.config import require
+from vtorch.synthesize.learned import Learned, _inputs
 from vtorch.tasks import Task
 from vtorch.voice.voice import Voice
 
 logger = logging.getLogger(__name__)
 
 # Tuned on held-out training sentences of VCC 2016.
-_SPEEDS = 100, 94, 106, 97, 103  # per cent
-_COPIED_SECONDS = 900  # of all copies; a larger corpus has fewer
+_SPEEDS = 100, 94, 106, 97, 103, 91, 109  # per cent
 _PIECE_SECONDS, _LEAST_SECONDS = 8, 2
 _HELD_OUT = 25  # one piece in so many
 _IN_ROOMS, _WITH_GAPS = 0.35, 0.2  # shares of the pieces
 _PAUSE_SECONDS, _WITH_PAUSE = 1, 0.3  # after a share of those in rooms, for the noise to fill
 _GAP_SHARE = 0.25
-_FAINT, _QUIETEST = -2.9, -6.0  # nepers from the speech level; a faint frame has half the weight
+_FAINT = -2.9  # nepers from the speech level, where a frame has half the weight
 _LEAST_WEIGHT = 0.1
-_PROSODY_WEIGHTS = 4.0, 1.0, 4.0, 2.0
+_PROSODY_WEIGHTS, _CONTROL_WEIGHT = (4.0, 4.0, 2.0), 0.05
 _MOST_STRETCH = 1.5
+_EMPHASIS = 1.025  # beyond the teacher's spectrum; more is more natural, and less like the target
 _USEFUL = 0.9  # of the baseline's error
 
 _DB = 10 / math.log(10) * 2**0.5  # in mel-cepstral distortion
 _NOTE = "The live part"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    seconds: float  # of all the copies; a larger corpus has fewer
+    delta_weight: float
+    input_noise: float
+
+
+# Speech must not jitter. Tracks, tuned on STEM-E2VA, are smooth anyway and overfit sooner.
+_SPEECH, _TRACKS = Recipe(800, 3.0, 0.0), Recipe(2000, 1.0, 0.3)
 
 
 @dataclass(frozen=True)
@@ -67,9 +79,8 @@ class Examples:
 def live_recordings(corpus: Corpus, task: Task) -> list[Recording]:
     """The training recordings of the person who will speak, paired or not."""
     unpaired = [p.source for p in corpus.singles if p.source.speaker != corpus.target.name]
-    paired = (
-        [] if corpus.alone and task.pairs != "unused" else [pair.source for pair in corpus.pairs]
-    )
+    has_source = not corpus.alone or task.pairs == "unused"
+    paired = [pair.source for pair in corpus.pairs if has_source]
     require(
         bool(paired or unpaired),
         "live=true learns from the person who will speak. Give their recordings as corpus.source.",
@@ -82,14 +93,16 @@ def distil(voice: Voice, recordings: list[Recording], workspace: Workspace) -> N
     live, rate = voice.live, voice.grid.rate
     assert live
     logger.info("Training the live part, for a delay of %g ms", live.delay_ms)
-    pieces = _pieces(recordings, voice, workspace)
+    recipe = _SPEECH if live.speech else _TRACKS
+    pieces = _pieces(recordings, recipe.seconds, voice, workspace)
     held_out = pieces[len(pieces) // 2 % _HELD_OUT :: _HELD_OUT]
     del pieces[len(pieces) // 2 % _HELD_OUT :: _HELD_OUT]
-    copies = _SPEEDS[: max(1, round(_COPIED_SECONDS * rate / sum(map(len, pieces))))]
+    copies = _SPEEDS[: max(1, round(recipe.seconds * rate / sum(map(len, pieces))))]
     speeded = [resample(each, 100 * speed, 100 * 100, 16) for speed in copies for each in pieces]
     taught = _examples(voice, live, speeded, augment=True)
     weights = taught.weights * _importance(live, taught.frames)
-    live.student.learn(taught.features.values, taught.frames, weights, live.settings.steps)
+    schedule = live.settings.steps, recipe.delta_weight, recipe.input_noise
+    live.student.learn(taught.features.values, taught.frames, weights, *schedule)
 
     error, baseline = _calibrate(live, _examples(voice, live, held_out, augment=False))
     seconds, unit = sum(map(len, held_out)) / rate, voice.task.measure.unit
@@ -105,9 +118,12 @@ def distil(voice: Voice, recordings: list[Recording], workspace: Workspace) -> N
     voice.record = replace(voice.record, notes=(*others, note))
 
 
-def _pieces(recordings: list[Recording], voice: Voice, workspace: Workspace) -> list[Tensor]:
-    """Of a few seconds each, and evenly spread if there are more than can be used."""
-    rate, pieces = voice.grid.rate, []
+def _pieces(
+    recordings: list[Recording], most: float, voice: Voice, workspace: Workspace
+) -> list[Tensor]:
+    """Of a few seconds each, and evenly spread if there are more than `most` seconds."""
+    rate = voice.grid.rate
+    pieces: list[Tensor] = []
     for recording in recordings:
         [wave] = workspace.waves([recording], voice.grid).split()
         pieces += wave.tensor_split(-(-len(wave) // (_PIECE_SECONDS * rate)))
@@ -117,7 +133,7 @@ def _pieces(recordings: list[Recording], voice: Voice, workspace: Workspace) -> 
             f"{recordings[0].speaker}: {seconds:.1f} s of recordings is too little for live=true. "
             "Record a few minutes."
         )
-    return pieces[:: int(seconds // _COPIED_SECONDS) + 1]
+    return pieces[:: int(seconds // most) + 1]
 
 
 def _examples(voice: Voice, live: Live, pieces: list[Tensor], augment: bool) -> Examples:
@@ -148,14 +164,13 @@ def _taught(voice: Voice, waves: Waves) -> tuple[Batch, Batch]:
     """(N, outputs) the voice's frames, with their own log energy first; and (N,) their weights."""
     measured = voice.source.analyser.analyse(in_band(waves, voice.source.analyser.band)[0])
     rendered = voice.render(measured, ConversionSettings())
-    if not voice.task.makes_speech:
+    if not (voice.task.makes_speech and isinstance(vocoder := voice.vocoder, Learned)):
         return rendered.batch("tracks"), rendered.batch("muted").like(1 - rendered["muted"])
-    mcep, f0 = rendered["mcep"], rendered.batch("f0")
-    energy = log_energy(mcep, voice.grid)
-    relative = (energy - 0.5 * measured["level"].log()).clamp_min(_QUIETEST)
-    pitch = bridged(f0, math.exp(voice.target.pitch.mean)).log()
-    frames = torch.column_stack([energy, relative, pitch, (f0.values > 0).float(), mcep[:, 1:]])
-    return f0.like(frames), f0.like(torch.sigmoid(2 * (relative - _FAINT)))
+    mcep, f0, level = rendered["mcep"], rendered.batch("f0"), measured["level"]
+    controls = vocoder.net(f0.like((_inputs(mcep, f0, level) - vocoder.mean) / vocoder.scale))
+    energy, pitch = log_energy(mcep, voice.grid), bridged(f0, math.exp(voice.target.pitch.mean))
+    frames = torch.column_stack([energy, pitch.log(), f0.values > 0, mcep[:, 1:], controls])
+    return f0.like(frames), f0.like(torch.sigmoid(2 * (energy - _FAINT) - level.log()))
 
 
 def _aligned(live: Live, wave: Tensor, heard: Tensor, frames: Tensor, weight: Tensor) -> Examples:
@@ -173,31 +188,35 @@ def _aligned(live: Live, wave: Tensor, heard: Tensor, frames: Tensor, weight: Te
         frames = frames.where(~outside[:, None], pause)
         frames[:, 0] = (frames[:, 0] - energy).clamp(*ENERGY_CHANGE)
         weights[:, 0] = 1  # a pause's loudness matters, though its spectrum hardly does
-        weights[:, 2] *= frames[:, 3].clamp_min(_LEAST_WEIGHT)  # F0, by voicing
+        weights[:, 1] *= frames[:, 2].clamp_min(_LEAST_WEIGHT)  # F0, by voicing
     audible = heard_energy > energy + _FAINT
     return Examples(Batch.of([features]), frames, weights * audible[:, None])
 
 
 def _importance(live: Live, frames: Tensor) -> Tensor:
-    """(outputs,) of z-scores' errors, so that a spectrum's is a distance in dB."""
-    spread = frames[:, PROSODY * live.speech :].std(0)
-    if not live.speech:
-        return torch.ones_like(spread)
-    return torch.cat([spread.new_tensor(_PROSODY_WEIGHTS), spread / spread.mean()])
+    """(outputs,) of each z-score's error. The spectrum's are as in a distance in dB."""
+    weights = torch.ones_like(frames[0])
+    if live.speech:
+        spread = frames[:, live.spectrum].std(0)
+        weights[:PROSODY] = weights.new_tensor(_PROSODY_WEIGHTS)
+        weights[live.spectrum] = spread / spread.mean()
+        weights[live.spectrum.stop :] = _CONTROL_WEIGHT
+    return weights
 
 
 def _calibrate(live: Live, held_out: Examples) -> tuple[float, float]:
     """Set the stretch. Returns the RMS distance from the teacher, and that of a constant."""
     live.stretch = torch.ones_like(mean := live.student.mean)
-    shown = slice(PROSODY * live.speech, None)
 
     def power(values: Tensor) -> Tensor:
-        return ((values.square() * held_out.weights).sum(0) / held_out.weights.sum(0))[shown]
+        return (values.square() * held_out.weights).sum(0) / held_out.weights.sum(0)
 
     spread = power(held_out.frames - mean)
     if live.speech:
         ratio = spread / (power(live(held_out.features) - mean) + 1e-12)
-        live.stretch[shown] = ratio.sqrt().clamp(1, _MOST_STRETCH)
+        live.stretch[PROSODY:] = ratio[PROSODY:].sqrt().clamp(1, _MOST_STRETCH)
+        live.stretch[live.spectrum] *= _EMPHASIS
     both = torch.stack([power(held_out.frames - live(held_out.features)), spread])
-    error, baseline = (_DB * both.sum(1).sqrt() if live.speech else both.mean(1).sqrt()).tolist()
+    distances = _DB**2 * both[:, live.spectrum].sum(1) if live.speech else both.mean(1)
+    error, baseline = distances.sqrt().tolist()
     return error, baseline

@@ -87,7 +87,10 @@ class Voice(Part):
             f"live=true needs synthesis=learned, and not {self.settings.synthesis}. "
             "Train the voice with that.",
         )
-        outputs = PROSODY + self.grid.order if speech else len(self.target.track_names)
+        if speech and isinstance(self.vocoder, Learned):
+            outputs = PROSODY + self.grid.order + self.vocoder.net.output.out_features
+        else:
+            outputs = len(self.target.track_names)
         with seeded(self.settings.seed, CPU):
             return Live(self.settings.stream, self.grid, outputs, speech)
 
