@@ -1,10 +1,11 @@
 """Bandwidth extension: the target's band above the model's, as shaped noise.
 
 Speech has few harmonics above 8 kHz. So a network reads the spectrum below, and gives the power in
-each band above. Both are relative to the frame's own level, so a gain passes straight through and
-silence stays silent. Its constants were tuned on held-out training sentences of STEM-E2VA.
+each band above. All is relative to the frame's level or the recording's, so a gain passes straight
+through. Its constants were tuned on held-out training sentences of STEM-E2VA.
 """
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -19,6 +20,8 @@ from vtorch.part import Part
 from vtorch.runtime import batch_seconds, generator
 
 _LOWER_BANDS, _UPPER_BANDS = 24, 16
+_INPUTS = 1 + _LOWER_BANDS
+_QUIETEST = -14.0  # nepers: 61 dB. What lies further under the recording is taken for silence
 _EDGE = 0.9  # of the model's Nyquist frequency; resamplers and vocoders differ above it
 _UNITS, _DILATIONS = 48, (1, 2, 4)
 _WINDOW_HOPS, _MARGIN_HOPS = 2, 16
@@ -29,18 +32,18 @@ _INPUT_NOISE = 0.3  # nepers; a vocoder's spectra are not a recording's
 
 
 class UpperBand(Part):
-    mean: Tensor  # (lower + upper bands,) log power, relative to the frame's level
+    mean: Tensor  # of `_bands`
     calibration: Tensor  # (upper bands,) from the predicted median to the mean power
 
     def __init__(self, rate: int, out_rate: int) -> None:
         super().__init__()
         self.rate, self.out_rate, self.hop = rate, out_rate, round(FRAME_SECONDS * out_rate)
-        self.net = Network(_LOWER_BANDS, _UPPER_BANDS, _UNITS, _DILATIONS)
+        self.net = Network(_INPUTS, _UPPER_BANDS, _UNITS, _DILATIONS)
 
     def forward(self, wave: Tensor) -> Tensor:
         """The same samples at `out_rate`, with the upper band. `wave` may lie on the CPU."""
         device, draws = self.mean.device, generator(0, "upper band")
-        result = resample(wave, self.rate, self.out_rate)
+        result, overall = resample(wave, self.rate, self.out_rate), _log_power(wave)
         block = self.hop * round(batch_seconds(device) / FRAME_SECONDS / 8)
         margin, shapes = _MARGIN_HOPS * self.hop, self._triangles(device)[:, _LOWER_BANDS:]
         noise = torch.randn(min(_NOISE_SAMPLES, len(result)), generator=draws, device="cpu")
@@ -48,7 +51,7 @@ class UpperBand(Part):
         for start in range(0, len(result), block):
             first, piece = start - len(lead), torch.cat([lead, result[start:][: block + margin]])
             lead = piece[: len(lead) + block][-margin:]
-            bands, level = self._bands(piece.to(device))
+            bands, level = self._bands(piece.to(device), overall)
             power = (self._predict(Batch(bands, (len(bands),))) + level + self.calibration).exp()
             hiss = noise[torch.arange(first, first + len(piece), device="cpu") % len(noise)]
             spectra = self._spectra(hiss.to(device)) * (power @ shapes.T).sqrt()
@@ -59,7 +62,8 @@ class UpperBand(Part):
 
     def fit(self, waves: Sequence[Tensor]) -> None:
         """From the target's recordings at `out_rate`."""
-        bands, level = map(torch.cat, zip(*map(self._bands, waves), strict=True))
+        each = [self._bands(wave, _log_power(wave)) for wave in waves]
+        bands, level = map(torch.cat, zip(*each, strict=True))
         device, draws = bands.device, generator(torch.initial_seed(), "upper band")
         self.mean = bands.mean(0)
         shape = _STEPS, _EXAMPLES, 1
@@ -73,25 +77,29 @@ class UpperBand(Part):
         def loss(crops: Tensor, draw: Tensor) -> Tensor:
             noisy = (crops + _INPUT_NOISE * (draw[:, :1] + draw[:, 1:])).flatten(0, 1)
             predicted = self._predict(Batch(noisy, (_EXAMPLE_FRAMES,) * _EXAMPLES))
-            return (predicted - crops.flatten(0, 1)[:, _LOWER_BANDS:]).abs().mean()
+            return (predicted - crops.flatten(0, 1)[:, _INPUTS:]).abs().mean()
 
         optimise(self, loss, _STEPS, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
         with torch.no_grad():
             made = self._predict(Batch(bands, (len(bands),))) + level
-        self.calibration = (bands[:, _LOWER_BANDS:] + level).logsumexp(0) - made.logsumexp(0)
+        self.calibration = (bands[:, _INPUTS:] + level).logsumexp(0) - made.logsumexp(0)
 
     def _predict(self, bands: Batch) -> Tensor:
         """(T, upper bands) from the lower ones."""
-        inputs = (bands.values - self.mean)[:, :_LOWER_BANDS] / 2
-        return self.mean[_LOWER_BANDS:] + 2 * self.net(bands.like(inputs))
+        inputs = (bands.values - self.mean)[:, :_INPUTS] / 2
+        return self.mean[_INPUTS:] + 2 * self.net(bands.like(inputs))
 
-    def _bands(self, wave: Tensor) -> tuple[Tensor, Tensor]:
-        """(T, lower + upper bands) log power less the level (T, 1), which is the lower's mean."""
+    def _bands(self, wave: Tensor, overall: float) -> tuple[Tensor, Tensor]:
+        """(T, 1 + lower + upper bands) and the level (T, 1), the lower bands' mean log power.
+
+        The bands are less the level. First comes the level less the recording's `overall` one,
+        which tells where the noise floor is.
+        """
         spectra, triangles = self._spectra(wave), self._triangles(wave.device)
         power = spectra.real.square() + spectra.imag.square()
         bands = (power @ (triangles / triangles.sum(0).clamp_min(1e-6)) + _FLOOR).log()
         level = bands[:, :_LOWER_BANDS].mean(1, keepdim=True)
-        return bands - level, level
+        return torch.cat([(level - overall).clamp_min(_QUIETEST), bands - level], 1), level
 
     def _spectra(self, wave: Tensor) -> Tensor:
         """(T, bins) in which white noise keeps its power."""
@@ -113,3 +121,7 @@ class UpperBand(Part):
             distance = (place * (count - 1) - torch.arange(count, device=device)).abs()
             sides.append((1 - distance).clamp_min(0) * (place >= 0) * (place <= 1))
         return torch.cat(sides, 1)
+
+
+def _log_power(wave: Tensor) -> float:
+    return math.log(wave.norm().item() ** 2 / len(wave) + _FLOOR)
