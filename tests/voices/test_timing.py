@@ -96,7 +96,7 @@ def test_each_file_takes_the_timing_of_its_namesake(slow_target):
     for pair, (_, made) in zip(test.pairs, results, strict=True):
         wanted = soundfile.read(pair.target.audio)[0]
         assert made.audio.seconds == pytest.approx(len(wanted) / 16000, abs=0.006)
-        assert likeness(made.audio.samples, wanted) > 0.9
+        assert likeness(made.audio.samples, wanted) > 0.95
     untouched = converter.convert(pair.source.audio, **options, strength=0, timing_strength=1)
     np.testing.assert_allclose(untouched.source_times, made.source_times, atol=0.011)
 

@@ -41,11 +41,11 @@ def reference_durations(ours: Streams, reference: Streams) -> tuple[Tensor, Tens
     times = (step * (target - y.starts[owner] + 1)).minimum(
         reference.batch("power").sizes[owner]
     ) - 1
-    durations = frames.like(path_durations(frames, last[source], times)[:, None])
-    smoothed = frames.like(durations.moving_average(_SMOOTHING_FRAMES, _SMOOTHING_FRAMES))
-    return (smoothed.values * (durations.mean() / smoothed.mean())[frames.owner])[:, 0], other[
-        frames.owner
-    ]
+    # Each frame shares out its own change, so that a long final pause can't shift the rest.
+    change = path_durations(frames, last[source], times) - 1
+    around = frames.like(torch.ones_like(change)).sum_within(_SMOOTHING_FRAMES)
+    smoothed = 1 + frames.like(change / around).sum_within(_SMOOTHING_FRAMES).float()
+    return smoothed, other[frames.owner]
 
 
 def _features(streams: Streams, step: int) -> tuple[Batch, Batch]:
