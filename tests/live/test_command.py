@@ -4,6 +4,7 @@ import io
 import signal
 import subprocess
 import sys
+import threading
 from types import SimpleNamespace
 
 import numpy as np
@@ -39,43 +40,46 @@ def live(capfdbinary, monkeypatch, tmp_path):
 
 @pytest.fixture
 def card(monkeypatch, speech):
-    """A sound card that captures `speech`, and then raises its `ending`.
+    """A sound card at 16 kHz that captures `speech`, and then gets Ctrl-C or is `unplugged`.
 
-    After a second, `stall` samples arrive at once, as if the machine had fallen behind.
+    Its time passes when the command waits. At 0.25 s, `stall` blocks pass at once.
     """
-    card = SimpleNamespace(stall=0, ending=KeyboardInterrupt, played=[], position=0, arrived=0)
+    card = SimpleNamespace(stall=0, unplugged=False, played=[], position=0, callbacks={})
+
+    def tick():
+        if capture := card.callbacks.get("Microphone"):
+            capture(speech[card.position : card.position + 80, None], 80, None, False)
+        card.position += 80
+        card.callbacks["Headphones"](played := np.ones((80, 1), np.float32), 80, None, False)
+        card.played.append(played[:, 0])
+
+    class Clockwork(threading.Condition):
+        def wait_for(self, ready, timeout):
+            while not ready():
+                if "Microphone" in card.callbacks and card.position + 80 > len(speech):
+                    if card.unplugged:
+                        return False
+                    raise KeyboardInterrupt
+                for _ in range(1 + card.stall * (card.position == 4000)):
+                    tick()
+            return True
 
     class Stream:
-        latency, write_available = 0.01, 160
-        start = close = __init__ = lambda *_: None
+        latency = 0.01
+        start = close = lambda self: None
 
-        @property
-        def read_available(self):
-            if card.arrived >= len(speech) - 80:
-                if card.ending:
-                    raise card.ending
-                return 0
-            card.arrived += 80 + card.stall * (card.arrived == 16000)
-            return card.arrived - card.position
-
-        def read(self, count):
-            card.position += count
-            return speech[card.position - count : card.position, None], False
-
-        def write(self, samples):
-            card.played.append(samples)
-            return False
+        def __init__(self, *settings, callback):
+            card.callbacks[type(callback.__self__).__name__] = callback
 
     def query_devices(choice=None, kind=None):
         if choice not in (None, 0, "USB"):
             raise ValueError(f"No {kind} device matching {choice!r}")
         return {"index": 0, "name": "USB headset", "default_samplerate": 16000.0}
 
-    card.error = type("PortAudioError", (Exception,), {})
-    library = SimpleNamespace(query_devices=query_devices, PortAudioError=card.error)
+    library = SimpleNamespace(query_devices=query_devices, PortAudioError=RuntimeError)
     library.InputStream = library.OutputStream = Stream
     monkeypatch.setitem(sys.modules, "sounddevice", library)
-    monkeypatch.setattr(ports, "_PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr(ports, "Condition", Clockwork)
     return card
 
 
@@ -105,30 +109,40 @@ def test_positions_come_as_csv(live, ema_model):
 
 
 def test_devices_are_heard_and_recorded_in_step(live, model, card, speech):
-    done = live(f"model={model()}", "microphone=USB", "headphones=0", "record=kept")
+    done = live(f"model={model()}", "microphone=USB", "headphones=0", "record=kept", "buffer_ms=10")
     assert done.status == 0 and done.err.count("Wear headphones") == 1
-    assert "Delay: 50 ms, of which the sound devices report 20 ms" in done.err
+    assert "Delay: 60 ms, of which the sound devices take 30 ms" in done.err
     assert "Dropouts: 0" in done.err
     spoken, heard = recorded("kept")
     np.testing.assert_allclose(spoken, speech[: card.position], atol=1e-4)
-    np.testing.assert_allclose(heard, np.concatenate(card.played[1:]), atol=1e-4)
+    np.testing.assert_allclose(heard[:-240], np.concatenate(card.played)[240:], atol=1e-4)
     expected = Converter.load(model(), "cpu").stream(16000)(speech[: card.position])
     np.testing.assert_allclose(heard, expected, atol=2e-3)
 
 
-def test_falling_behind_drops_sound_and_counts_it(live, model, card):
-    card.stall = 4000
-    assert "Dropouts: 1." in live(f"model={model()}", "record=kept").err
-    assert sum(map(len, card.played[1:])) == card.position - card.stall
-    assert card.arrived - card.position <= 80  # at most a block is left waiting
-    spoken, heard = recorded("kept")
+@pytest.mark.parametrize("stall", [4, 50])
+def test_falling_behind_is_counted_and_the_delay_comes_back(live, model, card, stall):
+    card.stall = stall
+    assert "Dropouts: 0" not in live(f"model={model()}", "record=kept", "buffer_ms=10").err
+    (spoken, heard), played = recorded("kept"), np.concatenate(card.played)
     assert len(spoken) == len(heard) == card.position
-    assert spoken[16000:20000].any() and not heard[16000:20000].any()
+    assert heard[4000 : 4000 + 80 * stall].any() == (stall == 4)
+    # The last block but three is played last, as before the stall.
+    np.testing.assert_allclose(heard[-2240:-240], played[-2000:], atol=2e-5)
 
 
-@pytest.mark.parametrize("silently", [False, True])
-def test_an_unplugged_device_is_an_error_that_keeps_the_recording(live, model, card, silently):
-    card.ending = None if silently else card.error
+def test_a_pipe_waits_for_the_headphones(live, model, card, speech):
+    done = live(
+        f"model={model()}", "input=-", "record=kept", "buffer_ms=10", piped=as_pcm(speech).tobytes()
+    )
+    assert done.status == 0 and "Dropouts: 0" in done.err
+    heard, played = recorded("kept")[1], np.concatenate(card.played)
+    assert len(heard) == len(speech) + 480
+    np.testing.assert_allclose(played[160:][: len(heard)], heard, atol=1e-4)
+
+
+def test_an_unplugged_device_is_an_error_that_keeps_the_recording(live, model, card):
+    card.unplugged = True
     done = live(f"model={model()}", "record=kept")
     assert done.status == 1 and "USB headset: has stopped" in done.err
     assert list(map(len, recorded("kept"))) == [card.position] * 2

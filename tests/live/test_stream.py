@@ -37,7 +37,7 @@ def test_an_onset_comes_out_after_the_delay(model, speech, delay_ms, rate):
         assert stream.delay == (delay_ms or 30) * rate // 1000
         wave = np.r_[np.zeros(onset), vowel, np.zeros(rate // 5)]
         sounds = wave, stream(wave)
-        starts = [np.argmax(abs(each) > 0.2 * abs(each).max()) for each in sounds]
+        starts = [np.argmax(abs(each) > abs(each).max() / 2) for each in sounds]
         assert abs(starts[1] - starts[0] - stream.delay) <= 0.005 * rate
 
 

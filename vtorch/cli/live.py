@@ -118,7 +118,9 @@ def _run(
         for observer in observers:
             observer(block, output)
         if in_time:
-            sink.write(output)
+            sink.write(output, wait=isinstance(source, Pipe))
+    if isinstance(sink, Headphones):
+        sink.drain()
 
 
 class Meter:
@@ -130,7 +132,7 @@ class Meter:
         own, devices = 1000 * stream.delay / stream.rate, 1000 * sum(p.latency for p in ports)
         names = " to ".join(getattr(port, "name", "a pipe") for port in ports)
         _say(f"From {names} at {stream.rate} Hz. Ctrl-C stops.")
-        _say(f"Delay: {own + devices:.0f} ms, of which the sound devices report {devices:.0f} ms.")
+        _say(f"Delay: {own + devices:.0f} ms, of which the sound devices take {devices:.0f} ms.")
 
     @property
     def dropouts(self) -> int:

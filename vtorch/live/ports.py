@@ -1,10 +1,15 @@
-"""Where live sound comes from and goes: sound devices, through PortAudio, and pipes."""
+"""Where live sound comes from and goes: sound devices, through PortAudio, and pipes.
+
+A device's callback only moves samples to or from a queue. So a sound server never holds a backlog
+of its own, which would add to the delay unseen.
+"""
 
 import csv
 import io
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Condition
 from typing import IO, Any, ClassVar
 
 import numpy as np
@@ -12,8 +17,10 @@ import numpy as np
 from vtorch.errors import DataError, SettingsError
 
 BLOCK_SECONDS = 0.005  # that a device is read in; a longer block would add to the delay
-_POLL_SECONDS, _PATIENCE_SECONDS = 0.0005, 3.0
+_PATIENCE_SECONDS = 3.0
+_WATCHED_BLOCKS = 100  # over which the output's queue is seen to be too long
 _PIPE_BYTES = 2**15
+_LONGEST_QUEUE = 2**20  # samples
 
 
 def pcm(samples: np.ndarray) -> bytes:
@@ -50,7 +57,7 @@ class Pipe:
         if data:
             raise DataError("input=-: ended in the middle of a sample. Send mono 16-bit PCM.")
 
-    def write(self, output: np.ndarray) -> None:
+    def write(self, output: np.ndarray, wait: bool = True) -> None:
         self.file.write(encoded(output))
         self.file.flush()
 
@@ -93,64 +100,92 @@ class Device:
 
     @contextmanager
     def opened(self, rate: int, buffer_seconds: float) -> Iterator[None]:
-        self.rate, self.block = rate, round(BLOCK_SECONDS * rate)
+        self.block, self.buffer = round(BLOCK_SECONDS * rate), round(buffer_seconds * rate)
+        self.queue, self.changed = np.zeros(0, np.float32), Condition()
+        self.called = time.monotonic()
         kind = getattr(self.library, f"{self.kind.title()}Stream")
         try:
-            self.stream = kind(rate, self.block, self.number, 1, "float32", buffer_seconds)
-            self.stream.start()
+            stream = kind(
+                rate, self.block, self.number, 1, "float32", buffer_seconds, callback=self._callback
+            )
+            stream.start()
         except self.library.PortAudioError as error:
             raise DataError(
                 f"{self.name}: can't be opened at {rate} Hz ({error.args[0]}). Close other "
                 f"programs that use it, or choose another rate= or {self.setting}=."
             ) from error
-        self.latency: float = self.stream.latency  # in seconds, as the driver reports it
+        # In seconds: what the driver reports, and what waits in the output's queue.
+        self.latency: float = stream.latency + buffer_seconds * (self.kind == "output")
         try:
             yield
         finally:
-            self.stream.close()
+            stream.close()
 
-    @contextmanager
-    def _plugged_in(self) -> Iterator[None]:
-        try:
-            yield
-        except (self.library.PortAudioError, TimeoutError) as error:
+    def _callback(self, data: np.ndarray, count: int, times: Any, troubled: Any) -> None:
+        with self.changed:
+            self._exchange(data[:, 0])
+            self.dropouts += bool(troubled)
+            self.called = time.monotonic()
+            self.changed.notify()
+
+    def _exchange(self, data: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _wait(self, ready: Callable[[], object]) -> None:
+        """With the lock held. A device that is unplugged just stops calling."""
+        if not self.changed.wait_for(ready, _PATIENCE_SECONDS):
             raise DataError(
                 f"{self.name}: has stopped, and may be unplugged. Plug it in and start again, or "
                 f"choose another with {self.setting}=."
-            ) from error
-
-    def _ready(self, attribute: str, samples: int) -> int:
-        """Polled, since PortAudio's own wait can't be interrupted and may never end."""
-        for _ in range(round(_PATIENCE_SECONDS / _POLL_SECONDS)):
-            if (available := getattr(self.stream, attribute)) >= samples:
-                return available
-            time.sleep(_POLL_SECONDS)
-        raise TimeoutError
+            )
 
 
 class Microphone(Device):
     setting, kind = "microphone", "input"
 
+    def _exchange(self, data: np.ndarray) -> None:
+        # The limit is for a pipe whose reader has stopped; so late a backlog is dropped anyway.
+        self.queue = np.concatenate([self.queue[-_LONGEST_QUEUE:], data])
+
     def blocks(self) -> Iterator[tuple[np.ndarray, bool]]:
-        """Each with whether it is in time. What has waited longer than the buffer is not."""
+        """Each with whether it is in time. A backlog of several buffers is not."""
         while True:
-            with self._plugged_in():
-                waiting = self._ready("read_available", self.block) - self.block
-                late = waiting > self.latency * self.rate + self.block
-                samples, overflowed = self.stream.read(waiting if late else self.block)
-            self.dropouts += late or overflowed
-            yield samples[:, 0], not late
+            with self.changed:
+                self._wait(lambda: len(self.queue))
+                block, self.queue = self.queue, self.queue[:0]
+                late = len(block) > 2 * self.buffer + self.block
+                self.dropouts += late
+            yield block, not late
 
 
 class Headphones(Device):
     setting, kind = "headphones", "output"
-    _started = False
+    _playing, _calls, _shortest = False, 0, 0
 
-    def write(self, samples: np.ndarray) -> None:
-        with self._plugged_in():
-            if not self._started:  # a full buffer makes the delay the one that is reported
-                self.stream.write(np.zeros(self.stream.write_available, np.float32))
-                self._started = True
+    def _exchange(self, data: np.ndarray) -> None:
+        played, self.queue = np.split(self.queue, [len(data)])
+        data[: len(played)], data[len(played) :] = played, 0
+        if self._playing and len(played) < len(data):
+            self._playing, self.dropouts = False, self.dropouts + 1
+        # Catching up, or a faster clock in the microphone, leaves more queued than was meant.
+        self._calls, self._shortest = self._calls + 1, min(self._shortest, len(self.queue))
+        if self._calls % _WATCHED_BLOCKS == 0:
+            if (excess := self._shortest - self.buffer) >= self.block:
+                self.queue, self.dropouts = self.queue[excess:], self.dropouts + 1
+            self._shortest = _LONGEST_QUEUE
+
+    def write(self, samples: np.ndarray, wait: bool) -> None:
+        """With `wait`, for a pipe's sound, it returns when only a buffer is left to play."""
+        with self.changed:
+            self._wait(lambda: time.monotonic() - self.called < _PATIENCE_SECONDS)
+            if not self._playing:
+                self.queue, self._playing = np.zeros(self.buffer, np.float32), True
             for start in range(0, len(samples), self.block):
-                self._ready("write_available", self.block)
-                self.dropouts += self.stream.write(samples[start : start + self.block])
+                self.queue = np.concatenate([self.queue, samples[start : start + self.block]])
+                self._wait(lambda: not wait or len(self.queue) <= self.buffer)
+
+    def drain(self) -> None:
+        with self.changed:
+            self._playing = False
+            self._wait(lambda: not len(self.queue))
+        time.sleep(self.latency)
