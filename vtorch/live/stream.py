@@ -31,7 +31,7 @@ class Stream:
         lowest = min(live.grid.rate, _WIDE_BAND_RATE)
         require(
             rate in range(lowest, _HIGHEST_RATE + 1),
-            f"rate={rate} must be a whole number from {lowest} to {_HIGHEST_RATE} Hz.",
+            f"A stream can't have a rate of {rate} Hz. Use one from {lowest} to {_HIGHEST_RATE}.",
         )
         self.live, self.rate = live, int(rate)
         self.delay = int(live.delay_ms * rate / 1000)
@@ -43,7 +43,7 @@ class Stream:
     def __call__(self, block: ArrayLike) -> np.ndarray:
         samples = _samples(block)
         seconds = range(0, max(len(samples), 1), self.rate)  # so that memory is bounded
-        with torch.inference_mode():
+        with torch.no_grad():  # inference mode would spoil the cached filters for training
             return np.concatenate([self._convert(samples[at : at + self.rate]) for at in seconds])
 
     def skip(self, samples: int) -> np.ndarray:
