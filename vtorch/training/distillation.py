@@ -43,7 +43,6 @@ _FAINT = -2.9  # nepers from the speech level, where a frame has half the weight
 _LEAST_WEIGHT = 0.1
 _PROSODY_WEIGHTS, _CONTROL_WEIGHT = (4.0, 4.0, 2.0), 0.05
 _MOST_STRETCH = 1.5
-_EMPHASIS = 1.025  # beyond the teacher's spectrum; more is more natural, and less like the target
 _USEFUL = 0.9  # of the baseline's error
 
 _DB = 10 / math.log(10) * 2**0.5  # in mel-cepstral distortion
@@ -215,7 +214,6 @@ def _calibrate(live: Live, held_out: Examples) -> tuple[float, float]:
     if live.speech:
         ratio = spread / (power(live(held_out.features) - mean) + 1e-12)
         live.stretch[PROSODY:] = ratio[PROSODY:].sqrt().clamp(1, _MOST_STRETCH)
-        live.stretch[live.spectrum] *= _EMPHASIS
     both = torch.stack([power(held_out.frames - live(held_out.features)), spread])
     distances = _DB**2 * both[:, live.spectrum].sum(1) if live.speech else both.mean(1)
     error, baseline = distances.sqrt().tolist()
