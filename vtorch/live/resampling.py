@@ -3,7 +3,6 @@
 from fractions import Fraction
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 DELAY_SECONDS = 0.001  # half of the filter
 _KAISER_BETA = 6.0
@@ -30,5 +29,7 @@ class Resampler:
         newest, phases = np.divmod(np.arange(self.place, len(block) * self.up, self.down), self.up)
         self.history = samples[len(block) :]
         self.place += len(newest) * self.down - len(block) * self.up
-        windows = sliding_window_view(samples, self.filters.shape[1])
+        # A sliding window view, without the checks that would take longer than the filter.
+        shape = len(block), self.filters.shape[1]
+        windows = np.ndarray(shape, samples.dtype, samples, strides=samples.strides * 2)
         return np.einsum("nt,nt->n", windows[newest], self.filters[phases])

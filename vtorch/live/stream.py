@@ -43,7 +43,8 @@ class Stream:
     def __call__(self, block: ArrayLike) -> np.ndarray:
         samples = _samples(block)
         seconds = range(0, max(len(samples), 1), self.rate)  # so that memory is bounded
-        with torch.no_grad():  # inference mode would spoil the cached filters for training
+        # Inference mode is quicker, but filters that the first step caches must serve training too.
+        with torch.inference_mode() if self._past else torch.no_grad():
             return np.concatenate([self._convert(samples[at : at + self.rate]) for at in seconds])
 
     def skip(self, samples: int) -> np.ndarray:

@@ -75,10 +75,11 @@ def _continued(active: Tensor, taps: tuple[int, ...], past: list[Tensor], layer:
     """(N, taps * units) from a block's (N, units). `past` keeps the rows that the next needs."""
     if layer == len(past):  # the first row is held, as at the start of a whole sequence
         past.append(active[:1].expand(-taps[0], -1))
-    rows = torch.cat([past[layer], active])
-    past[layer] = rows[len(active) :]
-    starts = (tap - taps[0] for tap in taps)
-    return torch.cat([rows[start : start + len(active)] for start in starts], 1)
+    rows, count = torch.cat([past[layer], active]), active.shape[0]
+    past[layer] = rows[count:]
+    if count == 1:  # a live block's usual size: the taps are evenly spaced rows
+        return rows[:: max(1, -taps[0] // 2)].reshape(1, -1)
+    return torch.cat([rows[tap - taps[0] : tap - taps[0] + count] for tap in taps], 1)
 
 
 def _taps(dilations: Sequence[int], lookahead: int | None) -> list[tuple[int, ...]]:
