@@ -39,7 +39,7 @@ class Synthesiser:
         sources = torch.cat([self.sources, self._sources(f0)], 1)
         pulses, aspiration, hiss = sources.unfold(1, 2 * grid.hop, grid.hop)
         pulses, aspiration = pulses * voiced[:, None], aspiration * voiced[:, None]
-        spectra = self.vocoder._spectra(pulses, aspiration, hiss, mcep, f0 * voiced, controls, grid)
+        spectra = self.vocoder.filtered(pulses, aspiration, hiss, mcep, f0 * voiced, controls, grid)
         samples = overlap_add(spectra, grid)
         samples[: len(self.tail)] += self.tail
         self.sources, self.tail = sources[:, count:], samples[count:]

@@ -51,7 +51,9 @@ class Learned(Vocoder):
 
     def forward(self, converted: Streams, source: Streams, waves: Waves) -> Tensor:
         grid, f0, mcep = waves.grid, converted["f0"], converted["mcep"]
-        inputs = (_inputs(mcep, converted.batch("f0"), source["level"]) - self.mean) / self.scale
+        inputs = (
+            network_inputs(mcep, converted.batch("f0"), source["level"]) - self.mean
+        ) / self.scale
         controls = self.net(Batch(inputs, converted.lengths))
         phase, step = excitation.cycle(f0, waves)
         pulses, aspiration = pieces_of(_glottal(phase, step, f0, waves), grid)
@@ -60,7 +62,7 @@ class Learned(Vocoder):
         def spectra(hops: slice) -> Tensor:
             rows = waves.frame_of_hop[hops]
             sources = pulses[hops], aspiration[hops], hiss[hops]
-            return self._spectra(*sources, mcep[rows], f0[rows], controls[rows], grid)
+            return self.filtered(*sources, mcep[rows], f0[rows], controls[rows], grid)
 
         return tape_from(spectra, waves, _delay(grid))
 
@@ -73,7 +75,7 @@ class Learned(Vocoder):
         mcep = streams.batch("mcep")
         for _ in range(_SMOOTHINGS):
             mcep = smooth(mcep)
-        inputs = _inputs(mcep.values, streams.batch("f0"), streams["level"])
+        inputs = network_inputs(mcep.values, streams.batch("f0"), streams["level"])
         if not hasattr(self, "mean"):  # a trained network keeps its own
             deviation, self.mean = torch.std_mean(inputs, 0, correction=0)
             self.scale = deviation.clamp_min(0.05)
@@ -94,7 +96,7 @@ class Learned(Vocoder):
             controls = self.net(Batch(noisy.flatten(0, 1), (len(along),) * _EXAMPLES))
             frames = mcep.values[rows], f0[rows], controls.unflatten(0, rows.shape)
             pulses, aspiration = glottal[:, hops]
-            made = overlap_add(self._spectra(pulses, aspiration, noise[:2], *frames, grid), grid)
+            made = overlap_add(self.filtered(pulses, aspiration, noise[:2], *frames, grid), grid)
             real = recorded[hops[:, _SETTLING_HOPS:-1]].flatten(1)
             made = made[..., (_SETTLING_HOPS + 1) * grid.hop + _delay(grid) :][..., : real.shape[1]]
             gain = streams["level"][rows[:, len(along) // 2, None]].rsqrt()
@@ -105,7 +107,7 @@ class Learned(Vocoder):
 
         optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
 
-    def _spectra(
+    def filtered(
         self,
         pulses: Tensor,
         aspiration: Tensor,
@@ -141,7 +143,7 @@ def _examples(
     return (spoken[chosen.to(spoken.device)] - len(along) // 2).clamp(0, hops - len(along)), along
 
 
-def _inputs(mcep: Tensor, f0: Batch, level: Tensor) -> Tensor:
+def network_inputs(mcep: Tensor, f0: Batch, level: Tensor) -> Tensor:
     """(N, coefficients + 2)"""
     energy = (mcep[:, 0] - 0.5 * level.log()).clamp_min(-9)
     others = torch.stack([energy, bridged(f0, 100.0).log(), (f0.values > 0).float()], 1)
