@@ -54,7 +54,8 @@ def _draw_clouds(axes: Axes, utterances: list[Articulation]) -> None:
     """Each sensor's positions, and the line that feature=ema_projection projects them on."""
     positions = np.concatenate([utterance.positions for utterance in utterances])
     for at, sensor in enumerate(utterances[0].sensors):
-        points = positions[np.isfinite(positions[:, at]).all(axis=1), at]
+        # Any, since mypy takes minutes over NumPy's overloads here.
+        points: Any = positions[np.isfinite(positions[:, at]).all(axis=1), at]
         if len(points) < 2:
             continue
         shown = points[:: len(points) // MOST_POINTS + 1]
@@ -62,7 +63,8 @@ def _draw_clouds(axes: Axes, utterances: list[Articulation]) -> None:
         direction = fit_lines(torch.from_numpy(points[:, None]))[0].numpy()
         centre = points.mean(axis=0)
         reach = np.percentile((points - centre) @ direction, [1, 99])
-        axes.plot(*(centre + np.outer(reach, direction)).T, color="black", linewidth=1)
+        ends = centre + np.outer(reach, direction)
+        axes.plot(ends[:, 0], ends[:, 1], color="black", linewidth=1)
         axes.plot([], [], "o", color=f"C{at}", label=sensor.replace("$", r"\$"))
     axes.set(title="Mid-sagittal plane", xlabel="Forwards (mm)", ylabel="Up (mm)")
     axes.set_aspect("equal", adjustable="datalim")
