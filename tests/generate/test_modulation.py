@@ -36,9 +36,9 @@ def test_sequences_are_filtered_alone_and_gains_of_one_change_nothing(tensor, le
     torch.testing.assert_close(post_filtered(batch, torch.ones_like(gains)), batch.values)
 
 
-@pytest.mark.parametrize(("hertz", "kept"), [(1, 1), (12, 0.47), (40, 0)])
-def test_the_slow_part_is_half_at_12_hz(tensor, hertz, kept):
+@pytest.mark.parametrize("hertz", [1, 12, 40])
+def test_the_slow_part_has_the_response_of_its_three_filters(tensor, hertz):
     wave = np.sin(2 * np.pi * hertz * np.arange(2000) / 200)[:, None]
-    assert slow_part(Batch.of([tensor(wave)]))[20:-20].std().item() / wave.std() == pytest.approx(
-        kept, abs=0.04
-    )
+    gain = np.prod(np.cos(np.pi * hertz / 200 * np.array([1, 2, 4])) ** 2)  # 0.45 at 12 Hz
+    slow = slow_part(Batch.of([tensor(wave)])).cpu().numpy()
+    np.testing.assert_allclose(slow[20:-20], gain * wave[20:-20], atol=1e-5)
