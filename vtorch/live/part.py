@@ -16,6 +16,7 @@ from vtorch.live.resampling import DELAY_SECONDS
 from vtorch.live.student import Student
 from vtorch.live.synthesis import Sounds
 from vtorch.part import Part
+from vtorch.rendering.speech import F0_HZ
 from vtorch.settings import StreamSettings
 
 # A frame of speech has the change in log energy from the input's, log F0 and voicing. Then come
@@ -25,7 +26,6 @@ PROSODY = 3
 # Tuned on held-out training sentences of VCC 2016.
 ENERGY_CHANGE = -5.0, 2.5  # nepers, from the input's energy to the output's
 _VOICED = 0.5
-_F0_HZ = 40.0, 2000.0
 
 
 class Live(Part):
@@ -81,5 +81,5 @@ class Live(Part):
         change, pitch, voicing = frames[:, :PROSODY].unbind(1)
         shape, controls = frames[:, self.spectrum], frames[:, self.spectrum.stop :]
         mcep = with_energy(shape, energy + change.clamp(*ENERGY_CHANGE), self.grid)
-        f0 = (pitch.exp() * 2 ** (semitones / 12)).clamp(*_F0_HZ)
+        f0 = (pitch.exp() * 2 ** (semitones / 12)).clamp(*F0_HZ)
         return Sounds(mcep, f0, voicing > _VOICED, controls)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from vtorch.analysis.grid import Grid
 from vtorch.runtime import generator
+from vtorch.synthesize.excitation import pulse_train
 from vtorch.synthesize.learned import Learned
 from vtorch.synthesize.mlsa import overlap_add
 
@@ -51,9 +52,7 @@ class Synthesiser:
         phase = self.phase + step.cumsum(0, dtype=torch.float64)
         phase -= phase.round()
         self.phase, angle = phase[-1], torch.pi * phase.float()
-        angle = angle.where(angle != 0, 1e-9)
-        terms = 2 * (0.5 / step).ceil() - 1
-        pulses = ((terms * angle).sin() / angle.sin() - 1) * step.sqrt()
+        pulses = pulse_train(phase.float(), step)
         # Uniform numbers, unlike normal ones, are the same however many are drawn at once.
         noise = torch.rand(len(step), generator=self.draws, device="cpu").to(f0.device)
         return torch.stack([pulses, angle.cos().square() * (8 / 3) ** 0.5, (noise - 0.5) * 12**0.5])

@@ -9,7 +9,7 @@ from vtorch.analysis.mcep import with_energy
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 
-_F0_HZ = 40.0, 2000.0
+F0_HZ = 40.0, 2000.0
 _MUTED = 12.0  # nepers: 104 dB
 _PAUSE, _AROUND_FRAMES = 1e-3, 40  # of the speech level
 
@@ -23,7 +23,7 @@ class Speech:
     def frames(self, measured: Streams, grid: Grid, pitch_shift: float) -> Streams:
         """For a vocoder: `mcep` (N, order + 1) and `f0` (N,). What was not speech is muted."""
         muted = measured["muted"]
-        f0 = (self.f0 * 2 ** (pitch_shift / 12)).clamp(*_F0_HZ) * ((self.f0 > 0) & (muted < 0.5))
+        f0 = (self.f0 * 2 ** (pitch_shift / 12)).clamp(*F0_HZ) * ((self.f0 > 0) & (muted < 0.5))
         mcep = with_energy(self.spectrum, self.energy - _MUTED * muted, grid)
         return Streams({"mcep": mcep, "f0": f0}, measured.lengths)
 

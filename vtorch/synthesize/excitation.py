@@ -46,11 +46,16 @@ def cycle(f0: Tensor, waves: Waves) -> tuple[Tensor, Tensor]:
 
 
 def pulses(phase: Tensor, step: Tensor, waves: Waves) -> Tensor:
+    """(L,) with silence between the recordings."""
+    return waves.like(pulse_train(phase, step)).tape
+
+
+def pulse_train(phase: Tensor, step: Tensor) -> Tensor:
     """All harmonics under the Nyquist frequency. Pulses on whole samples would jitter."""
     angle = (phase - phase.round()).mul_(torch.pi)
     angle = angle.where(angle != 0, 1e-9)
     terms = (0.5 / step).ceil_().mul_(2).sub_(1)
-    return waves.like((terms.mul_(angle).sin_() / angle.sin()).sub_(1).mul_(step.sqrt())).tape
+    return (terms.mul_(angle).sin_() / angle.sin()).sub_(1).mul_(step.sqrt())
 
 
 def noise(waves: Waves) -> Tensor:

@@ -51,10 +51,7 @@ class Learned(Vocoder):
 
     def forward(self, converted: Streams, source: Streams, waves: Waves) -> Tensor:
         grid, f0, mcep = waves.grid, converted["f0"], converted["mcep"]
-        inputs = (
-            network_inputs(mcep, converted.batch("f0"), source["level"]) - self.mean
-        ) / self.scale
-        controls = self.net(Batch(inputs, converted.lengths))
+        controls = self.controls(mcep, converted.batch("f0"), source["level"])
         phase, step = excitation.cycle(f0, waves)
         pulses, aspiration = pieces_of(_glottal(phase, step, f0, waves), grid)
         hiss = pieces_of(excitation.noise(waves), grid)
@@ -66,6 +63,10 @@ class Learned(Vocoder):
 
         return tape_from(spectra, waves, _delay(grid))
 
+    def controls(self, mcep: Tensor, f0: Batch, level: Tensor) -> Tensor:
+        """(N, 4 terms) of the sources' filters, as `filtered` takes them."""
+        return self.net(f0.like((_inputs(mcep, f0, level) - self.mean) / self.scale))
+
     def fit(self, streams: Streams, waves: Waves) -> None:
         grid, f0, device = waves.grid, streams["f0"], streams.device
         # With the pulses where the recording has them, its fine detail can be compared too.
@@ -75,7 +76,7 @@ class Learned(Vocoder):
         mcep = streams.batch("mcep")
         for _ in range(_SMOOTHINGS):
             mcep = smooth(mcep)
-        inputs = network_inputs(mcep.values, streams.batch("f0"), streams["level"])
+        inputs = _inputs(mcep.values, streams.batch("f0"), streams["level"])
         if not hasattr(self, "mean"):  # a trained network keeps its own
             deviation, self.mean = torch.std_mean(inputs, 0, correction=0)
             self.scale = deviation.clamp_min(0.05)
@@ -143,7 +144,7 @@ def _examples(
     return (spoken[chosen.to(spoken.device)] - len(along) // 2).clamp(0, hops - len(along)), along
 
 
-def network_inputs(mcep: Tensor, f0: Batch, level: Tensor) -> Tensor:
+def _inputs(mcep: Tensor, f0: Batch, level: Tensor) -> Tensor:
     """(N, coefficients + 2)"""
     energy = (mcep[:, 0] - 0.5 * level.log()).clamp_min(-9)
     others = torch.stack([energy, bridged(f0, 100.0).log(), (f0.values > 0).float()], 1)

@@ -26,7 +26,7 @@ from vtorch.live.part import ENERGY_CHANGE, PROSODY, Live
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.runtime import batch_seconds, generator
 from vtorch.settings.config import require
-from vtorch.synthesize.learned import Learned, network_inputs
+from vtorch.synthesize.learned import Learned
 from vtorch.tasks import Task
 from vtorch.voice.voice import Voice
 
@@ -166,8 +166,7 @@ def _taught(voice: Voice, waves: Waves) -> tuple[Batch, Batch]:
     if not (voice.task.makes_speech and isinstance(vocoder := voice.vocoder, Learned)):
         return rendered.batch("tracks"), rendered.batch("muted").like(1 - rendered["muted"])
     mcep, f0, level = rendered["mcep"], rendered.batch("f0"), measured["level"]
-    inputs = network_inputs(mcep, f0, level)
-    controls = vocoder.net(f0.like((inputs - vocoder.mean) / vocoder.scale))
+    controls = vocoder.controls(mcep, f0, level)
     energy, pitch = log_energy(mcep, voice.grid), bridged(f0, math.exp(voice.target.pitch.mean))
     frames = torch.column_stack([energy, pitch.log(), f0.values > 0, mcep[:, 1:], controls])
     return f0.like(frames), f0.like(torch.sigmoid(2 * (energy - _FAINT) - level.log()))
