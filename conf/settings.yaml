@@ -9,7 +9,7 @@ prosody: full          # full: energy, pitch and voicing are mapped; converted: 
 matcher: dtw           # how the two speakers' frames are matched
 mapper: gmm_net
 generation: mlpg_gv    # means, mlpg or mlpg_gv (MLPG with global variance)
-gv: detail             # restore the variance of each sentence, of all speech, or that with the source's detail
+gv: full               # how much of what MLPG smooths away is restored: sentence, speech, detail or full
 synthesis: learned     # learned, mlsa, mixed (MLSA with noise in the voice), world, or differential
 live: false            # also train the part that converts live; with init=, train that alone
 seed: 0

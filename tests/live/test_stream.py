@@ -106,7 +106,7 @@ def test_what_cannot_be_streamed_is_refused(voice, teacher, speech):
     with pytest.raises(VtorchError, match="init=RUN live=true"):
         Converter.load(teacher, "cpu").stream(16000)
     with pytest.raises(VtorchError, match="from 16000 to"):
-        voice.convert(speech, rate=8000, live=True)
+        voice.stream(8000)
     with pytest.raises(VtorchError, match=r"speed=2\.0 can't be done live"):
         voice.convert(speech, rate=16000, live=True, speed=2)
 

@@ -10,11 +10,7 @@ from typing import TYPE_CHECKING
 from vtorch.cli.arguments import Arguments
 from vtorch.cli.compose import compose, out_folder
 from vtorch.cli.report import print_report
-from vtorch.corpus import find_recordings
-from vtorch.corpus.folders import speaker_names
-from vtorch.corpus.pairing import Pair
 from vtorch.corpus.parallel import CUTS
-from vtorch.corpus.speaker import make_speaker
 from vtorch.errors import DataError
 from vtorch.reports.judged import Judged
 from vtorch.reports.report import remarks
@@ -29,7 +25,6 @@ from vtorch.results.store import (
     PHONES,
     SAMPLES,
     Result,
-    key_of,
     read_json,
 )
 from vtorch.settings.config import require
@@ -38,7 +33,7 @@ from vtorch.study.jobs import require_finished
 from vtorch.study.launch import check_launcher
 from vtorch.study.run import Run
 from vtorch.study.sweep import plan_run, run_grid, run_search
-from vtorch.study.values import Data, Machine, take
+from vtorch.study.values import Machine, take
 from vtorch.tasks import task_of
 
 if TYPE_CHECKING:
@@ -57,7 +52,7 @@ def main(arguments: Arguments) -> None:
         _sweep(config, out_folder(values["out"], config.hydra.sweep.dir, "sweep"), overwrite)
         return
     run = plan_run(values, out_folder(values["out"], config.hydra.run.dir, values["method"]), {})
-    machine, run = take(Machine, values), _with_live_source(run, take(Data, values))
+    machine = take(Machine, values)
     with run.store.claimed():
         if (held := run.store.files()) and not overwrite:
             raise DataError(
@@ -67,21 +62,6 @@ def main(arguments: Arguments) -> None:
         logger.info("%s: method=%s", _title(run), values["method"])
         converter = run.execute(machine.workspace())
     _print_summary(run, converter, machine, values["ema"].get("files"))
-
-
-def _with_live_source(run: Run, data: Data) -> Run:
-    """A source who shares no sentence with the target is not in the corpus, but will speak live."""
-    corpus, place = run.split.train, data.corpus.source
-    dropped = (
-        corpus.alone and corpus.name == "folders" and task_of(run.settings).pairs == "optional"
-    )
-    if not (run.settings.live and dropped and place):
-        return run
-    name = data.corpus.speaker_names(speaker_names(*data.corpus.speakers))[0]
-    source = make_speaker(name, find_recordings(place, data.corpus.channel), data.ema)
-    corpus = replace(corpus, singles=tuple(map(Pair.alone, source.recordings)))
-    digest = key_of(run.split.digest, corpus.digest())
-    return replace(run, split=replace(run.split, train=corpus, digest=digest))
 
 
 def _sweep(config: Config, folder: Path, overwrite: bool) -> None:

@@ -100,15 +100,13 @@ class Pipeline:
     @full_precision()
     def convert(self, inputs: Sequence[Input]) -> list[Conversion | DataError]:
         """The inputs lose their audio, so that an hour of it is not held twice."""
-        if self.options.live:
-            shift = self.options.pitch_shift
-            return [attempt(streamed, self.voice, each.name, each.audio, shift) for each in inputs]
         source, grid = self.voice.source, self.voice.grid
         waves = on_tape([given.audio for given in inputs], grid, self.device)
         waves, widths = in_band(waves, source.analyser.band)
         works: list[_Work | DataError] = []
         for given, wave, hertz in zip(inputs, waves.split(), widths, strict=True):
-            del given.audio
+            if not self.options.live:  # a stream reads it at its own rate
+                del given.audio
             problem = band_problem(hertz, source.profile.bandwidth)
             if problem and "mcep" in source.columns.streams:
                 works.append(DataError(f"{given.name}: {problem}."))
@@ -129,6 +127,8 @@ class Pipeline:
     def _convert_pieces(self, batch: list[tuple[_Work, Piece]]) -> None:
         voice = self.voice
         measured, waves = self._measured(batch)
+        if self.options.live:  # a stream checks nothing, so it comes after the checks
+            return
         with seeded(voice.settings.seed, self.device):
             frames = voice.render(measured, self.options, self._references(batch))
             if voice.task.makes_speech:
@@ -188,6 +188,12 @@ class Pipeline:
             raise DataError(f"{no_speech(name)} To convert it anyway, set force=true.")
         if work.garbled and not self.options.force:
             raise DataError(f"{name}: {work.garbled}. To convert it anyway, set force=true.")
+        warning = work.warning if voice.task.makes_speech else None
+        if warning:
+            logger.warning("%s: %s.", name, warning)
+        if self.options.live:
+            heard = streamed(voice, name, work.given.audio, self.options.pitch_shift)
+            return replace(heard, doubt=warning)
         frames, samples = work.output.joined()
         if work.given.timing and frames["other_sentence"].any() and not self.options.force:
             raise DataError(
@@ -196,9 +202,6 @@ class Pipeline:
             )
         if not np.isfinite(samples.sum(dtype=np.float64)):
             raise DataError(f"{name}: its conversion holds NaN. Try another synthesis.")
-        warning = work.warning if voice.task.makes_speech else None
-        if warning:
-            logger.warning("%s: %s.", name, warning)
         _tell_of_muting(name, frames["muted"], frames["source_frame"] * seconds)
         rate = voice.grid.rate
         if voice.upper_band and self.vocoder is voice.vocoder:

@@ -12,6 +12,7 @@ from pathlib import Path
 from vtorch.corpus import splits
 from vtorch.corpus.names import name_key
 from vtorch.corpus.pairing import Pair, in_order
+from vtorch.corpus.recordings import Recording
 from vtorch.corpus.speaker import Speaker
 from vtorch.errors import DataError
 from vtorch.files.atomic import write_atomically
@@ -43,6 +44,8 @@ class Corpus:
     others: tuple[Pair, ...] = field(default=(), repr=False, compare=False)
     textgrids: tuple[Path, ...] = field(default=(), repr=False)  # of the cuts, if takes were cut
     singles: tuple[Pair, ...] = field(default=(), repr=False)  # each recording without a partner
+    # The recordings of a source who shares no sentence with the target, for `live=true` to learn.
+    non_parallel: tuple[Recording, ...] = field(default=(), repr=False)
     held_out: bool = field(default=False, repr=False)  # it is the test side of a split
     # Merges the groups that repeat a text. It reads the audio, so it waits until a split needs it.
     merge_repeats: Callable[["Corpus"], "Corpus"] | None = field(
@@ -155,6 +158,7 @@ class Corpus:
                 facts.append({k: v for k, v in layout if (k, v) != ("offset", None)})
                 facts += [(r.name, _file_digest(r.ema)) for r in speaker.recordings if r.ema]
         facts += [(pair.name, pair.group, _file_digest(pair.target.audio)) for pair in self.singles]
+        facts += [(r.name, r.channel, _file_digest(r.audio)) for r in self.non_parallel]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
     def _splits(

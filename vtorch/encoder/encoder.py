@@ -27,6 +27,7 @@ STEP = 4  # frames from one vector to the next
 _RATE, _HOP = 16_000, 320
 # In vectors. A window is about as long as the sentences that a voice learns from.
 _WINDOW, _OVERLAP = 350, 50
+_SHORTEST = 70  # vectors: 1.4 s
 _LOUDNESS = 0.06  # the RMS that speech is brought to
 _LARGEST = 6e4  # that half precision holds
 
@@ -68,11 +69,14 @@ class Encoder(Part):
         network = self._networks[device]
         gains = _LOUDNESS * frames.like(level).mean().rsqrt()
         counts = [-(-length // STEP) for length in frames.lengths]
+        # An encoder mistakes a word that fills its whole input, so a short one is set in silence.
+        margins = [max(0, _SHORTEST - count) // 2 for count in counts]
+        counts = [count + 2 * margin for count, margin in zip(counts, margins, strict=True)]
         windows, first = [], 0
-        for wave, gain, count in zip(waves.split(), gains, counts, strict=True):
+        for wave, gain, count, margin in zip(waves.split(), gains, counts, margins, strict=True):
             # A hop counts as exactly 5 ms, so that the vectors keep in step with the frames.
             wave = resample(wave * gain, 200 * waves.grid.hop, _RATE, width=16)
-            wave = pad(wave, (network.first_centre, 3 * _HOP))
+            wave = pad(wave, (network.first_centre + margin * _HOP, (3 + margin) * _HOP))
             for start, stop in _windows(count):
                 windows.append(
                     (first + start, stop - start, wave[start * _HOP : (stop + 1) * _HOP])
@@ -94,7 +98,8 @@ class Encoder(Part):
             vectors.div_(shares).clamp_(-_LARGEST, _LARGEST), (0, -states.shape[2] % STEP)
         )
         folded = vectors.half().view(STEP * first, -1).split([STEP * count for count in counts])
-        return torch.cat([each[:n] for each, n in zip(folded, frames.lengths, strict=True)])
+        places = zip(folded, margins, frames.lengths, strict=True)
+        return torch.cat([each[STEP * margin :][:length] for each, margin, length in places])
 
     def _network(self, device: torch.device) -> Whisper | Wav2Vec:
         config = self.facts["config"]

@@ -16,7 +16,7 @@ from torch import Tensor
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.bandwidth import much_narrower, without_edge
 from vtorch.analysis.grid import Grid
-from vtorch.analysis.level import audible
+from vtorch.analysis.level import active, audible
 from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
@@ -155,12 +155,16 @@ class SpeakerModel(Part):
         return self.columns.pack(Streams(streams, measured.lengths))
 
     def spectrum(self, measured: Streams) -> Streams | None:
-        """`mcep` (N, order) as it is modelled, if it is; and the room's `degradation` (N,)."""
+        """`mcep` (N, order) as it is modelled, if it is.
+
+        Beside it, (N,) each from 0 to 1, are the room's `degradation` and the `active` frames.
+        """
         if "mcep" not in self.columns.streams:
             return None
         mcep = self._mcep(measured)[_nearest_audible(measured), 1:]
         degradation = measured.get("degradation", mcep.new_zeros(len(mcep)))
-        return Streams({"mcep": mcep, "degradation": degradation}, measured.lengths)
+        streams = {"mcep": mcep, "degradation": degradation, "active": active(measured).float()}
+        return Streams(streams, measured.lengths)
 
     def _mcep(self, measured: Streams) -> Tensor:
         mcep = measured["mcep"]

@@ -1,4 +1,4 @@
-"""A modulation spectrum post-filter, after Takamichi et al. (2014).
+"""The post-filter: of the modulation spectrum, after Takamichi et al. (2014), and of formants.
 
 Restoring the variance leaves a trajectory's quick movements too weak. So it is split into octaves
 of modulation frequency, and each coefficient is amplified in each to the target's own level.
@@ -7,13 +7,44 @@ of modulation frequency, and each coefficient is amplified in each to the target
 import torch
 from torch import Tensor
 
+from vtorch.analysis.grid import Grid
 from vtorch.batch import Batch
 from vtorch.generate.mlpg import smooth
+from vtorch.part import Part
 
 # Tuned on held-out training sentences of VCC 2016. The target's quickest movements are partly the
 # analysis's own noise, so they are not restored in full.
 _MOST_GAIN = 2.5
 _STRIDES = (1, 2), (4,), (8,)  # of the smoothing under each band: at 24, 12 and 6 Hz
+_LIFTER, _FIRST_LIFTERED, _LIFTER_RAMP = 0.25, 13, 8  # the fine coefficients' gain
+_LOWEST_HZ, _STEEPNESS = 700.0, 6  # the first harmonics' balance is much of a speaker's identity
+
+
+class PostFilter(Part):
+    """It works on mel-cepstra from c1 upwards, less the target's mean."""
+
+    gains: Tensor  # (bands, D)
+    weighting: Tensor  # (D, D) keeps what lies above the lowest frequency
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__()
+        self.grid = grid
+
+    def fit(self, centred: Batch, speech: Tensor, target: Batch, spoken: Tensor) -> None:
+        self.gains = modulation_gains(centred, speech, target, spoken)
+        grid, device = self.grid, speech.device
+        orders = torch.arange(1, grid.order + 1, device=device)
+        self.gains *= 1 + _LIFTER * ((orders - _FIRST_LIFTERED) / _LIFTER_RAMP).clamp(0, 1)
+        warped = self.gains.new_tensor(grid.warped_frequencies(4 * grid.fft_size))
+        hertz = torch.linspace(0, grid.rate / 2, len(warped), device=device)
+        kept = (1 + (_LOWEST_HZ / hertz) ** _STEEPNESS).reciprocal()
+        cosines = (orders[:, None] * warped).cos()
+        self.weighting = 2 / torch.pi * torch.trapezoid(cosines[:, None] * cosines * kept, warped)
+
+    def forward(self, centred: Batch) -> Tensor:
+        """(N, D)"""
+        change = post_filtered(centred, self.gains) - centred.values
+        return centred.values.addmm(change, self.weighting)
 
 
 def modulation_gains(converted: Batch, speech: Tensor, target: Batch, spoken: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
-"""Global variance (GV) compensation of over-smoothed trajectories: the values of `gv=`.
+"""Global variance (GV) compensation of over-smoothed trajectories, by linear transforms.
 
-`source` holds the input's modelled `mcep` (N, D), and its room's `degradation` (N,) from 0 to 1.
+`source` is the input's spectrum, as `SpeakerModel.spectrum` gives it.
 """
 
 import torch
@@ -9,7 +9,6 @@ from torch import Tensor
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.generate.mlpg import smooth
-from vtorch.generate.modulation import modulation_gains, post_filtered
 from vtorch.part import Part
 
 _LARGEST_STRETCH = 4.0
@@ -55,17 +54,9 @@ class SpeechVariance(Part):
     def fit(
         self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Streams | None = None
     ) -> None:
-        """The optimal transport map from converted training speech to the target's covariance.
-
-        `speech` (N,) marks its frames of speech, and `target_speech` (K, D) holds the target's.
-        Stretching each coefficient alone would pile their changes up into false peaks.
-        """
+        """`speech` (N,) marks the converted frames of speech. `target_speech` is (K, D)."""
         frames = self._with_detail(converted, source)[speech]
-        goal, present = _covariance(target_speech), _covariance(frames)
-        root, inverse_root = _power(present, 0.5), _power(present, -0.5)
-        stretch = inverse_root @ _power(root @ goal @ root, 0.5) @ inverse_root
-        self.centre = frames.mean(0)
-        self.stretch = _power(stretch, 1, _LARGEST_STRETCH).to(frames.dtype)
+        self.centre, self.stretch = frames.mean(0), transport(frames, target_speech)
 
     def forward(self, trajectory: Batch, audible: Tensor, source: Streams | None = None) -> Batch:
         frames = self._with_detail(trajectory, source)
@@ -82,12 +73,10 @@ class DetailVariance(SpeechVariance):
     """The same, after mixing in a linear map of the source's mel-cepstra.
 
     That map is far from the target's voice, but keeps the phonetic detail that the mapper loses.
-    Last comes any modulation spectrum post-filter.
     """
 
     carried: Tensor  # (D, D)
     offset: Tensor  # (D,)
-    modulation: Tensor  # (bands, D) the post-filter's gains
 
     def fit(
         self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Streams | None = None
@@ -103,28 +92,7 @@ class DetailVariance(SpeechVariance):
             carried = white @ left @ right @ colour
             self.carried, self.offset = carried.float(), (y.mean(0) - x.mean(0) @ carried).float()
         super().fit(converted, speech, target_speech, source)
-        # New sentences come out flatter than those of training, above all in their formants.
-        fine = torch.arange(len(self.stretch), device=speech.device) >= _COARSE_COEFFICIENTS
-        self.stretch = self.stretch * torch.where(fine, _FINE_STRETCH, _COARSE_STRETCH)
-
-    def forward(self, trajectory: Batch, audible: Tensor, source: Streams | None = None) -> Batch:
-        restored = super().forward(trajectory, audible, source)
-        if not hasattr(self, "modulation"):
-            return restored
-        centred = restored.like(restored.values - self.centre)
-        return restored.like(self.centre + post_filtered(centred, self.modulation))
-
-    def fit_post_filter(
-        self,
-        converted: Batch,
-        speech: Tensor,
-        target: Batch,
-        spoken: Tensor,
-        source: Streams | None,
-    ) -> None:
-        """After `fit`. `spoken` marks the frames of speech in the `target`'s sentences."""
-        centred = converted.like(super().forward(converted, speech, source).values - self.centre)
-        self.modulation = modulation_gains(centred, speech, target, spoken)
+        self.stretch = for_new_speech(self.stretch)
 
     def _with_detail(self, trajectory: Batch, source: Streams | None) -> Tensor:
         frames = smooth(trajectory).values
@@ -141,6 +109,23 @@ KINDS: dict[str, type[SentenceVariance | SpeechVariance]] = {
     "speech": SpeechVariance,
     "detail": DetailVariance,
 }
+
+
+def transport(frames: Tensor, wanted: Tensor) -> Tensor:
+    """(D, D) the optimal transport map from the covariance of `frames` to that of `wanted`.
+
+    Stretching each coefficient alone would pile their changes up into false peaks.
+    """
+    goal, present = _covariance(wanted), _covariance(frames)
+    root, inverse_root = _power(present, 0.5), _power(present, -0.5)
+    stretch = inverse_root @ _power(root @ goal @ root, 0.5) @ inverse_root
+    return _power(stretch, 1, _LARGEST_STRETCH).to(frames.dtype)
+
+
+def for_new_speech(stretch: Tensor) -> Tensor:
+    """(..., D) widened: new speech comes out flatter than training's, above all its formants."""
+    fine = torch.arange(stretch.shape[-1], device=stretch.device) >= _COARSE_COEFFICIENTS
+    return stretch * torch.where(fine, _FINE_STRETCH, _COARSE_STRETCH)
 
 
 def _covariance(frames: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from vtorch.analysis.cache import FeatureCache
 from vtorch.corpus import Corpus, CorpusSettings
 from vtorch.corpus.demo import load_demo
-from vtorch.corpus.folders import load_folders
+from vtorch.corpus.folders import load_folders, speaker_names
 from vtorch.corpus.names import name_key, some_of
 from vtorch.corpus.pairing import NotParallel
 from vtorch.corpus.published import load_arctic, load_mocha, load_stem_e2va
@@ -97,8 +97,11 @@ def load_corpus(
         if pairs == "required":
             raise
         corpus = load_corpus(settings, ema, target_ema, cache, "unused", workspace)
+        name = settings.speaker_names(speaker_names(*settings.speakers))[0]
+        alone = replace(settings, source=None, target=settings.source, target_name=name, group=None)
+        spoken = LOADERS[settings.name](alone, [ema], cache).target.recordings
         note = f"Only {corpus.target.name}'s recordings are used. {error.args[0]}"
-        return replace(corpus, notes=(note, *corpus.notes))
+        return replace(corpus, notes=(note, *corpus.notes), non_parallel=spoken)
     return cut_at_pauses(corpus, cache) if pairs == "optional" and not corpus.alone else corpus
 
 

@@ -14,6 +14,7 @@ from vtorch.batch import Batch
 from vtorch.features.pitch import Pitch
 from vtorch.rendering.detail import residual_detail, snr
 from vtorch.rendering.morphing import morphed
+from vtorch.rendering.prosody import keeping_onsets
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.rendering.speech import Speech
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _MOST_RISE = 1.7  # nepers: 15 dB, so that a pause is never filled
 _PRIOR_FRAMES = 200  # voiced ones, that tell a speaker's range as well as the target's does
 _WIDEST = 3.0  # standard deviations
+_OWN_ONSETS = 0.5  # the input's share in the energy's quick movements
 _VOICED = 0.55
 _PREDICTED_PITCH = 0.4  # its share; the rest is the input's own contour
 # Beyond these distances from voicing, a sound is neither its reverberation nor a consonant.
@@ -43,7 +45,8 @@ def from_any_speaker(
         loudness, pitch, voicing = voice.target.prosody(predicted, source["level"])
         voiceless = _voiceless(source)
         change = (loudness - energy).clamp_max(_MOST_RISE).where(audible(source), -_MOST_RISE)
-        energy += min(of_spectrum, 1) * change * (1 - voiceless * snr(source, *_BREATH_SNR_DB))
+        change *= 1 - voiceless * snr(source, *_BREATH_SNR_DB)
+        energy += min(of_spectrum, 1) * keeping_onsets(voice, source, change, options, _OWN_ONSETS)
         voiced = torch.lerp(voiced.float(), voicing, min(of_pitch, 1) * (1 - voiceless)) > _VOICED
     if options.pitch != "melody":
         own, contour = _melody(Batch(f0 * voiced, source.lengths), voice.target.pitch)

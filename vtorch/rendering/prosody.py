@@ -34,6 +34,7 @@ _SURELY_VOICED = 0.9  # periodicity
 _PREDICTED_DB = {"converted": (-15.0, 0.0), "full": (-90.0, -75.0)}
 _TREND_FRAMES = 60  # to either side
 _PAUSE = 3e-3  # of the speech level; what is fainter has no trend, and gets the target's own quiet
+_ROOM_BLURS = 0.3  # the degradation at which the prediction is sharper than the input
 _MOST_TREND = 0.03  # nepers: a quarter of a dB
 
 
@@ -45,13 +46,20 @@ def guided_by_source(
     energy = log_energy(source["mcep"], voice.grid)
     if "prosody" in predicted:
         change = _energy_change(voice, source, predicted, energy)
-        generation = options.generation or voice.settings.generation
-        if generation == "mlpg_gv" and hasattr(voice.variance, "modulation"):
-            # Bursts and onsets keep the source's own sharpness.
-            change = slow_part(Batch(change[:, None], source.lengths))[:, 0]
-        energy += min(strength, 1) * change
+        energy += min(strength, 1) * keeping_onsets(voice, source, change, options)
     f0 = source["f0"] if options.pitch == "melody" else _f0(voice, source, predicted, options)
     return Speech(shape, energy, f0)
+
+
+def keeping_onsets(
+    voice: "Voice", source: Streams, change: Tensor, options: ConversionSettings, share: float = 1.0
+) -> Tensor:
+    """(N,) a `change` of energy. With `gv=full`, bursts and onsets keep the input's sharpness."""
+    if (options.generation or voice.settings.generation, voice.settings.gv) != ("mlpg_gv", "full"):
+        return change
+    slow = slow_part(Batch(change[:, None], source.lengths))[:, 0]
+    in_room = (source.get("degradation", 0 * change) / _ROOM_BLURS).clamp_max(1)
+    return change.lerp(slow, share * (1 - in_room))
 
 
 def _energy_change(voice: "Voice", source: Streams, predicted: Streams, energy: Tensor) -> Tensor:

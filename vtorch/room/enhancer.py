@@ -21,6 +21,7 @@ from vtorch.batch import Batch
 from vtorch.model.learning import optimise
 from vtorch.model.network import Network
 from vtorch.part import Part
+from vtorch.room.deconvolution import deconvolved
 from vtorch.runtime import chunks, generator
 from vtorch.settings import RoomSettings
 from vtorch.synthesize.mlsa import mlsa_filter
@@ -51,14 +52,16 @@ class Enhancer(Part):
         Recordings that need little are left exactly as they are.
         For pieces of longer recordings, `levels` (B,) are those of the wholes, or else NaN.
         """
-        noisy = _bands(waves, levels)
-        gains = self._masked(noisy.values, noisy.like(_inputs(noisy))) - noisy.values
-        decibels = 4.343 * noisy.like(gains.abs().mean((1, 2))).mean()
+        noisy = self._gains(waves, levels)
+        decibels = 4.343 * noisy.like(noisy.values.abs().mean((1, 2))).mean()
         strength = ((decibels - _CLEAN_DB) / (_DEGRADED_DB - _CLEAN_DB)).clamp(0, 1)
         degradation = (strength * decibels / _BAD_DB).clamp_max(1)[waves.frames.owner]
         if not any(degraded := (strength > 0).tolist()):
             return waves, degradation
-        gains *= strength[noisy.owner, None, None]
+        each = zip(waves.split(), degraded, strict=True)
+        dry = [deconvolved(wave, waves.grid.rate) if needs else wave for wave, needs in each]
+        waves = Waves.of(dry, waves.grid)
+        gains = self._gains(waves, levels).values * strength[noisy.owner, None, None]
         frames = waves.frames
         place = Batch.counting(frames.lengths, gains.device).values
         place = (place / _STRIDE).minimum(_STACKED * noisy.sizes[frames.owner] - 1)
@@ -88,6 +91,11 @@ class Enhancer(Part):
             return (masked - targets[rows]).abs().mean()
 
         optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
+
+    def _gains(self, waves: Waves, levels: Tensor) -> Batch:
+        """(N, stacked, bands) of log power."""
+        bands = _bands(waves, levels)
+        return bands.like(self._masked(bands.values, bands.like(_inputs(bands))) - bands.values)
 
     def _masked(self, bands: Tensor, inputs: Batch) -> Tensor:
         """`bands` after a gentle correction, and a gate that can shut hard."""

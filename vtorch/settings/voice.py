@@ -59,7 +59,7 @@ class Settings:
     matcher: str
     mapper: str
     generation: Generation
-    gv: Literal["sentence", "speech", "detail"]
+    gv: Literal["sentence", "speech", "detail", "full"]
     synthesis: str
     live: bool
     seed: int

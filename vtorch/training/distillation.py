@@ -22,6 +22,7 @@ from vtorch.augmentation.rooms import add_rooms
 from vtorch.batch import Batch, in_batches
 from vtorch.corpus import Corpus, Recording
 from vtorch.errors import DataError
+from vtorch.evaluate.distortion import DECIBELS
 from vtorch.live.part import ENERGY_CHANGE, PROSODY, Live
 from vtorch.rendering.settings import ConversionSettings
 from vtorch.runtime import batch_seconds, generator
@@ -45,7 +46,6 @@ _PROSODY_WEIGHTS, _CONTROL_WEIGHT = (4.0, 4.0, 2.0), 0.05
 _MOST_STRETCH = 1.5
 _USEFUL = 0.9  # of the baseline's error
 
-_DB = 10 / math.log(10) * 2**0.5  # in mel-cepstral distortion
 _NOTE = "The live part"
 
 
@@ -78,6 +78,7 @@ class Examples:
 def live_recordings(corpus: Corpus, task: Task) -> list[Recording]:
     """The training recordings of the person who will speak, paired or not."""
     unpaired = [p.source for p in corpus.singles if p.source.speaker != corpus.target.name]
+    unpaired += corpus.non_parallel
     has_source = not corpus.alone or task.pairs == "unused"
     paired = [pair.source for pair in corpus.pairs if has_source]
     require(
@@ -215,6 +216,6 @@ def _calibrate(live: Live, held_out: Examples) -> tuple[float, float]:
         ratio = spread / (power(live(held_out.features) - mean) + 1e-12)
         live.stretch[PROSODY:] = ratio[PROSODY:].sqrt().clamp(1, _MOST_STRETCH)
     both = torch.stack([power(held_out.frames - live(held_out.features)), spread])
-    distances = _DB**2 * both[:, live.spectrum].sum(1) if live.speech else both.mean(1)
+    distances = DECIBELS**2 * both[:, live.spectrum].sum(1) if live.speech else both.mean(1)
     error, baseline = distances.sqrt().tolist()
     return error, baseline

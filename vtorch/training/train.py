@@ -16,7 +16,8 @@ from vtorch.corpus import Corpus
 from vtorch.encoder.encoder import Encoder
 from vtorch.encoder.fetching import weights_digest
 from vtorch.errors import DataError
-from vtorch.generate.variance import DetailVariance, SentenceVariance
+from vtorch.generate.restoration import FullVariance
+from vtorch.generate.variance import SentenceVariance
 from vtorch.model.frames import AlignedFrames
 from vtorch.runtime import full_precision, seeded
 from vtorch.settings import Settings, parts
@@ -252,8 +253,7 @@ def _fit_variance(voice: Voice, source: Streams, target: Streams) -> None:
     converted, speech = voice(source, "mlpg").batch("mlpg"), level.active(source)
     recorded, spoken = Batch(target["mcep"][:, 1:], target.lengths), level.active(target)
     spectrum = voice.source.spectrum(source)
-    voice.variance.fit(converted, speech, recorded.values[spoken], spectrum)
-    # An encoder's voice gains nothing by the post-filter, and EMA holds no quick movements.
-    maps_speech = spectrum and not (voice.task.any_speaker or voice.record.alone)
-    if isinstance(voice.variance, DetailVariance) and maps_speech:
-        voice.variance.fit_post_filter(converted, speech, recorded, spoken, spectrum)
+    if isinstance(voice.variance, FullVariance):
+        voice.variance.fit(converted, speech, recorded, spoken, spectrum)
+    else:
+        voice.variance.fit(converted, speech, recorded.values[spoken], spectrum)
