@@ -47,6 +47,7 @@ encoder:               # the pretrained one of method=encoder
   dimensions: null     # principal components that the mapper reads; null suits the mapper
   copies: 3            # of the target's speech, augmented with rooms and speaker perturbation
   detail: 0.5          # share of the input's own fine spectrum that is kept; more is clearer
+  shortest_ms: 1400    # a shorter recording, such as one word, is set in silence to this length
 
 neighbours:            # method=encoder's mapper
   k: 12                # of the target's frames that are averaged

@@ -28,8 +28,8 @@ FAMILIES = [
 ]
 
 
-def opened(folder, layers=(1, 3)):
-    return Encoder.pretrained(EncoderSettings(folder, layers, None, 0, 0))
+def opened(folder, layers=(1, 3), shortest_ms=0):
+    return Encoder.pretrained(EncoderSettings(folder, layers, None, 0, 0, shortest_ms))
 
 
 @torch.no_grad()
@@ -63,6 +63,14 @@ def test_its_features_are_those_of_transformers(tiny_encoder, tape, rng, family,
 
     [found] = encoded(opened(folder, layers), tape(wave))
     assert (found - expected).norm() < 0.004 * expected.norm()
+
+
+@pytest.mark.parametrize("family", ["whisper", "wav2vec2"])
+def test_a_word_is_encoded_as_if_silence_were_around_it(tiny_encoder, tape, rng, family):
+    folder, word, sentence = tiny_encoder(family), babble(rng, 20 * 320), babble(rng, 80 * 320)
+    found = encoded(opened(folder, shortest_ms=1400), tape(word, sentence))
+    padded, plain = encoded(opened(folder), tape(np.pad(word, 25 * 320), sentence))
+    torch.testing.assert_close(found, [padded[25:45], plain], atol=0.01, rtol=0.01)
 
 
 @pytest.mark.parametrize(("family", "changes"), FAMILIES)
@@ -103,7 +111,7 @@ class Clock:
 
 @pytest.mark.parametrize("rate", [16000, 22050, 44100])
 def test_a_long_recording_keeps_time_and_has_no_seam(tape, monkeypatch, rate):
-    grid, encoder = Grid("world", rate), Encoder(EncoderSettings("any", (1,), None, 0, 0))
+    grid, encoder = Grid("world", rate), Encoder(EncoderSettings("any", (1,), None, 0, 0, 0))
     monkeypatch.setattr(Encoder, "_network", lambda *_: Clock())
     [vectors] = encoded(encoder, tape(np.sin(np.arange(40 * rate) / grid.hop / 50), grid=grid))
     expected = np.sin(4 * np.arange(len(vectors)) / 50)

@@ -111,6 +111,18 @@ def test_what_cannot_be_streamed_is_refused(voice, teacher, speech):
         voice.convert(speech, rate=16000, live=True, speed=2)
 
 
+def test_a_file_is_checked_as_for_any_conversion(voice, speech, rng):
+    times = np.arange(16000) / 16000
+    tail = rng.normal(size=16000) * 1000**-times
+    hall = np.convolve(speech, np.r_[1, 3 * tail / np.linalg.norm(tail)])[: len(speech)]
+    for wave, cause in (0.1 * np.sin(2000 * times), "no speech"), (0.1 * hall, "echo"):
+        with pytest.raises(VtorchError, match=f"{cause}.*force=true"):
+            voice.convert(wave, rate=16000, live=True)
+        assert len(voice.convert(wave, rate=16000, live=True, force=True).audio.samples) == len(
+            wave
+        )
+
+
 def test_positions_follow_the_sensors_and_are_never_older_than_the_delay(ema_model, device):
     model, recording = ema_model
     voice = Converter.load(model, device)

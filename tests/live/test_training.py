@@ -67,3 +67,5 @@ def test_an_encoders_speaker_need_not_say_the_targets_sentences(home, tiny_encod
         live=true stream.units=8 stream.steps=2 out={tmp_path / "run"}"""
     assert run(words.split()) == 0
     assert "of ann's" in Converter.load(tmp_path / "run", "cpu").notes[-1]
+    corpus = open_corpus(source=own, target=home / "synthetic_high", pairs="optional")
+    assert len(corpus.split(2)[0].non_parallel) == 3  # as the library and sweeps have it

@@ -27,7 +27,6 @@ STEP = 4  # frames from one vector to the next
 _RATE, _HOP = 16_000, 320
 # In vectors. A window is about as long as the sentences that a voice learns from.
 _WINDOW, _OVERLAP = 350, 50
-_SHORTEST = 70  # vectors: 1.4 s
 _LOUDNESS = 0.06  # the RMS that speech is brought to
 _LARGEST = 6e4  # that half precision holds
 
@@ -59,7 +58,8 @@ class Encoder(Part):
 
     def extra_repr(self) -> str:
         """What its stream depends on, for the keys of the cache."""
-        return f"{self.settings.layers}, {self.facts}" if self._buffers else ""
+        own = self.settings.layers, self.settings.shortest_ms
+        return f"{own}, {self.facts}" if self._buffers else ""
 
     def forward(self, waves: Waves, level: Tensor) -> Tensor:
         """(N, width / 4) folded vectors. `level` (N,) is the power of the speech."""
@@ -70,7 +70,8 @@ class Encoder(Part):
         gains = _LOUDNESS * frames.like(level).mean().rsqrt()
         counts = [-(-length // STEP) for length in frames.lengths]
         # An encoder mistakes a word that fills its whole input, so a short one is set in silence.
-        margins = [max(0, _SHORTEST - count) // 2 for count in counts]
+        shortest = self.settings.shortest_ms * _RATE // (1000 * _HOP)
+        margins = [max(0, shortest - count) // 2 for count in counts]
         counts = [count + 2 * margin for count, margin in zip(counts, margins, strict=True)]
         windows, first = [], 0
         for wave, gain, count, margin in zip(waves.split(), gains, counts, margins, strict=True):

@@ -16,7 +16,7 @@ from vtorch.generate.mlpg import smooth
 
 _WARPS, _MOST_WARP = 21, 0.2
 _KEPT, _REGULAR = 20, 16  # coefficients
-_RIDGE, _FEW_FRAMES = 5.0, 150
+_RIDGE = 5.0
 _QUIETEST = 10  # the noise is what one frame in so many lies under
 _CLEAR_DB = 3.0, 15.0  # above it
 
@@ -39,9 +39,7 @@ def residual_detail(measured: Streams, predicted: Tensor) -> Tensor:
     misfit = (gram @ warps - 2 * cross) * warps
     difference = observed @ warps[misfit.sum((2, 3)).argmin(1)] - wanted
     cause = wanted[..., :_REGULAR]
-    # In one word, the regression would explain the word itself.
-    few = _FEW_FRAMES / (mcep.like(speech).mean() * mcep.sizes[:, None] + 1)
-    ridge = _RIDGE * (1 + few[:, None] ** 4) * torch.eye(cause.shape[2], device=device)
+    ridge = _RIDGE * torch.eye(cause.shape[2], device=device)
     difference -= cause @ torch.linalg.solve(cause.mT @ cause + ridge, cause.mT @ difference)
 
     detail = torch.zeros_like(predicted)

@@ -43,7 +43,7 @@ class InverseFilter(nn.Module):
 def deconvolved(wave: Tensor, rate: int) -> Tensor:
     """(samples,) at the same power. It is as it was if it has no reverberation to remove."""
     seconds, length = len(wave) / rate, len(wave)
-    if seconds < _LEAST_SECONDS:
+    if seconds < _LEAST_SECONDS or not wave.any():
         return wave
     inverse = InverseFilter(rate, wave.device)
     size = -(-(length + len(inverse.scale)) // 8192) * 8192

@@ -85,6 +85,7 @@ class EncoderSettings:
     dimensions: int | None
     copies: int
     detail: float
+    shortest_ms: int
 
     def __post_init__(self) -> None:
         require(self.name != "", "encoder.name needs a Hugging Face name or a folder.")
@@ -95,6 +96,7 @@ class EncoderSettings:
         require_within("encoder.dimensions", self.dimensions, 1, 1024)
         require_within("encoder.copies", self.copies, 0, 20)
         require_within("encoder.detail", self.detail, 0, 1)
+        require_within("encoder.shortest_ms", self.shortest_ms, 0, 7000)
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ def _pretrained(settings: Settings, workspace: Workspace) -> Encoder | None:
         return None
     chosen = settings.encoder
     with workspace.timing("encoder"):
-        key = weights_digest(str(chosen.name)), chosen.layers
+        key = weights_digest(str(chosen.name)), chosen.layers, chosen.shortest_ms
         return workspace.remembered("encoder", key, lambda: Encoder.pretrained(chosen))
 
 

@@ -18,6 +18,7 @@ DAMAGE = SafetensorError, OSError, KeyError, TypeError, ValueError
 _IMPLIED: dict[int, dict[str, float]] = {
     1: {"room.steps": 0, "net.layers": 3, "net.context_ms": 60, "net.learning_rate": 0.003},
     2: {"room.steps": 0},
+    3: {"encoder.shortest_ms": 0},
 }
 
 
