@@ -37,6 +37,8 @@ def copies(tmp_path, monkeypatch):
         ("0.2.0/sweep", "0.2.0", 0),
         ("0.2.0/study", "0.2.0", 4),
         ("0.2.0/movements", "0.1.0", 0),
+        ("0.3.0/sweep", "0.3.0", 0),
+        ("0.3.0/study", "0.3.0", 0),
     ],
 )
 def test_a_report_gives_what_the_release_gave(folder, version, clips, read_csv, capsys):

@@ -44,15 +44,17 @@ def test_released_models_of_every_method_and_task_give_what_they_gave(name, devi
         RELEASED / "synthetic.ema",
     )
     silent = converter.settings.task == "ema_to_speech"
-    made = converter.convert(ema) if silent else converter.convert(ema.with_suffix(".flac"))
-    if made.tracks:
-        found = {"ema": made.ema.positions, "ema_sd": made.ema_sd}
-    else:
-        spectrum = np.log(signal.welch(made.audio.samples, nperseg=32)[1])
-        found = {"mcep": made.mcep, "spectrum": spectrum}
-    with np.load(RELEASED / f"{name}.npz") as released:
-        for key, values in found.items():
-            assert np.abs(values - released[key]).mean() < (0.05 if key == "spectrum" else 0.005)
+    for prefix in ("", "live_")[: 1 + converter.settings.live]:
+        made = converter.convert(ema if silent else ema.with_suffix(".flac"), live=bool(prefix))
+        if made.tracks:
+            found = {"ema": made.ema.positions} | ({} if prefix else {"ema_sd": made.ema_sd})
+        else:
+            spectrum = np.log(signal.welch(made.audio.samples, nperseg=32)[1])
+            found = {"mcep": made.mcep, "spectrum": spectrum}
+        with np.load(RELEASED / f"{name}.npz") as released:
+            for key, values in found.items():
+                error = np.abs(values - released[prefix + key]).mean()
+                assert error < (0.05 if key == "spectrum" else 0.005)
 
 
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("*.safetensors")), ids=lambda path: path.stem)

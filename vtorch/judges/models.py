@@ -7,6 +7,9 @@ import io
 import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -72,7 +75,13 @@ def speaker_encoder(settings: JudgeSettings, device: torch.device) -> Model:
         return lambda wave: model(**inputs(wave)).embeddings[0].cpu().numpy()
     with warnings.catch_warnings(action="ignore"):  # of its old imports
         from resemblyzer import VoiceEncoder, preprocess_wav
-    encoder = VoiceEncoder(device, verbose=False)
+    # Its weights are in a legacy format, which torch reads only as a full pickle. The file is
+    # part of the package, and so is trusted as far as its code is.
+    legacy = files("resemblyzer") / "pretrained.pt"
+    weights = torch.load(str(legacy), "cpu", weights_only=False)["model_state"]
+    with TemporaryDirectory() as folder:
+        torch.save({"model_state": weights}, path := Path(folder, "weights.pt"))
+        encoder = VoiceEncoder(device, verbose=False, weights_fpath=path)
     return lambda wave: encoder.embed_utterance(preprocess_wav(wave.cpu().numpy()))
 
 

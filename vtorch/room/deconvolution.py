@@ -6,6 +6,8 @@ minimum-phase filter for all frequencies, which a few seconds of speech estimate
 parameters are its cepstrum, whose c0 is zero, so it can't lower the loss by lowering the gain.
 """
 
+from contextvars import Context
+
 import torch
 from torch import Tensor, nn
 
@@ -67,7 +69,7 @@ def deconvolved(wave: Tensor, rate: int) -> Tensor:
     usual, before = spectrogram().mean(0) + 1e-20, sparsity()
     if before < _STEADY:  # a held vowel is as predictable as its echo, and would be cancelled
         return wave
-    optimise(inverse, loss, _STEPS, _LEARNING_RATE)
+    Context().run(optimise, inverse, loss, _STEPS, _LEARNING_RATE)  # with no bar for each file
     gain = sparsity() - before - _OVERFITTING * seconds**_OVERFITTING_EXPONENT
     inverse.cepstrum.mul_((gain / _USEFUL).clamp(0, 1))
     result = inverse(spectrum)[:length]
