@@ -1,5 +1,6 @@
 import math
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -79,6 +80,17 @@ def test_sentences_under_the_wrong_names_are_refused(tmp_path):
     )
     with pytest.raises(DataError, match="under matching names"):
         evaluate_audio(pairs, Workspace("cpu", tmp_path / "cache"))
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_few_files_are_checked_too(tmp_path, count):
+    write_demo_corpus(tmp_path, sentences=6)
+    low, high = (find_recordings(tmp_path / f"synthetic_{each}") for each in ("low", "high"))
+    right, workspace = pair_recordings(low, high)[0], Workspace("cpu", tmp_path / "cache")
+    assert not evaluate_audio(right[:count], workspace).failed
+    wrong = [replace(right[at], source=right[at + 3].source) for at in range(count)]
+    with pytest.raises(DataError, match="under matching names"):
+        evaluate_audio(wrong, workspace)
 
 
 def test_a_fault_is_found_in_its_phone_though_pauses_are_dropped(evaluate, tmp_path):

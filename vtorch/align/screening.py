@@ -23,6 +23,7 @@ _FEWEST_PAIRS = 4  # to estimate canonical correlations
 _MOST_PAIRS = 200  # compared at once
 _SHORTEST_WORD, _SHORTEST_SENTENCE = 10, 40  # 0.2 and 0.8 s
 _DELTA_WEIGHT = 3
+_STEADY = 0.6  # the coarse features' change in 80 ms; speech has 1.1 or more
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,24 @@ def screen(source: Streams, target: Streams) -> Screening:
         worst = np.clip(quartile + _ABOVE_QUARTILE, _ALWAYS_RIGHT, _ALWAYS_WRONG)
         unchecked |= words  # single words show a wrong numbering only together
     return Screening(pairs[(ratios > worst) & ~unchecked].tolist(), pairs[unchecked].tolist())
+
+
+def other_sentences(source: Streams, target: Streams) -> list[int]:
+    """`screen`'s wrong pairs. If they are too few for it, each is its own decoy, played backwards.
+
+    That needs no canonical axes, so it suits speech that is already in the target's voice.
+    """
+    if (count := len(source.lengths)) >= _FEWEST_PAIRS:
+        return screen(source, target).wrong
+    x, y, twice = pooled_speech(source), pooled_speech(target), [*range(count)] * 2
+    sentences = np.minimum(x.lengths, y.lengths) >= _SHORTEST_SENTENCE
+    moved = (y.values[y.neighbours([4])[:, 0]] - y.values).norm(dim=1)
+    sentences &= (y.like(moved).mean() > _STEADY).cpu().numpy()  # a vowel is the same backwards
+    x = _selected(x, twice, [False] * 2 * count)
+    y = _selected(y, twice, [False] * count + [True] * count)
+    x, y = x.like(normalize(x.values)), y.like(normalize(y.values))
+    own, decoy = _cost(dtw(x, y), x, y).view(2, -1).cpu().numpy()
+    return np.flatnonzero(sentences & (own > _WORST_MEDIAN * decoy)).tolist()
 
 
 def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:

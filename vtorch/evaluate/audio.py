@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import torch
 
-from vtorch.align.screening import screen
+from vtorch.align.screening import other_sentences
 from vtorch.analysis.analyser import Analyser
 from vtorch.analysis.grid import Grid
 from vtorch.analysis.level import speech
@@ -146,7 +146,7 @@ def same_sentences(outputs: dict[str, Streams], references: dict[str, Streams]) 
 
 def _other_sentences(names: list[str], *sides: dict[str, Streams]) -> list[str]:
     joined = (Streams.joined([side[name] for name in names]) for side in sides)
-    return [names[index] for index in screen(*joined).wrong] if names else []
+    return [names[index] for index in other_sentences(*joined)] if names else []
 
 
 def _without_speech(streams: dict[str, Streams], files: Mapping[str, Recording]) -> dict[str, str]:

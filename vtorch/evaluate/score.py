@@ -55,7 +55,9 @@ class Score:
             )
             for each in metrics["sentences"]
         )
-        return cls(tuple(sentences), metrics["recipe"], metrics["left_out_of_test"])
+        errors = metrics.get("duration_errors")
+        left_out, durations = metrics["left_out_of_test"], tuple(errors) if errors else None
+        return cls(tuple(sentences), metrics["recipe"], left_out, duration_errors=durations)
 
     def values(self) -> dict[str, Any]:
         """The figures, as metrics.json holds them."""

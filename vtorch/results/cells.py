@@ -159,7 +159,7 @@ def lowest(cells: Iterable[Cell]) -> Cell:
 
 def read_experiment(folder: Path) -> Experiment:
     if not folder.is_dir():
-        raise DataError(f"{folder}: no such folder. Give the folder of a study or a sweep.")
+        raise DataError(f"{folder}: no such folder. Give the out= of a study, a sweep or evaluate.")
     return _read_study(folder) if (folder / MANIFEST).exists() else _read_sweep(folder)
 
 
@@ -206,7 +206,7 @@ def _read_sweep(folder: Path) -> Experiment:
                 key, cell.labels = name, {"folder": name}
             cells.setdefault(key, cell).results[seed] = [result]
     if not (cells or sweep.unscored or sweep.outdated):
-        raise DataError(f"{folder}: holds no runs. Give the folder of a study or a sweep.")
+        raise DataError(f"{folder}: holds no runs. Give the out= of a study, a sweep or evaluate.")
     sweep.cells = _labelled(list(cells.values()))
     return sweep
 

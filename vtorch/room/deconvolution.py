@@ -24,7 +24,7 @@ _LEAST_SECONDS = 0.5
 _STEADY = 0.9  # sparsity; stationary noise has 0.58, and speech from 1.1 to 4
 # Nepers of sparsity that overfitting alone gains in a second of noisy speech, and its fall with
 # the length. The filter is faded in as it gains more than that.
-_OVERFITTING, _OVERFITTING_EXPONENT, _USEFUL = 0.65, -0.7, 0.15
+_OVERFITTING, _OVERFITTING_EXPONENT, _USEFUL = 0.7, -0.77, 0.15
 
 
 class InverseFilter(nn.Module):
@@ -42,6 +42,7 @@ class InverseFilter(nn.Module):
         return torch.fft.irfft(spectrum * torch.polar(logs.real.exp(), logs.imag))
 
 
+@torch.no_grad()
 def deconvolved(wave: Tensor, rate: int) -> Tensor:
     """(samples,) at the same power. It is as it was if it has no reverberation to remove."""
     seconds, length = len(wave) / rate, len(wave)
@@ -70,7 +71,7 @@ def deconvolved(wave: Tensor, rate: int) -> Tensor:
     if before < _STEADY:  # a held vowel is as predictable as its echo, and would be cancelled
         return wave
     Context().run(optimise, inverse, loss, _STEPS, _LEARNING_RATE)  # with no bar for each file
-    gain = sparsity() - before - _OVERFITTING * seconds**_OVERFITTING_EXPONENT
-    inverse.cepstrum.mul_((gain / _USEFUL).clamp(0, 1))
+    chance = _OVERFITTING * seconds**_OVERFITTING_EXPONENT
+    inverse.cepstrum.mul_(((sparsity() - before - chance) / max(_USEFUL, chance / 2)).clamp(0, 1))
     result = inverse(spectrum)[:length]
     return result * (wave.norm() / result.norm())

@@ -17,7 +17,7 @@ _ROOM = f"has so much noise or echo that words will be lost; {_ENCODER}"
 GARBLED = _MUSIC, _ROOM  # these are refused, and the next is only warned of
 _STRANGER = (
     "doesn't sound like {}: it may be song, for which pitch=melody keeps the tune, or another "
-    f"speaker or microphone, and then {_ENCODER}"
+    f"speaker, room or microphone, and then {_ENCODER}"
 )
 
 # Tuned on ARCTIC's and VCC 2016's training sentences.
