@@ -45,8 +45,8 @@ def guided_by_source(
     shape = morphed(Batch(source["mcep"][:, 1:], source.lengths), predicted["mcep"], strength)
     energy = log_energy(source["mcep"], voice.grid)
     if "prosody" in predicted:
-        change = _energy_change(voice, source, predicted, energy)
-        energy += min(strength, 1) * keeping_onsets(voice, source, change, options)
+        change = keeping_onsets(voice, source, _change(voice, source, predicted, energy), options)
+        energy += min(strength, 1) * _without_trend(change, source)
     f0 = source["f0"] if options.pitch == "melody" else _f0(voice, source, predicted, options)
     return Speech(shape, energy, f0)
 
@@ -62,13 +62,16 @@ def keeping_onsets(
     return change.lerp(slow, share * (1 - in_room))
 
 
-def _energy_change(voice: "Voice", source: Streams, predicted: Streams, energy: Tensor) -> Tensor:
+def _change(voice: "Voice", source: Streams, predicted: Streams, energy: Tensor) -> Tensor:
     c0, _, _ = voice.target.prosody(predicted, source["level"])
     change = log_energy(torch.cat([c0[:, None], predicted["mcep"]], 1), voice.grid) - energy
     decibels = 10 * (source["power"] / source["level"]).log10()
     quiet, loud = _PREDICTED_DB[voice.settings.prosody]
-    change *= ((decibels - quiet) / (loud - quiet)).clamp(0, 1)
-    # The mapper would bring every stretch to the usual loudness, so its trend is taken out.
+    return change * ((decibels - quiet) / (loud - quiet)).clamp(0, 1)
+
+
+def _without_trend(change: Tensor, source: Streams) -> Tensor:
+    """The mapper would bring every stretch to the usual loudness."""
     power = source.batch("power")
     weight = power.values / source["level"]
     before = power.like(weight + _PAUSE).sum_within(_TREND_FRAMES)

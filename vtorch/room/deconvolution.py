@@ -20,7 +20,7 @@ _RT60_SECONDS = 1.0  # of the prior
 _PRIOR_SECONDS = 0.15  # its weight, as a length of recording
 _WINDOW_SECONDS, _FLOOR = 0.032, 1e-3  # of each frequency's mean power
 _STEPS, _LEARNING_RATE = 40, 0.012
-_LEAST_SECONDS = 0.5
+_LEAST_SECONDS, _SILENT = 0.4, 1e-5  # of the peak
 _STEADY = 0.9  # sparsity; stationary noise has 0.58, and speech from 1.1 to 4
 # Nepers of sparsity that overfitting alone gains in a second of noisy speech, and its fall with
 # the length. The filter is faded in as it gains more than that.
@@ -45,9 +45,16 @@ class InverseFilter(nn.Module):
 @torch.no_grad()
 def deconvolved(wave: Tensor, rate: int) -> Tensor:
     """(samples,) at the same power. It is as it was if it has no reverberation to remove."""
-    seconds, length = len(wave) / rate, len(wave)
-    if seconds < _LEAST_SECONDS or not wave.any():
+    # Digital silence at the ends was added by an editor, and is no evidence of the room.
+    [sounding] = (wave.abs() > _SILENT * wave.abs().max()).nonzero().T
+    if len(sounding) < _LEAST_SECONDS * rate:
         return wave
+    start, stop = int(sounding[0]), int(sounding[-1]) + 1
+    return torch.cat([wave[:start], _deconvolved(wave[start:stop], rate), wave[stop:]])
+
+
+def _deconvolved(wave: Tensor, rate: int) -> Tensor:
+    seconds, length = len(wave) / rate, len(wave)
     inverse = InverseFilter(rate, wave.device)
     size = -(-(length + len(inverse.scale)) // 8192) * 8192
     spectrum = torch.fft.rfft(wave / wave.norm(), size)
