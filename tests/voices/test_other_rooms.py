@@ -55,7 +55,7 @@ def test_digital_silence_around_a_noisy_recording_does_not_hide_the_noise(voices
     noisy = in_room(soundfile.read(sentence)[0], 0.3, 0.4, -18)
     plain, padded = (voices[1].convert(np.pad(noisy, n), rate=16000) for n in (0, 32000))
     change = (plain.mcep - padded.mcep[400:][: len(plain.f0)])[plain.f0 > 0, 1:]
-    assert np.median(np.linalg.norm(change, axis=1)) < 0.2
+    assert np.median(np.linalg.norm(change, axis=1)) < 0.1
 
 
 def test_clean_sentences_are_neither_enhanced_nor_warned_of(voices, held_out, caplog):

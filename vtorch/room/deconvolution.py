@@ -10,6 +10,7 @@ from contextvars import Context
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from vtorch.model.learning import optimise
 
@@ -46,7 +47,8 @@ class InverseFilter(nn.Module):
 def deconvolved(wave: Tensor, rate: int) -> Tensor:
     """(samples,) at the same power. It is as it was if it has no reverberation to remove."""
     # Digital silence at the ends was added by an editor, and is no evidence of the room.
-    [sounding] = (wave.abs() > _SILENT * wave.abs().max()).nonzero().T
+    moving = pad(wave.diff().abs() > _SILENT * wave.abs().max(), (1, 1), value=True)
+    [sounding] = (moving[:-1] & moving[1:]).nonzero().T
     if len(sounding) < _LEAST_SECONDS * rate:
         return wave
     start, stop = int(sounding[0]), int(sounding[-1]) + 1
@@ -57,7 +59,7 @@ def _deconvolved(wave: Tensor, rate: int) -> Tensor:
     seconds, length = len(wave) / rate, len(wave)
     inverse = InverseFilter(rate, wave.device)
     size = -(-(length + len(inverse.scale)) // 8192) * 8192
-    spectrum = torch.fft.rfft(wave / wave.norm(), size)
+    spectrum = torch.fft.rfft((wave - wave.mean()) / wave.norm(), size)
     window = torch.hann_window(round(_WINDOW_SECONDS * rate), device=wave.device).sqrt()
 
     def spectrogram() -> Tensor:

@@ -52,8 +52,9 @@ class Enhancer(Part):
         Recordings that need little are left exactly as they are.
         For pieces of longer recordings, `levels` (B,) are those of the wholes, or else NaN.
         """
-        noisy = self._gains(waves, levels)
-        decibels = 4.343 * noisy.like(noisy.values.abs().mean((1, 2))).mean()
+        noisy = _bands(waves, levels)
+        change = noisy.like(self._gains(noisy).abs().mean((1, 2)))
+        decibels = 4.343 * change.mean(_sounding(noisy))
         strength = ((decibels - _CLEAN_DB) / (_DEGRADED_DB - _CLEAN_DB)).clamp(0, 1)
         degradation = (strength * decibels / _BAD_DB).clamp_max(1)[waves.frames.owner]
         if not any(degraded := (strength > 0).tolist()):
@@ -61,7 +62,7 @@ class Enhancer(Part):
         each = zip(waves.split(), degraded, strict=True)
         dry = [deconvolved(wave, waves.grid.rate) if needs else wave for wave, needs in each]
         waves = Waves.of(dry, waves.grid)
-        gains = self._gains(waves, levels).values * strength[noisy.owner, None, None]
+        gains = self._gains(_bands(waves, levels)) * strength[noisy.owner, None, None]
         frames = waves.frames
         place = Batch.counting(frames.lengths, gains.device).values
         place = (place / _STRIDE).minimum(_STACKED * noisy.sizes[frames.owner] - 1)
@@ -92,10 +93,9 @@ class Enhancer(Part):
 
         optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
 
-    def _gains(self, waves: Waves, levels: Tensor) -> Batch:
+    def _gains(self, bands: Batch) -> Tensor:
         """(N, stacked, bands) of log power."""
-        bands = _bands(waves, levels)
-        return bands.like(self._masked(bands.values, bands.like(_inputs(bands))) - bands.values)
+        return self._masked(bands.values, bands.like(_inputs(bands))) - bands.values
 
     def _masked(self, bands: Tensor, inputs: Batch) -> Tensor:
         """`bands` after a gentle correction, and a gate that can shut hard."""
@@ -144,13 +144,16 @@ def _inputs(bands: Batch) -> Tensor:
 
     That of its power tells of the microphone, and that of its reciprocal of the noise.
     """
-    first = bands.values[:, 0]
-    # Digital silence, with the fade beside it, was added by an editor and says nothing of the room.
-    sounding = first.amax(1) > math.log(1.001 * _FLOOR)
-    weight = sounding[bands.neighbours([-2, 0, 2])].all(1, keepdim=True) + 1e-12
+    first, weight = bands.values[:, 0], _sounding(bands)[:, None] + 1e-12
     loud, quiet = (sign * bands.like((sign * first).exp()).mean(weight).log() for sign in (1, -1))
     means = torch.stack([loud, bands.like(first).mean(weight), quiet], 1)[bands.owner]
     return (torch.cat([bands.values, means], 1).flatten(1) + 5) / 3
+
+
+def _sounding(bands: Batch) -> Tensor:
+    """(N,) Digital silence, and the fade beside it, is an editor's and says nothing of the room."""
+    sounding = bands.values[:, 0, 2:].amax(1) > math.log(1.001 * _FLOOR)  # above any DC offset
+    return sounding[bands.neighbours([-2, 0, 2])].all(1)
 
 
 @cache
