@@ -39,7 +39,7 @@ def test_the_script_trains_and_its_printed_command_converts(quick, tmp_path, met
     assert found["mcd"] < found["mcd_unconverted"]
     assert (found["corpus"]["train"], found["corpus"]["test"]) == (7, 1)
     assert found["seconds"]["total"] > 0
-    assert f"{found['duration_errors'][1]:.2f} s with timing=target" in done.stdout
+    assert f"{found['duration_error_timed']:.2f} s with timing=target" in done.stdout
     for text in "synthetic", "method=paper", found["recipe"], f"{found['mcd']:.2f} (":
         assert text in done.stdout
 

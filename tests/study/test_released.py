@@ -7,6 +7,7 @@ left out, but for their CSV files, and so are most models and samples.
 
 import json
 import shutil
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,7 @@ def test_a_report_gives_what_the_release_gave(folder, version, clips, read_csv, 
     for name in tables:
         for old, new in zip(read_csv(RELEASED / folder, name), read_csv(copy, name), strict=True):
             assert old.items() <= new.items()
-    assert "from other code" in capsys.readouterr().out
+    assert "from other code" in capsys.readouterr().out or version == metadata.version("vtorch")
     page = (copy / "report.html").read_text(encoding="utf-8")
     assert page.count("<audio") == clips
     assert f"with vtorch {version}. Report" in page

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+_DURATIONS = "duration_error", "duration_error_timed"
 FIGURES = ("mcd", "mcd_std", "mcd_unconverted", "mcd_unconverted_std")
 
 
@@ -55,13 +56,14 @@ class Score:
             )
             for each in metrics["sentences"]
         )
-        errors = metrics.get("duration_errors")
-        left_out, durations = metrics["left_out_of_test"], tuple(errors) if errors else None
+        errors: Any = tuple(metrics.get(name) for name in _DURATIONS)
+        left_out, durations = metrics["left_out_of_test"], None if None in errors else errors
         return cls(tuple(sentences), metrics["recipe"], left_out, duration_errors=durations)
 
     def values(self) -> dict[str, Any]:
         """The figures, as metrics.json holds them."""
-        return {name: getattr(self, name) for name in (*FIGURES, "duration_errors")}
+        durations = dict(zip(_DURATIONS, self.duration_errors or (), strict=False))
+        return {name: getattr(self, name) for name in FIGURES} | durations
 
     def summary(self, figure_name: str, baseline_name: str) -> tuple[str, list[list[str]]]:
         """A heading and a table, for the end of a run."""
