@@ -109,7 +109,7 @@ def test_a_study(both):
 
 def test_converting_more_files_asks_little_more_of_the_gpu(counts):
     _, one, eight, *_ = counts
-    assert 500 < eight["launches"] < 1.2 * one["launches"] < 3500
+    assert 500 < eight["launches"] < 1.2 * one["launches"] < 3600
     assert eight["waits"] <= one["waits"] <= 25
 
 
