@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from vtorch.align.coarse import canonical_axes, pooled_speech
-from vtorch.align.dtw import Paths, dtw
+from vtorch.align.dtw import dtw
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 
@@ -64,8 +64,7 @@ def other_sentences(source: Streams, target: Streams) -> list[int]:
     sentences &= (y.like(moved).mean() > _STEADY).cpu().numpy()  # a vowel is the same backwards
     x = _selected(x, twice, [False] * 2 * count)
     y = _selected(y, twice, [False] * count + [True] * count)
-    x, y = x.like(normalize(x.values)), y.like(normalize(y.values))
-    own, decoy = _cost(dtw(x, y), x, y).view(2, -1).cpu().numpy()
+    own, decoy = _cost(x, y).view(2, -1).cpu().numpy()
     return np.flatnonzero(sentences & (own > _WORST_MEDIAN * decoy)).tolist()
 
 
@@ -83,8 +82,8 @@ def _cost_ratios(source: Batch, target: Batch) -> np.ndarray:
     # The axes are fitted to the decoys' paths too, or they would overfit the pairs.
     paths = dtw(x.like(normalize(x.values)), y.like(normalize(y.values)))
     x_axes, y_axes = canonical_axes(x.values[paths.source], y.values[paths.target])
-    x, y = x.like(normalize(x.values @ x_axes)), y.like(normalize(y.values @ y_axes))
-    own, decoy = _cost(dtw(x, y), x, y).view(2, -1).cpu().numpy()
+    x, y = x.like(x.values @ x_axes), y.like(y.values @ y_axes)
+    own, decoy = _cost(x, y).view(2, -1).cpu().numpy()
     usual = [np.median(decoy[max(0, rank - 4) : rank + 5]) for rank in range(len(pairs))]
     ratios[pairs] = 2 * own / (decoy + usual + 1e-6)
     return ratios
@@ -100,8 +99,10 @@ def _selected(every: Batch, chosen: list[int], backwards: list[bool]) -> Batch:
     return taken
 
 
-def _cost(paths: Paths, x: Batch, y: Batch) -> Tensor:
-    """(B,) the mean squared distance along each path, raised by up to twice for warping time."""
+def _cost(x: Batch, y: Batch) -> Tensor:
+    """(B,) the mean squared distance of unit vectors by DTW, raised by up to twice for warping."""
+    x, y = x.like(normalize(x.values)), y.like(normalize(y.values))
+    paths = dtw(x, y)
     steps, weight = paths.distances(x.values, y.values), paths.weight[:, None]
     squares = steps.like(steps.values.square() * weight).mean()[:, 0]
     mean_weight = steps.like(weight).mean()[:, 0]  # 2 for a diagonal path

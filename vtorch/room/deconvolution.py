@@ -67,20 +67,22 @@ def _deconvolved(wave: Tensor, rate: int) -> Tensor:
         spectra = torch.fft.rfft(frames * window)
         return (spectra * spectra.conj()).real
 
-    def sparsity() -> Tensor:
-        """Each frequency's log mean less its mean log. No equalisation changes it."""
-        power = spectrogram()
-        return -(power / (power.mean(0) + 1e-20) + _FLOOR).log().mean()
-
     def loss(step: int) -> Tensor:
         prior = inverse.cepstrum.square().sum() * _PRIOR_SECONDS / seconds
         return (spectrogram() / usual + _FLOOR).log().mean() + prior
 
-    usual, before = spectrogram().mean(0) + 1e-20, sparsity()
+    recorded = spectrogram()
+    usual, before = recorded.mean(0) + 1e-20, _sparsity(recorded)
     if before < _STEADY:  # a held vowel is as predictable as its echo, and would be cancelled
         return wave
     Context().run(optimise, inverse, loss, _STEPS, _LEARNING_RATE)  # with no bar for each file
     chance = _OVERFITTING * seconds**_OVERFITTING_EXPONENT
-    inverse.cepstrum.mul_(((sparsity() - before - chance) / max(_USEFUL, chance / 2)).clamp(0, 1))
+    gain = _sparsity(spectrogram()) - before
+    inverse.cepstrum.mul_(((gain - chance) / max(_USEFUL, chance / 2)).clamp(0, 1))
     result = inverse(spectrum)[:length]
     return result * (wave.norm() / result.norm())
+
+
+def _sparsity(power: Tensor) -> Tensor:
+    """Of (T, bins): each frequency's log mean less its mean log. No equalisation changes it."""
+    return -(power / (power.mean(0) + 1e-20) + _FLOOR).log().mean()
