@@ -8,7 +8,7 @@ phase. Its constants were tuned on held-out training sentences of VCC 2016.
 from functools import cache
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from vtorch.analysis.f0 import bridged
 from vtorch.analysis.grid import Grid
@@ -22,6 +22,7 @@ from vtorch.model.network import Network
 from vtorch.runtime import generator
 from vtorch.settings import LearnedSettings
 from vtorch.synthesize import excitation, glottis
+from vtorch.synthesize.discriminator import Discriminator
 from vtorch.synthesize.mlsa import overlap_add, pieces_of, response, spectra_of, tape_from
 from vtorch.synthesize.spectral_distance import energy_distance
 from vtorch.synthesize.vocoder import Vocoder
@@ -48,6 +49,8 @@ class Learned(Vocoder):
     def __init__(self, settings: LearnedSettings) -> None:
         super().__init__(settings)
         self.net = Network(_COEFFICIENTS + 2, 4 * _TERMS, settings.units, _DILATIONS)
+        # Made here, where torch's generator is seeded. In a tuple, it is not saved with the model.
+        self._adversary = (Discriminator(),)
 
     def forward(self, converted: Streams, source: Streams, waves: Waves) -> Tensor:
         grid, f0, mcep = waves.grid, converted["f0"], converted["mcep"]
@@ -89,6 +92,7 @@ class Learned(Vocoder):
         places = torch.randint(_NOISE_HOPS, (steps, 3, _EXAMPLES, 1), generator=draws, device="cpu")
         places, hiss = places.to(device), pieces_of(store.to(device), grid)
         glottal, recorded = pieces_of(glottal, grid), waves.tape.view(-1, grid.hop)
+        discriminator = self._adversary[0].to(device)
 
         def loss(starts: Tensor, noise_starts: Tensor) -> Tensor:
             hops, noise = starts + along, hiss[noise_starts + along]
@@ -101,12 +105,14 @@ class Learned(Vocoder):
             real = recorded[hops[:, _SETTLING_HOPS:-1]].flatten(1)
             made = made[..., (_SETTLING_HOPS + 1) * grid.hop + _delay(grid) :][..., : real.shape[1]]
             gain = streams["level"][rows[:, len(along) // 2, None]].rsqrt()
-            return energy_distance(real * gain, made * gain, grid)
+            real, made = real * gain, made * gain
+            return energy_distance(real, made, grid) + discriminator(real, made[0], grid)
 
         def minibatch(step: int) -> tuple[Tensor, ...]:
             return examples[step], places[step]
 
-        optimise(self, loss, steps, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
+        both = nn.ModuleList([self, discriminator])
+        optimise(both, loss, steps, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
 
     def filtered(
         self,

@@ -8,7 +8,7 @@ from vtorch.analysis.grid import Grid
 _OCTAVES = -3, -2, -1, 0, 1  # the windows, from the grid's FFT size: 4 to 64 ms at 16 kHz
 _FLOOR = 1e-6  # of the speech level
 _HEAVIEST, _AMPLITUDE_WEIGHT = 3.0, 2.0
-_REPULSION = 0.2  # 0.5 would match the recording's noise exactly, and sounds hoarse
+_REPULSION = 0.3  # 0.5 would match the recording's noise exactly, and sounds hoarse
 
 
 def energy_distance(real: Tensor, made: Tensor, grid: Grid) -> Tensor:
@@ -19,7 +19,7 @@ def energy_distance(real: Tensor, made: Tensor, grid: Grid) -> Tensor:
     total = real.new_zeros(())
     for octave in _OCTAVES:
         size = round(grid.fft_size * 2**octave)
-        goal, generated = _log_spectra(real, size), _log_spectra(made, size)
+        goal, generated = log_spectra(real, size), log_spectra(made, size)
         # Logs alone would count a faint hiss as much as the harmonics that make the voice.
         weight = (goal / 4).exp().clamp_max(_HEAVIEST)
         weight = (1 + weight / weight.mean()) / 2
@@ -32,7 +32,8 @@ def energy_distance(real: Tensor, made: Tensor, grid: Grid) -> Tensor:
     return total
 
 
-def _log_spectra(waves: Tensor, size: int) -> Tensor:
+def log_spectra(waves: Tensor, size: int) -> Tensor:
+    """(..., T, size/2 + 1) log power, under windows of `size` that overlap by half."""
     window = torch.hann_window(size, device=waves.device)
     spectra = torch.fft.rfft(waves.unfold(-1, size, size // 2) * (window / window.norm()))
     return ((spectra * spectra.conj()).real + _FLOOR).log()
