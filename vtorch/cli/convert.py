@@ -135,7 +135,7 @@ def main(arguments: Arguments) -> None:
         if written and (files.save_ema or not task.makes_speech):
             mark_origin(folder, [path for paths in written for path in paths], record.synthetic)
         if written:
-            place = written[0][0] if folder == Path() and len(written) == 1 else folder
+            place = written[0][0] if outputs.stem else folder
             print(f"Converted {len(written)} of {len(recordings)} to {voice}, in {place}")
     if grid.rows and grid.is_listed:
         grid.write(files.out)
