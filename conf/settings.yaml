@@ -46,7 +46,7 @@ encoder:               # the pretrained one of method=encoder
   layers: [3, 4]       # whose outputs are used; 0 is the input of the first
   dimensions: null     # principal components that the mapper reads; null suits the mapper
   copies: 3            # of the target's speech, augmented with rooms and speaker perturbation
-  detail: 0.5          # share of the input's own fine spectrum that is kept; more is clearer
+  detail: 0.7          # share of the input's own fine spectrum that is kept; more is clearer
   shortest_ms: 1400    # a shorter recording, such as one word, is set in silence to this length
 
 neighbours:            # method=encoder's mapper
@@ -58,7 +58,7 @@ neighbours:            # method=encoder's mapper
 
 learned:               # the vocoder
   units: 128           # in each layer
-  steps: 450           # of training
+  steps: 600           # of training
 
 room:                  # speech enhancement, for input from other rooms and microphones
   steps: 1000          # of training; 0 does without it

@@ -11,7 +11,7 @@ from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.generate.exemplars import Exemplars
 from vtorch.generate.modulation import PostFilter
-from vtorch.generate.restoration import FullVariance
+from vtorch.generate.restoration import AnySpeakerVariance, FullVariance
 
 GRID = Grid("world", 16000)
 
@@ -53,8 +53,8 @@ def test_the_post_filter_sharpens_the_spectrum_but_not_its_lowest_part(tensor, r
     )
     hertz, change = np.linspace(0, 8000, 257), (after - before).std(0)
     assert change[(hertz > 150) & (hertz < 350)].mean() < 0.2 * change[hertz > 1500].mean()
-    # A gain of 1.25 from c21, rising from c13, on 34 coefficients that are equally strong.
-    gains = 1 + 0.25 * np.clip((np.arange(1, 35) - 13) / 8, 0, 1)
+    # A gain of 1.3 from c21, rising from c13, on 34 coefficients that are equally strong.
+    gains = 1 + 0.3 * np.clip((np.arange(1, 35) - 13) / 8, 0, 1)
     ratio = after[:, hertz > 1500].var() / before[:, hertz > 1500].var()
     assert ratio == pytest.approx(np.mean(gains**2), rel=0.03)
 
@@ -84,6 +84,18 @@ def test_new_speech_gets_the_targets_variance_whatever_the_microphone(fitted, te
     torch.testing.assert_close(part(*inputs(said, offset=0.3)).values, made, atol=2e-3, rtol=0)
 
 
+def test_less_of_the_source_is_trusted_in_a_room(fitted, tensor, rng):
+    (part, inputs), said = fitted, Batch.of([tensor(wandering(rng, 2000))])
+    converted, audible, source = inputs(said)
+    smear, errors = tensor(wandering(rng, 2000)), []
+    for degradation in 0, 1:
+        given = source.adding(degradation=degradation * source["active"])
+        smeared = given.adding(mcep=given["mcep"] + smear)
+        clean, changed = (part(converted, audible, each).values for each in (given, smeared))
+        errors.append((changed - clean)[:, :12].std())
+    assert errors[1] < 0.95 * errors[0]
+
+
 @given(lengths=st.lists(st.integers(1, 150), min_size=1, max_size=3))
 def test_sequences_are_restored_alone(fitted, tensor, lengths):
     (part, inputs), rng = fitted, np.random.default_rng(lengths)
@@ -94,3 +106,39 @@ def test_sequences_are_restored_alone(fitted, tensor, lengths):
     ]
     together = part(converted, audible, source).values
     torch.testing.assert_close(together, torch.cat(alone), atol=1e-3, rtol=0)
+
+
+@pytest.fixture
+def of_anyone(tensor, rng):
+    """A voice whose target has six phones, and those phones."""
+    phones, part = 0.3 * rng.normal(size=(6, GRID.order)), AnySpeakerVariance(GRID)
+    target = Batch.of([tensor(held(rng, phones, 20)) for _ in range(4)])
+    every = torch.ones_like(target.values[:, 0], dtype=torch.bool)
+    part.fit(target, every, target, every, None)
+    return part, phones
+
+
+def test_detail_that_the_target_never_made_is_damped_and_the_variance_stays(of_anyone, tensor, rng):
+    part, phones = of_anyone
+    said = held(rng, phones, 12)
+    foreign, ones = 0.5 * wandering(rng, len(said)), tensor(np.ones(len(said)))
+    none, usual = (
+        part.with_detail(Batch.of([tensor(said)]), tensor(foreign), ones > 0, share * ones).cpu()
+        for share in (0, 1)
+    )
+    assert (usual.numpy() - said)[20::40].std() < 0.8 * (none.numpy() - said)[20::40].std()
+    np.testing.assert_allclose(usual.numpy().std(0), said.std(0), rtol=0.01)
+
+
+@given(lengths=st.lists(st.integers(1, 150), min_size=1, max_size=3))
+def test_any_speakers_recordings_get_their_detail_alone(of_anyone, tensor, lengths):
+    part, rng = of_anyone[0], np.random.default_rng(lengths)
+
+    def detailed(*each):
+        frames = Batch.of([tensor(frames) for frames in each])
+        ones = torch.ones_like(frames.values[:, 0])
+        return part.with_detail(frames, 0.2 * frames.values.flip(1), ones > 0, ones)
+
+    recordings = [wandering(rng, length) for length in lengths]
+    alone = torch.cat([detailed(each) for each in recordings])
+    torch.testing.assert_close(detailed(*recordings), alone, atol=1e-3, rtol=0)

@@ -42,8 +42,8 @@ def muffled(tensor, sentences):
 
 
 @pytest.fixture
-def speech_variance(tensor, muffled, target):
-    return Fitted(SpeechVariance, muffled, tensor([True] * len(muffled.values)), target.values)
+def speech_variance(muffled, target):
+    return Fitted(SpeechVariance, muffled, audible(muffled), target, audible(target), None)
 
 
 @pytest.fixture(params=["sentence", "speech"])
@@ -87,15 +87,16 @@ def test_pauses_and_length_do_not_change_the_speech(tensor, speech_variance, muf
 def test_pauses_in_training_do_not_change_the_stretch(tensor, speech_variance, muffled, target):
     with_pause = Batch.of([*muffled.split(), tensor(np.full((900, 3), -3.0))])
     speech = tensor([True] * len(muffled.values) + [False] * 900)
-    found = Fitted(SpeechVariance, with_pause, speech, target.values).restore(muffled)
+    found = Fitted(SpeechVariance, with_pause, speech, target, audible(target), None)
+    found = found.restore(muffled)
     assert_allclose(found.values.cpu(), speech_variance.restore(muffled).values.cpu(), atol=1e-4)
 
 
 def test_coefficients_that_never_vary_stay_finite(tensor, muffled, target):
     speech = tensor([True] * len(muffled.values))
     converted = muffled.like(muffled.values * tensor([0.0, 1, 0]))
-    goal = target.values * tensor([1.0, 0, 0])
-    restored = Fitted(SpeechVariance, converted, speech, goal).restore(muffled)
+    goal = target.like(target.values * tensor([1.0, 0, 0]))
+    restored = Fitted(SpeechVariance, converted, speech, goal, speech, None).restore(muffled)
     assert restored.values.abs().max() < 100
 
 
@@ -119,7 +120,7 @@ def test_detail_that_the_mapper_lost_comes_back_from_the_source(tensor, rng, sen
     errors = []
     for given in None, clean:
         part = DetailVariance()
-        part.fit(converted, audible(converted), target.values, given)
+        part.fit(converted, audible(converted), target, audible(target), given)
         restored = part(converted, audible(converted), given).values.cpu().numpy()
         assert_allclose(restored.mean(0), CENTRE + np.concatenate(blurred).mean(0), atol=1e-3)
         assert_allclose(restored.std(0), [1, 0.5, 0.1], rtol=0.1)

@@ -19,12 +19,13 @@ def speech(rng):
 
 @pytest.fixture
 def detail(tensor):
-    def of(*recordings, noise=1e-6):
+    def of(*recordings, noise=1e-6, brevity=0):
         power = np.tile(np.where(np.arange(FRAMES) < PAUSE, noise, 1), len(recordings))
         heard, predicted = (np.concatenate(side) for side in zip(*recordings, strict=True))
         streams = {"mcep": tensor(heard), "power": tensor(power), "level": tensor(power * 0 + 1)}
         measured = Streams(streams, (FRAMES,) * len(recordings))
-        return residual_detail(measured, tensor(predicted[:, 1:])).cpu().numpy()
+        brevity = tensor(np.full(len(recordings), brevity))
+        return residual_detail(measured, tensor(predicted[:, 1:]), brevity).cpu().numpy()
 
     return of
 
@@ -48,3 +49,9 @@ def test_what_the_prediction_missed_is(speech, detail):
 
 def test_nothing_is_taken_from_speech_that_is_lost_in_noise(speech, detail):
     assert not detail((speech(), speech()), noise=0.6).any()
+
+
+def test_the_quietest_frames_of_a_single_word_are_not_taken_for_noise(speech, detail):
+    said, missed = speech(), 0.3 * speech()
+    found = detail((said + missed, said), noise=0.6, brevity=1)
+    assert np.corrcoef(found[:, :12].ravel(), missed[:, 1:13].ravel())[0, 1] > 0.9

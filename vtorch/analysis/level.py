@@ -16,6 +16,7 @@ _LULL = 0.5  # of the speech level; every second of ordinary speech rises above 
 _EDGE_FRAMES = 90  # in which a loud phrase dies away
 _LEAST_VOICED_FRAMES = 50  # of a phrase whose level can be estimated
 _USUAL_DB, _APART_DB = 8.0, 12.0  # from the recording's level
+_POOR_ROOM = 0.3  # of the enhancer's degradation
 
 
 def speech_power(power: Batch) -> Tensor:
@@ -72,3 +73,10 @@ def active(streams: Streams) -> Tensor:
 def audible(streams: Streams) -> Tensor:
     """(N,) frames that are not digital silence."""
     return streams["power"] >= _DIGITAL_SILENCE * streams["level"]
+
+
+def in_room(streams: Streams) -> Tensor:
+    """(N,) from 0 for clean input, to 1 where a room has left it less sure than a prediction."""
+    if "degradation" not in streams:
+        return torch.zeros(sum(streams.lengths), device=streams.device)
+    return (streams["degradation"] / _POOR_ROOM).clamp_max(1)

@@ -16,7 +16,7 @@ from vtorch.part import Part
 # analysis's own noise, so they are not restored in full.
 _MOST_GAIN = 2.5
 _STRIDES = (1, 2), (4,), (8,)  # of the smoothing under each band: at 24, 12 and 6 Hz
-_LIFTER, _FIRST_LIFTERED, _LIFTER_RAMP = 0.25, 13, 8  # the fine coefficients' gain
+_LIFTER, _FIRST_LIFTERED, _LIFTER_RAMP = 0.3, 13, 8  # the fine coefficients' gain
 _LOWEST_HZ, _STEEPNESS = 700.0, 6  # the first harmonics' balance is much of a speaker's identity
 
 

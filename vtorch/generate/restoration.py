@@ -8,27 +8,38 @@ import torch
 from torch import Tensor
 
 from vtorch.analysis.grid import Grid
-from vtorch.analysis.mcep import warping
+from vtorch.analysis.level import in_room
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.generate.exemplars import Exemplars
 from vtorch.generate.mlpg import smooth
 from vtorch.generate.modulation import PostFilter
-from vtorch.generate.variance import for_new_speech, transport
+from vtorch.generate.residual import residual_map
+from vtorch.generate.variance import (
+    KINDS,
+    NEW_SPEECH,
+    SentenceVariance,
+    SpeechVariance,
+    transport,
+    widened,
+)
 from vtorch.part import Part
 
 # Tuned on held-out training sentences of ARCTIC and VCC 2016.
 _EXEMPLAR_SHARE, _DETAIL_SHARE = 0.6, 0.4
-_WARPS, _MOST_WARP = 21, 0.2
-_KEPT, _REGULAR, _RIDGE = 20, 16, 0.01  # coefficients of the detail, and of what explains it
+_EXEMPLAR_SHARE_IN_ROOM, _DETAIL_SHARE_IN_ROOM = 0.68, 0.33  # the source's detail is then blurred
+_EXEMPLAR_SHARE_OF_ANYONE = 0.4
+# Of the coarse and the fine coefficients' stretch. These leave room for the post-filter's gain.
+_KNOWN_SOURCE, _ANY_SPEAKER = (0.96, 0.96), (0.99, 1.04)
+_RIDGE = 0.01
 _TREND_FRAMES = 60  # to either side
+_TINY = 1e-4  # beside a coefficient's variance in speech
 
 
 class FullVariance(Part):
-    """`source` is None for a voice that reads no mel-cepstra, which takes the last two steps alone.
+    """A voice that reads no mel-cepstra has no `source`, and takes the last two steps alone."""
 
-    An encoder's voice has the first two of its own.
-    """
+    widening = NEW_SPEECH  # without a source
 
     detail: Tensor  # (2 D, D) from the source's frames and the converted ones
     query: Tensor  # (D + 1, D) affine, as is the next: to a mean of 0 and the target's covariance
@@ -45,20 +56,20 @@ class FullVariance(Part):
         speech: Tensor,
         target: Batch,
         spoken: Tensor,
-        source: Streams | None = None,
+        source: Streams | None,
     ) -> None:
         """From the same sentences of both. `speech` and `spoken` (N,) mark their speech."""
         wanted = target.values[spoken]
         self.centre = wanted.mean(0)
         if source:
             self.exemplars.fit(target)
-            self.detail = _residual_map(source["mcep"][speech], converted.values[speech])
+            both = torch.cat([source["mcep"], converted.values], 1)[speech]
+            [self.detail] = residual_map(both.T.cov(correction=0)[None], _RIDGE)
             self.query = _matching(self._with_detail(converted, source).values[speech], wanted)
         # Each sentence does without its own exemplars, as a new one must.
         blend = self._blend(converted, source, leave_out=True)
-        self.stretch = _matching(blend.values[speech], wanted)
-        if not source:
-            self.stretch = for_new_speech(self.stretch)
+        widening = _KNOWN_SOURCE if source else self.widening
+        self.stretch = widened(_matching(blend.values[speech], wanted), *widening)
         self.post_filter.fit(_affine(blend, self.stretch), speech, target, spoken)
 
     def forward(self, trajectory: Batch, audible: Tensor, source: Streams | None = None) -> Batch:
@@ -69,7 +80,8 @@ class FullVariance(Part):
         if source:
             query = self.centre + _affine(self._with_detail(frames, source), self.query).values
             nearest = self.exemplars(frames.like(query), leave_out)
-            blend = frames.like(frames.values.lerp(nearest, _EXEMPLAR_SHARE))
+            share = _by_room(source, _EXEMPLAR_SHARE, _EXEMPLAR_SHARE_IN_ROOM)
+            blend = frames.like(frames.values.lerp(nearest, share))
             frames = self._with_detail(blend, source)
         return smooth(frames)
 
@@ -79,25 +91,49 @@ class FullVariance(Part):
         weight, reach = source["active"][:, None] + 1e-3, (_TREND_FRAMES, _TREND_FRAMES)
         trend = frames.like(detail * weight).moving_average(*reach)
         detail -= trend / frames.like(weight).moving_average(*reach)
-        return frames.like(frames.values + _DETAIL_SHARE * smooth(frames.like(detail)).values)
+        share = _by_room(source, _DETAIL_SHARE, _DETAIL_SHARE_IN_ROOM)
+        return frames.like(frames.values + share * smooth(frames.like(detail)).values)
 
 
-def _residual_map(source: Tensor, converted: Tensor) -> Tensor:
-    """(2 D, D) to their difference after vocal tract length normalisation of the source.
+class AnySpeakerVariance(FullVariance):
+    """For an encoder's voice. An unknown speaker's detail can't be learned, so it comes last."""
 
-    What the converted frames explain of it, by ridge regression, is the speaker's and is dropped.
-    """
-    width, device = source.shape[1], source.device
-    covariance = torch.cat([source, converted], 1).T.cov(correction=0)
-    identity = torch.eye(width, device=device)
-    warps = warping(torch.linspace(-_MOST_WARP, _MOST_WARP, _WARPS, device=device), width + 1)
-    maps = torch.cat([warps[:, 1:, 1:], -identity.expand(_WARPS, -1, -1)], 1)
-    maps[..., _KEPT:] = 0
-    best = maps[(maps * (covariance @ maps)).sum((1, 2)).argmin()]
-    causes = slice(width, width + _REGULAR)
-    gram = covariance[causes, causes] + _RIDGE * identity[:_REGULAR, :_REGULAR]
-    best[causes] -= torch.linalg.solve(gram, covariance[causes] @ best)
-    return best
+    widening = _ANY_SPEAKER
+
+    def fit(
+        self,
+        converted: Batch,
+        speech: Tensor,
+        target: Batch,
+        spoken: Tensor,
+        source: Streams | None,
+    ) -> None:
+        self.exemplars.fit(target)
+        super().fit(converted, speech, target, spoken, source)
+
+    def with_detail(self, restored: Batch, detail: Tensor, speech: Tensor, share: Tensor) -> Tensor:
+        """(N, D) with that `detail`, made like the target's frames by a `share` (N,) of the usual.
+
+        Both steps average, so each recording's `speech` (N,) then gets back the variance it had.
+        """
+        frames, weight = restored.like(restored.values + detail), speech[:, None]
+        share = _EXEMPLAR_SHARE_OF_ANYONE * share[:, None]
+        frames = frames.like(frames.values.lerp(self.exemplars(frames), share))
+        lost = (restored.variance(weight) + _TINY) / (frames.variance(weight) + _TINY)
+        return frames.values + (lost.sqrt() - 1)[frames.owner] * frames.centred(weight).values
+
+
+def variance_for(
+    gv: str, grid: Grid, any_speaker: bool
+) -> FullVariance | SpeechVariance | SentenceVariance:
+    if gv != "full":
+        return KINDS[gv]()
+    return AnySpeakerVariance(grid) if any_speaker else FullVariance(grid)
+
+
+def _by_room(source: Streams, clean: float, reverberant: float) -> Tensor:
+    """(N, 1)"""
+    return clean + (reverberant - clean) * in_room(source)[:, None]
 
 
 def _matching(frames: Tensor, wanted: Tensor) -> Tensor:

@@ -17,7 +17,8 @@ _SHORTFALL = 0.5  # standard deviations
 _SHARPENING = 1.0
 _BLUR_PASSES = 6
 _CARRIED, _CARRIED_IN_ROOM, _RIDGE = 0.3, 0.6, 1e-3
-_COARSE_COEFFICIENTS, _COARSE_STRETCH, _FINE_STRETCH = 7, 1.02, 1.14
+_COARSE_COEFFICIENTS = 7
+NEW_SPEECH = 1.02, 1.14  # it comes out flatter than training's, above all its formants
 _SHRINKAGE = 0.15  # of correlations, which a few dozen sentences tell only roughly
 
 
@@ -52,11 +53,16 @@ class SpeechVariance(Part):
     stretch: Tensor  # (D, D)
 
     def fit(
-        self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Streams | None = None
+        self,
+        converted: Batch,
+        speech: Tensor,
+        target: Batch,
+        spoken: Tensor,
+        source: Streams | None,
     ) -> None:
-        """`speech` (N,) marks the converted frames of speech. `target_speech` is (K, D)."""
+        """From the same sentences of both. `speech` and `spoken` (N,) mark their speech."""
         frames = self._with_detail(converted, source)[speech]
-        self.centre, self.stretch = frames.mean(0), transport(frames, target_speech)
+        self.centre, self.stretch = frames.mean(0), transport(frames, target.values[spoken])
 
     def forward(self, trajectory: Batch, audible: Tensor, source: Streams | None = None) -> Batch:
         frames = self._with_detail(trajectory, source)
@@ -79,7 +85,12 @@ class DetailVariance(SpeechVariance):
     offset: Tensor  # (D,)
 
     def fit(
-        self, converted: Batch, speech: Tensor, target_speech: Tensor, source: Streams | None = None
+        self,
+        converted: Batch,
+        speech: Tensor,
+        target: Batch,
+        spoken: Tensor,
+        source: Streams | None,
     ) -> None:
         if source:
             # Orthogonal Procrustes between the two, when both have been whitened.
@@ -91,8 +102,8 @@ class DetailVariance(SpeechVariance):
             left, _, right = torch.linalg.svd(white @ joint[:width, width:] @ colour)
             carried = white @ left @ right @ colour
             self.carried, self.offset = carried.float(), (y.mean(0) - x.mean(0) @ carried).float()
-        super().fit(converted, speech, target_speech, source)
-        self.stretch = for_new_speech(self.stretch)
+        super().fit(converted, speech, target, spoken, source)
+        self.stretch = widened(self.stretch, *NEW_SPEECH)
 
     def _with_detail(self, trajectory: Batch, source: Streams | None) -> Tensor:
         frames = smooth(trajectory).values
@@ -122,10 +133,10 @@ def transport(frames: Tensor, wanted: Tensor) -> Tensor:
     return _power(stretch, 1, _LARGEST_STRETCH).to(frames.dtype)
 
 
-def for_new_speech(stretch: Tensor) -> Tensor:
-    """(..., D) widened: new speech comes out flatter than training's, above all its formants."""
-    fine = torch.arange(stretch.shape[-1], device=stretch.device) >= _COARSE_COEFFICIENTS
-    return stretch * torch.where(fine, _FINE_STRETCH, _COARSE_STRETCH)
+def widened(stretch: Tensor, coarse: float, fine: float) -> Tensor:
+    """(..., D) with one factor for the spectrum's tilt and outline, and one for its formants."""
+    orders = torch.arange(stretch.shape[-1], device=stretch.device)
+    return stretch * torch.where(orders < _COARSE_COEFFICIENTS, coarse, fine)
 
 
 def _covariance(frames: Tensor) -> Tensor:

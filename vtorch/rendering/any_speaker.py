@@ -7,11 +7,13 @@ import torch
 from torch import Tensor
 
 from vtorch.analysis.f0 import bridged
-from vtorch.analysis.level import audible
+from vtorch.analysis.level import active, audible
 from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
 from vtorch.features.pitch import Pitch
+from vtorch.generate.mlpg import smooth
+from vtorch.generate.restoration import AnySpeakerVariance
 from vtorch.rendering.detail import residual_detail, snr
 from vtorch.rendering.morphing import morphed
 from vtorch.rendering.prosody import keeping_onsets
@@ -31,14 +33,20 @@ _PREDICTED_PITCH = 0.4  # its share; the rest is the input's own contour
 # Beyond these distances from voicing, a sound is neither its reverberation nor a consonant.
 _FRAMES_AFTER, _FRAMES_BEFORE, _FADE_FRAMES = 40, 20, 12
 _BREATH_SNR_DB = 3.0, 9.0
+_CONSONANT_EXCESS = 0.3  # nepers by which unvoiced sounds would come out louder than the target's
+_BRIEF_FRAMES, _MORE_OF_A_WORD = (140, 240), 0.6  # the lengths of a word and of a sentence
 
 
 def from_any_speaker(
     voice: "Voice", source: Streams, predicted: Streams, options: ConversionSettings
 ) -> Speech:
     shape, energy, f0 = predicted["mcep"], log_energy(source["mcep"], voice.grid), source["f0"]
-    if (options.generation or voice.settings.generation) == "mlpg_gv":
-        shape = shape + voice.settings.encoder.detail * residual_detail(source, shape)
+    restores = (options.generation or voice.settings.generation) == "mlpg_gv"
+    full = _full(voice) if restores else None
+    if restores:
+        shape = _with_detail(
+            Batch(shape, source.lengths), source, voice.settings.encoder.detail, full
+        )
     of_spectrum, of_pitch = options.strength_of("spectrum"), options.strength_of("pitch")
     voiced, pitch = f0 > 0, None
     if "prosody" in predicted:  # the prediction is free of the input's reverberation
@@ -48,6 +56,11 @@ def from_any_speaker(
         change *= 1 - voiceless * snr(source, *_BREATH_SNR_DB)
         energy += min(of_spectrum, 1) * keeping_onsets(voice, source, change, options, _OWN_ONSETS)
         voiced = torch.lerp(voiced.float(), voicing, min(of_pitch, 1) * (1 - voiceless)) > _VOICED
+        if full:
+            consonant = smooth(
+                smooth(Batch(~voiced[:, None] * (1 - voiceless[:, None]), source.lengths))
+            )
+            energy -= min(of_spectrum, 1) * _CONSONANT_EXCESS * consonant.values[:, 0]
     if options.pitch != "melody":
         own, contour = _melody(Batch(f0 * voiced, source.lengths), voice.target.pitch)
         if pitch is not None:
@@ -55,6 +68,28 @@ def from_any_speaker(
         f0 = own * (voice.target.pitch.hertz(contour) / own) ** of_pitch * voiced
     own_shape = Batch(source["mcep"][:, 1:], source.lengths)
     return Speech(morphed(own_shape, shape, of_spectrum), energy, f0)
+
+
+def _full(voice: "Voice") -> AnySpeakerVariance | None:
+    """That of `gv=full`, if it holds exemplars. Some models of format 4 have none."""
+    part = voice.variance
+    return (
+        part if isinstance(part, AnySpeakerVariance) and hasattr(part.exemplars, "keys") else None
+    )
+
+
+def _with_detail(
+    shape: Batch, source: Streams, share: float, full: AnySpeakerVariance | None
+) -> Tensor:
+    """(N, order) The encoder mistakes single words more than sentences, so they keep more."""
+    (word, sentence), frames = _BRIEF_FRAMES, shape.sizes
+    brevity = ((sentence - frames) / (sentence - word)).clamp(0, 1) * bool(full)
+    detail = share * residual_detail(source, shape.values, brevity)
+    if not full:
+        return shape.values + detail
+    brief = brevity[shape.owner]
+    detail *= 1 + _MORE_OF_A_WORD * brief[:, None]
+    return full.with_detail(shape, detail, active(source), 1 - _MORE_OF_A_WORD * brief)
 
 
 def _voiceless(source: Streams) -> Tensor:

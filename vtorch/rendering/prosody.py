@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softshrink
 
+from vtorch.analysis.level import in_room
 from vtorch.analysis.mcep import log_energy
 from vtorch.analysis.streams import Streams
 from vtorch.batch import Batch
@@ -34,8 +34,9 @@ _SURELY_VOICED = 0.9  # periodicity
 _PREDICTED_DB = {"converted": (-15.0, 0.0), "full": (-90.0, -75.0)}
 _TREND_FRAMES = 60  # to either side
 _PAUSE = 3e-3  # of the speech level; what is fainter has no trend, and gets the target's own quiet
-_ROOM_BLURS = 0.3  # the degradation at which the prediction is sharper than the input
 _MOST_TREND = 0.03  # nepers: a quarter of a dB
+# Reverberation and its removal distort the input's loudness, and draw out its voicing.
+_MORE_TREND_IN_ROOM, _MORE_VOICED_IN_ROOM = 0.5, 0.12
 
 
 def guided_by_source(
@@ -58,8 +59,7 @@ def keeping_onsets(
     if (options.generation or voice.settings.generation, voice.settings.gv) != ("mlpg_gv", "full"):
         return change
     slow = slow_part(Batch(change[:, None], source.lengths))[:, 0]
-    in_room = (source.get("degradation", 0 * change) / _ROOM_BLURS).clamp_max(1)
-    return change.lerp(slow, share * (1 - in_room))
+    return change.lerp(slow, share * (1 - in_room(source)))
 
 
 def _change(voice: "Voice", source: Streams, predicted: Streams, energy: Tensor) -> Tensor:
@@ -75,9 +75,11 @@ def _without_trend(change: Tensor, source: Streams) -> Tensor:
     power = source.batch("power")
     weight = power.values / source["level"]
     before = power.like(weight + _PAUSE).sum_within(_TREND_FRAMES)
+    allowed = _MOST_TREND + _MORE_TREND_IN_ROOM * in_room(source)
     for _ in range(2):  # once leaves some of a trend that one loud syllable makes
         after = power.like(weight * (2 * change).exp() + _PAUSE).sum_within(_TREND_FRAMES)
-        change -= softshrink(0.5 * (after / before).log().float(), _MOST_TREND)
+        trend = 0.5 * (after / before).log().float()
+        change -= trend - trend.clamp(-allowed, allowed)
     return change
 
 
@@ -95,7 +97,9 @@ def _f0(voice: "Voice", source: Streams, predicted: Streams, options: Conversion
         share = min(options.strength_of("pitch"), 1) * (1 - unusual) * (near | voiced) * ~sure
         own_tracker = voice.settings.f0.tracker == "torch"
         least = _VOICED[voice.settings.prosody] if own_tracker else _VOICED_BY_OTHERS
-        voiced = torch.lerp(voiced.float(), voicing, share) > least
+        voiced = torch.lerp(
+            voiced.float(), voicing, share
+        ) > least + _MORE_VOICED_IN_ROOM * in_room(source)
     new_contour = torch.lerp(new_contour, contour * old.deviation / new.deviation, unusual)
     before = old.hertz(contour)
     return before * (new.hertz(new_contour) / before) ** options.strength_of("pitch") * voiced

@@ -16,7 +16,6 @@ from vtorch.corpus import Corpus
 from vtorch.encoder.encoder import Encoder
 from vtorch.encoder.fetching import weights_digest
 from vtorch.errors import DataError
-from vtorch.generate.restoration import FullVariance
 from vtorch.generate.variance import SentenceVariance
 from vtorch.model.frames import AlignedFrames
 from vtorch.runtime import full_precision, seeded
@@ -252,8 +251,4 @@ def _fit_variance(voice: Voice, source: Streams, target: Streams) -> None:
     source, target = source.chosen(some), target.chosen(some)
     converted, speech = voice(source, "mlpg").batch("mlpg"), level.active(source)
     recorded, spoken = Batch(target["mcep"][:, 1:], target.lengths), level.active(target)
-    spectrum = voice.source.spectrum(source)
-    if isinstance(voice.variance, FullVariance):
-        voice.variance.fit(converted, speech, recorded, spoken, spectrum)
-    else:
-        voice.variance.fit(converted, speech, recorded.values[spoken], spectrum)
+    voice.variance.fit(converted, speech, recorded, spoken, voice.source.spectrum(source))

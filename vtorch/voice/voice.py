@@ -15,8 +15,7 @@ from vtorch.encoder.encoder import Encoder
 from vtorch.errors import SettingsError
 from vtorch.features.speaker import SpeakerModel
 from vtorch.generate.mlpg import mlpg, smooth
-from vtorch.generate.restoration import FullVariance
-from vtorch.generate.variance import KINDS
+from vtorch.generate.restoration import variance_for
 from vtorch.live.part import PROSODY, Live
 from vtorch.model.frames import Prediction
 from vtorch.model.mappers import Mapper
@@ -63,7 +62,7 @@ class Voice(Part):
         self.mapper: Mapper = mapper(mapper.own_settings(settings), *columns)
         adds = settings.mapper == "conv" and settings.conv.independent and self.task.many_speakers
         self.independent = SpeakerIndependent(settings.conv, *columns) if adds else None
-        self.variance = FullVariance(self.grid) if settings.gv == "full" else KINDS[settings.gv]()
+        self.variance = variance_for(settings.gv, self.grid, self.task.any_speaker)
         vocoder = parts.named("synthesis", settings.synthesis)
         # Runs share these two, so their first weights must not depend on any other part.
         with seeded(settings.seed, CPU):
