@@ -33,13 +33,14 @@ class _System(NamedTuple):
 
 def rows(bench: Bench) -> Iterator[Race | Solo]:
     fetch_encoders([Settings.create("encoder")])
+    # The peers come first, so that a broken installation is told of soon.
+    peers = {"FestVox": run_festvox(bench), "sprocket": run_sprocket(bench)}
     paper, default = _system(bench, "method=paper"), _system(bench)
     mixed = _system(bench, "synthesis=mixed")
     encoder = _system(bench, "method=encoder", "corpus.source=null")
     source, loaded = bench.test.source, bench.folder()
     converter = Converter.load(paper.model, bench.device)
     convert_loaded = bench.time(lambda: convert_folder(converter, source, loaded))
-    peers = {"FestVox": run_festvox(bench), "sprocket": run_sprocket(bench)}
 
     workspace = Workspace(bench.device, bench.folder())
 
@@ -50,14 +51,14 @@ def rows(bench: Bench) -> Iterator[Race | Solo]:
 
     for work, ours, audio, peer, target in (
         ("Train, `method=paper`", paper.training, paper.audio, "FestVox", 20),
-        ("Train, default method", default.training, default.audio, "FestVox", 3.5),
+        ("Train, default method", default.training, default.audio, "FestVox", 2),
         ("Train, default with `synthesis=mixed`", mixed.training, mixed.audio, "FestVox", 5),
         ("Train, default with `synthesis=mixed`", mixed.training, mixed.audio, "sprocket", 15),
-        ("Train, `method=encoder`, target alone", encoder.training, encoder.audio, "FestVox", 1),
+        ("Train, `method=encoder`, target alone", encoder.training, encoder.audio, "FestVox", 2),
         ("Convert, `method=paper`", paper.conversion, paper.audio, "FestVox", 6),
         ("Convert, `method=paper`, model loaded", convert_loaded, loaded, "FestVox", 20),
         ("Convert, default method", default.conversion, default.audio, "sprocket", 15),
-        ("Convert, `method=encoder`", encoder.conversion, encoder.audio, "sprocket", 6),
+        ("Convert, `method=encoder`", encoder.conversion, encoder.audio, "sprocket", 10),
     ):
         if found := peers[peer]:
             training, conversion, their_audio = found

@@ -44,9 +44,7 @@ def from_any_speaker(
     restores = (options.generation or voice.settings.generation) == "mlpg_gv"
     full = _full(voice) if restores else None
     if restores:
-        shape = _with_detail(
-            Batch(shape, source.lengths), source, voice.settings.encoder.detail, full
-        )
+        shape = _with_detail(predicted.batch("mcep"), source, voice.settings.encoder.detail, full)
     of_spectrum, of_pitch = options.strength_of("spectrum"), options.strength_of("pitch")
     voiced, pitch = f0 > 0, None
     if "prosody" in predicted:  # the prediction is free of the input's reverberation
@@ -57,10 +55,9 @@ def from_any_speaker(
         energy += min(of_spectrum, 1) * keeping_onsets(voice, source, change, options, _OWN_ONSETS)
         voiced = torch.lerp(voiced.float(), voicing, min(of_pitch, 1) * (1 - voiceless)) > _VOICED
         if full:
-            consonant = smooth(
-                smooth(Batch(~voiced[:, None] * (1 - voiceless[:, None]), source.lengths))
-            )
-            energy -= min(of_spectrum, 1) * _CONSONANT_EXCESS * consonant.values[:, 0]
+            consonant = Batch((~voiced * (1 - voiceless))[:, None], source.lengths)
+            excess = _CONSONANT_EXCESS * smooth(smooth(consonant)).values[:, 0]
+            energy -= min(of_spectrum, 1) * excess
     if options.pitch != "melody":
         own, contour = _melody(Batch(f0 * voiced, source.lengths), voice.target.pitch)
         if pitch is not None:
@@ -72,10 +69,9 @@ def from_any_speaker(
 
 def _full(voice: "Voice") -> AnySpeakerVariance | None:
     """That of `gv=full`, if it holds exemplars. Some models of format 4 have none."""
-    part = voice.variance
-    return (
-        part if isinstance(part, AnySpeakerVariance) and hasattr(part.exemplars, "keys") else None
-    )
+    if isinstance(part := voice.variance, AnySpeakerVariance) and hasattr(part.exemplars, "keys"):
+        return part
+    return None
 
 
 def _with_detail(
