@@ -82,3 +82,24 @@ def test_a_voice_has_its_targets_rate(tmp_path, monkeypatch, device, rng, record
     without = voice.convert(sentence).audio.samples
     difference = soundfile.read(tmp_path / "narrow.wav")[0] - without
     assert difference.std() < 0.01 * without.std()
+
+
+def test_an_encoders_voice_gives_the_band_its_share_of_the_power(
+    tmp_path, monkeypatch, tiny_encoder, device, rng
+):
+    monkeypatch.setattr(upper_band, "_STEPS", 5)
+    write_demo_corpus(tmp_path, sentences=6)
+    paths = sorted((target := tmp_path / "synthetic_high").glob("*.wav"))
+    for path in paths:
+        samples = signal.resample_poly(soundfile.read(path)[0], 3, 1)
+        soundfile.write(path, samples + 1e-3 * rng.normal(size=len(samples)), 48000, "FLOAT")
+    quick = {"encoder.name": str(tiny_encoder()), "encoder.copies": 0}
+    settings = Settings.create("encoder", **quick, **{"neighbours.steps": 5, "learned.steps": 2})
+    voice = train(open_corpus(target=target), settings, Workspace(device))
+
+    def share(waves):
+        hertz, power = signal.welch(np.concatenate(waves), 48000)
+        return 10 * np.log10(power[(hertz > 9000) & (hertz < 20000)].sum() / power.sum())
+
+    made = [voice.convert(path).audio.samples for path in paths]
+    assert share(made) == pytest.approx(share([soundfile.read(p)[0] for p in paths]), abs=0.5)

@@ -62,8 +62,7 @@ class UpperBand(Part):
 
     def fit(self, waves: Sequence[Tensor]) -> None:
         """From the target's recordings at `out_rate`."""
-        each = [self._bands(wave, _log_power(wave)) for wave in waves]
-        bands, level = map(torch.cat, zip(*each, strict=True))
+        bands, _ = self._joined_bands(waves)
         device, draws = bands.device, generator(torch.initial_seed(), "upper band")
         self.mean = bands.mean(0)
         shape = _STEPS, _EXAMPLES, 1
@@ -80,9 +79,19 @@ class UpperBand(Part):
             return (predicted - crops.flatten(0, 1)[:, _INPUTS:]).abs().mean()
 
         optimise(self, loss, _STEPS, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
-        with torch.no_grad():
-            made = self._predict(Batch(bands, (len(bands),))) + level
-        self.calibration = (bands[:, _INPUTS:] + level).logsumexp(0) - made.logsumexp(0)
+        self.calibrate(waves, waves)
+
+    @torch.no_grad()
+    def calibrate(self, real: Sequence[Tensor], made: Sequence[Tensor]) -> None:
+        """So that `made` gets the same share of its power in each band as `real`, at `out_rate`."""
+        (theirs, their_level), (ours, our_level) = map(self._joined_bands, (real, made))
+        wanted = (theirs[:, _INPUTS:] + their_level).logsumexp(0) - _log_power(torch.cat([*real]))
+        predicted = self._predict(Batch(ours, (len(ours),))) + our_level
+        self.calibration = wanted - predicted.logsumexp(0) + _log_power(torch.cat([*made]))
+
+    def _joined_bands(self, waves: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        bands, level = zip(*(self._bands(wave, _log_power(wave)) for wave in waves), strict=True)
+        return torch.cat(bands), torch.cat(level)
 
     def _predict(self, bands: Batch) -> Tensor:
         """(T, upper bands) from the lower ones."""

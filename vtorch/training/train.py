@@ -29,7 +29,12 @@ from vtorch.training.matching import Vectors, by_content, simultaneous
 from vtorch.training.speakers import pooled
 from vtorch.training.threads import side_by_side
 from vtorch.training.training_set import TrainingSet
-from vtorch.training.waveforms import full_band, learn_from_waves, learn_upper_band
+from vtorch.training.waveforms import (
+    calibrate_upper_band,
+    full_band,
+    learn_from_waves,
+    learn_upper_band,
+)
 from vtorch.voice.record import Record
 from vtorch.voice.voice import Voice
 
@@ -120,6 +125,8 @@ def _trained(
         side_by_side(jobs, workspace.device)
         if voice.vocoder.learns() and not built_in:
             fit_vocoder(None)
+        if voice.upper_band and task.any_speaker and not voice.needs_ema:
+            calibrate_upper_band(voice.to(workspace.device).eval(), sounds, workspace)
     return voice.to(workspace.device).eval()
 
 

@@ -6,17 +6,20 @@ import torch
 
 from vtorch.analysis.cache import key_for
 from vtorch.analysis.streams import Streams
-from vtorch.analysis.waveform import resample
+from vtorch.analysis.waveform import on_tape, resample
 from vtorch.analysis.workspace import Workspace
 from vtorch.corpus.takes import read_sentence
 from vtorch.files.audio import Audio
 from vtorch.part import Part
+from vtorch.rendering.settings import ConversionSettings
 from vtorch.settings.code import code_digest
 from vtorch.synthesize.upper_band import UpperBand
 from vtorch.training.training_set import Selection
+from vtorch.voice.voice import Voice
 
 _MOST_FRAMES = 200_000  # 17 minutes
 _UPPER_BAND_FRAMES = 60_000
+_CALIBRATION_SECONDS = 60
 _HIGHEST_RATE = 48_000
 _LEAST_GAIN = 1.05  # in rate, that is worth an upper band
 
@@ -54,5 +57,23 @@ def full_band(target: Selection) -> tuple[int | None, list[Audio]]:
 
 def learn_upper_band(part: UpperBand, sounds: list[Audio], workspace: Workspace) -> None:
     with workspace.timing("vocoder"):
-        waves = [torch.as_tensor(each.samples, device=workspace.device) for each in sounds]
-        part.learn([resample(w, s.rate, part.out_rate) for w, s in zip(waves, sounds, strict=True)])
+        part.learn(_at_rate(sounds, part.out_rate, workspace.device))
+
+
+@torch.no_grad()
+def calibrate_upper_band(voice: Voice, sounds: list[Audio], workspace: Workspace) -> None:
+    """On what an encoder's voice makes of the target's recordings: its fricatives are weaker."""
+    part, device = voice.upper_band, workspace.device
+    assert part
+    some = sounds[:: int(sum(each.seconds for each in sounds) / _CALIBRATION_SECONDS) + 1]
+    with workspace.timing("vocoder"):
+        waves = on_tape(some, voice.grid, device)
+        measured = voice.source.analyser.analyse(waves)
+        frames = voice.render(measured, ConversionSettings(force=True))
+        made = waves.like(voice.vocoder(frames, measured, waves)).split()
+        made_at_rate = [resample(each, part.rate, part.out_rate) for each in made]
+        part.calibrate(_at_rate(some, part.out_rate, device), made_at_rate)
+
+
+def _at_rate(sounds: list[Audio], rate: int, device: torch.device) -> list[torch.Tensor]:
+    return [resample(torch.as_tensor(s.samples, device=device), s.rate, rate) for s in sounds]
