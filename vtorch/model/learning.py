@@ -35,13 +35,16 @@ def optimise(
     weight_decay: float = 0.0,
     orthogonal: bool = False,
     minibatch: Callable[[int], tuple[Tensor, ...]] | None = None,
+    adversary: nn.Module | None = None,
 ) -> None:
     """Lower `loss(step)` by AdamW, with a short warm-up and then a linear decay of its rate.
 
     With `minibatch` it is `loss(*minibatch(step))`, which a GPU replays: see `Replayed`.
     With `orthogonal`, the weights of layers called `hidden` move by Muon (Jordan et al., 2024),
-    which needs fewer steps.
+    which needs fewer steps. The weights of an `adversary` are trained by the same steps.
     """
+    label = f"Training {type(module).__name__}"
+    module = nn.ModuleList([module, adversary]) if adversary else module
     matrices = {
         each: torch.zeros_like(each)
         for name, each in module.named_parameters()
@@ -61,7 +64,7 @@ def optimise(
 
     replayed = Replayed(directions)
     module.train()
-    for step in progress.get()(range(steps), f"Training {type(module).__name__}"):
+    for step in progress.get()(range(steps), label):
         rate = learning_rate * min((step + 1) / (_WARM_UP * steps), 1 - step / steps)
         found = replayed(*minibatch(step)) if minibatch else directions(step)
         with torch.no_grad():

@@ -97,9 +97,8 @@ def _f0(voice: "Voice", source: Streams, predicted: Streams, options: Conversion
         share = min(options.strength_of("pitch"), 1) * (1 - unusual) * (near | voiced) * ~sure
         own_tracker = voice.settings.f0.tracker == "torch"
         least = _VOICED[voice.settings.prosody] if own_tracker else _VOICED_BY_OTHERS
-        voiced = torch.lerp(
-            voiced.float(), voicing, share
-        ) > least + _MORE_VOICED_IN_ROOM * in_room(source)
+        threshold = least + _MORE_VOICED_IN_ROOM * in_room(source)
+        voiced = torch.lerp(voiced.float(), voicing, share) > threshold
     new_contour = torch.lerp(new_contour, contour * old.deviation / new.deviation, unusual)
     before = old.hertz(contour)
     return before * (new.hertz(new_contour) / before) ** options.strength_of("pitch") * voiced

@@ -8,7 +8,7 @@ phase. Its constants were tuned on held-out training sentences of VCC 2016.
 from functools import cache
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from vtorch.analysis.f0 import bridged
 from vtorch.analysis.grid import Grid
@@ -111,8 +111,15 @@ class Learned(Vocoder):
         def minibatch(step: int) -> tuple[Tensor, ...]:
             return examples[step], places[step]
 
-        both = nn.ModuleList([self, discriminator])
-        optimise(both, loss, steps, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
+        optimise(
+            self,
+            loss,
+            steps,
+            _LEARNING_RATE,
+            orthogonal=True,
+            minibatch=minibatch,
+            adversary=discriminator,
+        )
 
     def filtered(
         self,

@@ -62,7 +62,7 @@ class UpperBand(Part):
 
     def fit(self, waves: Sequence[Tensor]) -> None:
         """From the target's recordings at `out_rate`."""
-        bands, _ = self._joined_bands(waves)
+        bands, level = self._joined_bands(waves)
         device, draws = bands.device, generator(torch.initial_seed(), "upper band")
         self.mean = bands.mean(0)
         shape = _STEPS, _EXAMPLES, 1
@@ -79,15 +79,19 @@ class UpperBand(Part):
             return (predicted - crops.flatten(0, 1)[:, _INPUTS:]).abs().mean()
 
         optimise(self, loss, _STEPS, _LEARNING_RATE, orthogonal=True, minibatch=minibatch)
-        self.calibrate(waves, waves)
+        self.calibration = self._shortfall((bands, level), (bands, level))
 
-    @torch.no_grad()
     def calibrate(self, real: Sequence[Tensor], made: Sequence[Tensor]) -> None:
         """So that `made` gets the same share of its power in each band as `real`, at `out_rate`."""
-        (theirs, their_level), (ours, our_level) = map(self._joined_bands, (real, made))
-        wanted = (theirs[:, _INPUTS:] + their_level).logsumexp(0) - _log_power(torch.cat([*real]))
+        louder = _log_power(torch.cat([*made])) - _log_power(torch.cat([*real]))
+        self.calibration = self._shortfall(*map(self._joined_bands, (real, made))) + louder
+
+    @torch.no_grad()
+    def _shortfall(self, real: tuple[Tensor, Tensor], made: tuple[Tensor, Tensor]) -> Tensor:
+        """(upper bands,) the log power of `real` over that predicted for `made`, as of `_bands`."""
+        (theirs, their_level), (ours, our_level) = real, made
         predicted = self._predict(Batch(ours, (len(ours),))) + our_level
-        self.calibration = wanted - predicted.logsumexp(0) + _log_power(torch.cat([*made]))
+        return (theirs[:, _INPUTS:] + their_level).logsumexp(0) - predicted.logsumexp(0)
 
     def _joined_bands(self, waves: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         bands, level = zip(*(self._bands(wave, _log_power(wave)) for wave in waves), strict=True)
